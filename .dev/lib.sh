@@ -1,0 +1,117 @@
+# shellcheck shell=bash
+# Helpers for `dev`, the scripts in .dev/commands and the checks in .ci/checks.
+# Sourcing this file turns on strict mode and moves to the top of the checkout.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Tools and peers live outside the checkout, so that every clone shares them.
+ONCE_CACHE=${ONCE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/once}
+export ONCE_CACHE
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
+  libluajit-5.1-dev libcli11-dev libcpp-httplib-dev libhiredis-dev
+)
+TEST_PACKAGES=(libgtest-dev libbenchmark-dev openssl redis-tools)
+
+say() { echo "dev: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+# need_packages PACKAGE...: installs the Debian packages that are missing, saying which.
+# Without apt it names them and goes on, since their equivalents may well be installed.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "this needs your system's equivalents of these Debian packages: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
+    apt-get -qq -o DPkg::Lock::Timeout=300)
+  { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}"; } >&2 ||
+    die "could not install ${missing[*]}"
+}
+
+# conda_prefix SPEC...: prints the folder that holds these conda-forge packages, installing them
+# on first use. The folder is named after the first: "$(conda_prefix redis-server)/bin".
+conda_prefix() {
+  local prefix=$ONCE_CACHE/conda/${1//[^[:alnum:]._-]/_}
+  mkdir -p "$ONCE_CACHE/conda"
+  (
+    flock 9
+    [[ -e $prefix/.complete ]] && exit
+    command -v micromamba >/dev/null || die "install micromamba, to get $* from conda-forge"
+    say "installing $* from conda-forge"
+    rm -rf "$prefix"
+    micromamba create -yq -p "$prefix" --override-channels -c conda-forge "$@" >&2 &&
+      touch "$prefix/.complete"
+  ) 9>"$prefix.lock" || return
+  echo "$prefix"
+}
+
+# use_python [REQUIREMENTS...]: puts first on PATH a virtual environment with the pinned tools of
+# .dev/requirements.txt and of any further requirements files.
+# shellcheck disable=SC2120
+use_python() {
+  local files=(.dev/requirements.txt "$@") venv
+  venv=$ONCE_CACHE/venv/$(cat "${files[@]}" | sha256sum | cut -c1-16)
+  mkdir -p "$ONCE_CACHE/venv"
+  (
+    flock 9
+    [[ -e $venv/.complete ]] && exit
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3 python3-venv
+    say "installing the Python packages of ${files[*]}"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install -q --disable-pip-version-check "${files[@]/#/-r}" >&2
+    touch "$venv/.complete"
+  ) 9>"$venv.lock"
+  PATH=$venv/bin:$PATH
+}
+
+# configure FOLDER [CMAKE_OPTION...]: prepares a release build, unless the options say otherwise.
+configure() {
+  local generator=()
+  [[ -e $1/CMakeCache.txt ]] || generator=(-G Ninja)
+  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}" >&2
+}
+
+# compile FOLDER [TARGET...]
+compile() {
+  local targets=("${@:2}")
+  cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]:-all}" >&2
+}
+
+# build_server: builds build/once-server, without needing the packages of the tests.
+build_server() {
+  need_packages "${BUILD_PACKAGES[@]}"
+  [[ -e build/cmake_install.cmake ]] || configure build -DBUILD_TESTING=OFF
+  compile build once-server
+}
+
+# build_and_test FOLDER [CMAKE_OPTION...]: builds everything and runs the quick tests on it.
+build_and_test() {
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+  use_python
+  configure "$@" -DBUILD_TESTING=ON
+  compile "$1"
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600
+  ONCE_BUILD=$PWD/$1 pytest -q tests/server
+}
+
+# sources PATTERN...: the project's files that match, one a line, new ones included.
+sources() { git ls-files --cached --others --exclude-standard -- "$@"; }
