@@ -1,0 +1,40 @@
+// Reads a command's arguments as Redis does, and has Redis's errors for bad ones.
+
+#ifndef ONCE_RESP_ARGUMENTS_H_
+#define ONCE_RESP_ARGUMENTS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace once::resp {
+
+using Args = std::span<const std::string_view>;
+
+inline constexpr std::string_view kSyntaxError = "ERR syntax error";
+inline constexpr std::string_view kNotAnInteger = "ERR value is not an integer or out of range";
+inline constexpr std::string_view kWrongType =
+    "WRONGTYPE Operation against a key holding the wrong kind of value";
+
+std::string WrongArity(std::string_view command_name);
+
+constexpr char ToLower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c; }
+
+// Whether `word` is `lower_case` in any letter case.
+constexpr bool Is(std::string_view word, std::string_view lower_case) {
+  if (word.size() != lower_case.size()) return false;
+  for (size_t i = 0; i < word.size(); ++i) {
+    if (ToLower(word[i]) != lower_case[i]) return false;
+  }
+  return true;
+}
+
+// Accepts only the one way to write each number: no plus sign, space, leading zero or "-0".
+std::optional<int64_t> ParseInteger(std::string_view word);
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_ARGUMENTS_H_

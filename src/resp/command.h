@@ -1,0 +1,96 @@
+// A row of the command table, and what its handler is given.
+
+#ifndef ONCE_RESP_COMMAND_H_
+#define ONCE_RESP_COMMAND_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "resp/arguments.h"
+#include "resp/reply.h"
+#include "store/transaction.h"
+
+namespace once::resp {
+
+class Client;
+class Unit;
+class Worker;
+
+// One command being run. The handler writes exactly one reply, and neither commits nor rolls
+// back: see Unit.
+struct Call {
+  Worker& worker;
+  Client& client;
+  Unit& unit;
+  internal::Transaction& transaction;
+  Reply& reply;
+  // args[0] is the command's name. The count fits the row's arity.
+  Args args;
+  // The keys that the row declares, in order, in the client's database. They are locked.
+  std::span<const internal::Key> keys;
+};
+
+enum Flag : uint16_t {
+  kWrite = 1 << 0,     // May change the store; refused in a read-only script.
+  kReadOnly = 1 << 1,  // Reads the store and does not change it.
+  kNoScript = 1 << 2,
+  kNoMulti = 1 << 3,         // Refused after MULTI.
+  kNotQueued = 1 << 4,       // Runs at once after MULTI.
+  kNoAuth = 1 << 5,          // Runs before authentication.
+  kWhenSubscribed = 1 << 6,  // Runs on a subscribed RESP2 connection.
+  kPublishes = 1 << 7,       // Refused in a read-only script, like a write.
+  kCountedKeys = 1 << 8,     // args[2] says how many keys follow it, as in EVAL.
+};
+
+// Which arguments are keys, as COMMAND INFO tells it. A negative `last` counts from the end.
+struct KeyRange {
+  int first = 0;
+  int last = 0;
+  int step = 0;
+};
+inline constexpr KeyRange kNoKeys{};
+inline constexpr KeyRange kOneKey{1, 1, 1};
+inline constexpr KeyRange kAllKeys{1, -1, 1};
+
+struct Command {
+  // In lower case. A subcommand's is like "script|load".
+  std::string_view name;
+  // The number of words, the name included. -N means at least N.
+  int arity;
+  uint16_t flags;
+  KeyRange keys;
+  // Null for a command that is nothing without a subcommand.
+  void (*run)(Call&);
+  // One sentence for COMMAND DOCS.
+  std::string_view summary;
+  std::span<const Command> subcommands = {};
+
+  bool Has(uint16_t any_of) const { return (flags & any_of) != 0; }
+  bool Accepts(size_t words) const {
+    return arity < 0 ? words >= static_cast<size_t>(-arity) : words == static_cast<size_t>(arity);
+  }
+};
+
+// The table is these rows, each group in a file of its name.
+std::span<const Command> ConnectionCommands();
+std::span<const Command> HashCommands();
+std::span<const Command> KeyCommands();
+std::span<const Command> PubSubCommands();
+std::span<const Command> RequestCommands();
+std::span<const Command> ScriptCommands();
+std::span<const Command> ServerCommands();
+std::span<const Command> StringCommands();
+std::span<const Command> TokenCommands();
+std::span<const Command> TransactionCommands();
+
+std::span<const Command* const> AllCommands();
+
+// The row for `args`, which is not empty, in any letter case; the subcommand's row if there is
+// one. Null if the command or the subcommand is unknown. Does not check the arity.
+const Command* FindCommand(Args args);
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_COMMAND_H_

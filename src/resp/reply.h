@@ -1,0 +1,66 @@
+// Writes replies in RESP2 or RESP3.
+
+#ifndef ONCE_RESP_REPLY_H_
+#define ONCE_RESP_REPLY_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace once::resp {
+
+enum class Protocol : uint8_t { kResp2 = 2, kResp3 = 3 };
+
+// Appends to a buffer that the caller owns. A type that RESP2 lacks is written as Redis writes it
+// there. No text can break the framing: line breaks in a status or an error become spaces.
+//
+//   reply.Array(2);
+//   reply.Bulk("running");
+//   reply.Integer(ms_left);
+class Reply {
+ public:
+  Reply(std::string& output, Protocol protocol) : output_(output), protocol_(protocol) {}
+
+  Protocol protocol() const { return protocol_; }
+  void set_protocol(Protocol protocol) { protocol_ = protocol; }
+
+  void Ok() { output_.append("+OK\r\n"); }
+  void Status(std::string_view text) { Line('+', text); }
+  // `text` starts with its code, as in "ERR syntax error".
+  void Error(std::string_view text) { Line('-', text); }
+  void Integer(int64_t number) { Header(':', number); }
+  void Bulk(std::string_view bytes);
+  void BulkOrNull(std::optional<std::string_view> bytes) { bytes ? Bulk(*bytes) : Null(); }
+  void Null() { output_.append(resp3() ? "_\r\n" : "$-1\r\n"); }
+  void NullArray() { output_.append(resp3() ? "_\r\n" : "*-1\r\n"); }
+  // Text for people to read. `format` has three letters.
+  void Verbatim(std::string_view text, std::string_view format = "txt");
+
+  // Each of these is followed by its elements.
+  void Array(size_t elements) { Count('*', elements); }
+  void Map(size_t pairs) { resp3() ? Count('%', pairs) : Array(2 * pairs); }
+  void Set(size_t elements) { Count(resp3() ? '~' : '*', elements); }
+  void Push(size_t elements) { Count(resp3() ? '>' : '*', elements); }
+
+  // Appends bytes that are RESP already.
+  void Raw(std::string_view encoded) { output_.append(encoded); }
+
+  // Truncate(size()) later takes back what was written in between.
+  size_t size() const { return output_.size(); }
+  void Truncate(size_t size) { output_.resize(size); }
+
+ private:
+  bool resp3() const { return protocol_ == Protocol::kResp3; }
+  void Count(char type, size_t count) { Header(type, static_cast<int64_t>(count)); }
+  void Header(char type, int64_t number);
+  void Line(char type, std::string_view text);
+
+  std::string& output_;
+  Protocol protocol_;
+};
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_REPLY_H_

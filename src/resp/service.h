@@ -1,0 +1,48 @@
+// What all the connections of one server share.
+
+#ifndef ONCE_RESP_SERVICE_H_
+#define ONCE_RESP_SERVICE_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "once/store.h"
+#include "resp/broker.h"
+#include "resp/client_list.h"
+#include "resp/settings.h"
+#include "store/engine.h"
+
+namespace once::resp {
+
+// Thread-safe. It must outlive its workers, and the store must outlive it.
+class Service {
+ public:
+  Service(Store& store, Settings settings);
+  ~Service();
+
+  Store& store() const { return store_; }
+  internal::Engine& engine() const { return engine_; }
+  const Settings& settings() const { return settings_; }
+  Broker& broker() { return broker_; }
+  // Also has the counts of connections and commands.
+  ClientList& clients() { return clients_; }
+  std::chrono::seconds uptime() const;
+
+  // The server calls this for each connection that it turns away, so that INFO can tell.
+  void CountRejectedConnection() { ++rejected_connections_; }
+  uint64_t rejected_connections() const { return rejected_connections_; }
+
+ private:
+  Store& store_;
+  internal::Engine& engine_;
+  const Settings settings_;
+  const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  Broker broker_;
+  ClientList clients_;
+  std::atomic<uint64_t> rejected_connections_ = 0;
+};
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_SERVICE_H_

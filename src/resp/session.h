@@ -1,0 +1,73 @@
+// One connection's side of the Redis protocol: bytes in, bytes out, no sockets.
+//
+//   Service service(store, settings);   // one for the server
+//   Worker worker(service);             // one for each thread
+//   Session session(worker, {.address = "127.0.0.1:50312"}, wake);
+//
+//   session.Feed(bytes_read, output, budget);
+//   // Once the journal has synced session.position(), send `output`. Then:
+//   if (session.closing()) Close();
+//   else if (session.has_work()) session.Feed({}, output, budget);
+//   else Read();
+
+#ifndef ONCE_RESP_SESSION_H_
+#define ONCE_RESP_SESSION_H_
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "resp/client.h"
+#include "resp/parser.h"
+#include "resp/worker.h"
+
+namespace once::resp {
+
+// Used only on its worker's thread.
+class Session {
+ public:
+  // `wake` is called from any thread, under a lock, when messages start to wait for this session
+  // and when too many do. It should only arrange for a look at closing() and has_work() on the
+  // worker's thread. It is not called after the destructor has returned.
+  Session(Worker& worker, Peer peer, std::function<void()> wake);
+
+  // Runs the commands that `input` completes and appends their replies to `output`, along with
+  // the messages that wait. Starts no command once `output` has `output_budget` bytes. What is
+  // left of `input` is copied, so the caller may reuse its buffer.
+  void Feed(std::string_view input, std::string& output, size_t output_budget);
+
+  // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.
+  bool has_work() const;
+
+  // No output so far may be sent before the journal has synced this. It never goes back.
+  internal::Position position() const { return client_.position; }
+
+  // Whether to send the output so far and then close. Feed does nothing more.
+  bool closing() const;
+  // Whether it is closing because it does not read its messages, so that sending is hopeless.
+  bool overflowed() const;
+
+  bool authenticated() const { return client_.authenticated; }
+  bool subscribed() const { return client_.subscriber.count() > 0; }
+
+  // The memory held for input that has not run yet, and for MULTI and WATCH.
+  size_t input_bytes() const { return unread_.empty() ? 0 : unread_.capacity(); }
+  size_t transaction_bytes() const { return client_.multi.bytes(); }
+
+ private:
+  // Returns how much of `input` it used.
+  size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
+  void Dispatch(const Command* command, Call& call);
+
+  Worker& worker_;
+  Client client_;
+  Parser parser_;
+  std::string unread_;
+  size_t unread_start_ = 0;
+  bool stopped_at_budget_ = false;
+};
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_SESSION_H_

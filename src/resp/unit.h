@@ -1,0 +1,76 @@
+// The atomic unit: one command from a client, with all that it runs if it is EXEC or a script.
+
+#ifndef ONCE_RESP_UNIT_H_
+#define ONCE_RESP_UNIT_H_
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "resp/command.h"
+#include "resp/service.h"
+#include "store/transaction.h"
+
+namespace once::resp {
+
+// Locks are taken once, in order, so that units cannot deadlock. A unit that holds some and turns
+// out to need others is interrupted: its writes, messages and reply are discarded, and it runs
+// again with the whole store to itself. A handler must therefore take its locks before it does
+// anything that a rollback would not undo.
+//
+// An error reply undoes nothing, as in Redis. Only Abort and a failed commit do, and then the
+// unit's whole reply is that one error.
+class Unit {
+ public:
+  explicit Unit(Service& service);
+
+  internal::Transaction& transaction() { return transaction_; }
+
+  // Runs a client's command and commits it.
+  void Run(const Command& command, Call& call);
+
+  // Runs a command as a part of `outer`, in the client's current database. `args` must fit the
+  // arity. Returns false if the unit is interrupted: the caller must then return promptly, and
+  // what it writes no longer matters.
+  [[nodiscard]] bool RunNested(const Command& command, Args args, Reply& reply, const Call& outer);
+
+  // For keys that the table cannot declare. False means interrupted, as above.
+  [[nodiscard]] bool Lock(std::span<const internal::Key> keys);
+  [[nodiscard]] bool Lock(const internal::Key& key) { return Lock({&key, 1}); }
+  [[nodiscard]] bool LockAll();
+
+  // Interrupts the unit for good. `error` starts with its code.
+  void Abort(std::string error);
+  bool interrupted() const { return state_ != State::kRunning; }
+
+  // Aborts and returns false if `reply` has outgrown the limit. For handlers that write in a loop.
+  [[nodiscard]] bool CheckSize(const Reply& reply);
+
+  // Sends the message if the unit commits. Returns how many subscriptions it has now.
+  size_t Publish(std::string_view channel, std::string_view payload);
+
+ private:
+  enum class State { kRunning, kNeedsWholeStore, kAborted };
+  enum class Held { kNothing, kSomeKeys, kWholeStore };
+  struct Message {
+    std::string channel;
+    std::string payload;
+  };
+
+  Service& service_;
+  internal::Transaction transaction_;
+  State state_ = State::kRunning;
+  Held held_ = Held::kNothing;
+  std::string error_;
+  std::vector<Message> messages_;
+};
+
+// The error reply, starting with its code, for a failure of the store.
+std::string ErrorText(const absl::Status& status);
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_UNIT_H_

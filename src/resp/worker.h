@@ -1,0 +1,30 @@
+// What the sessions of one thread share, so that an idle session holds next to nothing.
+
+#ifndef ONCE_RESP_WORKER_H_
+#define ONCE_RESP_WORKER_H_
+
+#include "resp/batch.h"
+#include "resp/service.h"
+#include "resp/unit.h"
+
+namespace once::resp {
+
+// A worker and its sessions are used by one thread at a time. It must outlive its sessions.
+class Worker {
+ public:
+  explicit Worker(Service& service);
+  ~Worker();
+
+  Service& service() const { return service_; }
+  Batch& batch() { return batch_; }
+  Unit& unit() { return unit_; }
+
+ private:
+  Service& service_;
+  Batch batch_;
+  Unit unit_;
+};
+
+}  // namespace once::resp
+
+#endif  // ONCE_RESP_WORKER_H_
