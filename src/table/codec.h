@@ -1,0 +1,72 @@
+// Packs an entry into a slot, and gives back the exact bytes.
+//
+// A key fits the slot if it has at most 16 bytes, or is a common prefix and a UUID. A value fits if
+// it has at most 8 bytes, is the key's own UUID, or is a decimal number. The rest goes in a `Box`.
+
+#ifndef ONCE_TABLE_CODEC_H_
+#define ONCE_TABLE_CODEC_H_
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "table/key.h"
+#include "table/prefixes.h"
+#include "table/slot.h"
+
+namespace once::internal {
+
+// An unpacked entry. It may view the entry's box, so it is valid only while that lives.
+class Entry {
+ public:
+  [[nodiscard]] Type type() const { return fields() == nullptr ? Type::kString : Type::kHash; }
+  [[nodiscard]] Millis deadline() const { return deadline_; }
+  // Empty for a hash. May view this object.
+  [[nodiscard]] std::string_view value() const {
+    return box_ != nullptr ? box_->value() : std::string_view(text_.data(), size_);
+  }
+  // Null for a string.
+  [[nodiscard]] const Fields* fields() const { return box_ != nullptr ? box_->fields() : nullptr; }
+
+ private:
+  friend class Codec;
+
+  const Box* box_ = nullptr;
+  Millis deadline_ = kNever;
+  std::uint32_t size_ = 0;
+  std::array<char, kUuidSize> text_{};
+};
+
+// Safe from any thread.
+class Codec : public Hasher {
+ public:
+  using Hasher::Hasher;
+
+  // The caller owns the slot's box, if it has one.
+  Slot Pack(const Key& key, std::string_view value, Millis deadline, Type type = Type::kString);
+
+  [[nodiscard]] Entry Unpack(const Slot& slot) const;
+  void UnpackKey(const Slot& slot, std::string& out) const;
+
+  [[nodiscard, gnu::always_inline]] bool HasKey(const Slot& slot, const Key& key) const {
+    if (slot.hash != key.hash || slot.hi != key.hi || slot.space() != key.space) return false;
+    if (key.form == Key::Form::kShort) return slot.key_form() == Slot::kShortKey + key.text.size();
+    if (slot.key_form() == Slot::kBoxedKey) return slot.box()->key() == key.text;
+    return key.form == Key::Form::kUuid && slot.key_form() >= Slot::kPrefixedKey &&
+           PrefixOf(slot).Is(key.prefix(), key.spelling);
+  }
+
+ private:
+  [[nodiscard]] const Prefixes::Prefix& PrefixOf(const Slot& slot) const {
+    return prefixes_[slot.key_form() - Slot::kPrefixedKey];
+  }
+  unsigned PackKey(const Key& key);
+  // Writes the UUID of a prefixed key, and returns its size.
+  std::size_t UnpackUuid(const Slot& slot, char* out) const;
+
+  Prefixes prefixes_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_CODEC_H_

@@ -1,0 +1,62 @@
+#include "table/key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace once::internal {
+namespace {
+
+// Newton's iteration, which doubles the correct low bits in each round.
+std::uint64_t Inverse(std::uint64_t odd) {
+  std::uint64_t inverse = odd;
+  for (int round = 0; round < 5; ++round) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
+}  // namespace
+
+Hasher::Hasher(const Seeds& seeds)
+    : hi_seed_(seeds[0]),
+      domain_seed_(seeds[1]),
+      first_(seeds[2] | 1),
+      second_(seeds[3] | 1),
+      first_inverse_(Inverse(first_)),
+      second_inverse_(Inverse(second_)),
+      text_seed_(seeds[4]) {}
+
+Key Hasher::MakeKey(Space space, std::string_view text) const {
+  const std::size_t size = text.size();
+  const auto make = [&](Key::Form form, Spelling spelling, Bits bits, std::uint64_t domain) {
+    return Key{text, Hash(bits, domain), bits.hi, space, form, spelling};
+  };
+  if (size <= sizeof(Bits)) {
+    const Bits bits = size <= 8
+                          ? Bits{LoadPadded(text), 0}
+                          : Bits{Load<std::uint64_t>(text.data()), LoadPadded(text.substr(8))};
+    return make(Key::Form::kShort, {}, bits, ShortDomain(space, size));
+  }
+  if (size >= kDashlessUuidSize) {
+    Spelling spelling{.dashed = size >= kUuidSize && text[size - 13] == '-'};
+    const std::string_view prefix(text.data(), size - spelling.size());
+    const UuidReader uuid(text.data() + prefix.size(), spelling.dashed);
+    spelling.upper = uuid.has_upper();
+    if (uuid.valid() && !(spelling.upper && uuid.has_lower())) {
+      return make(Key::Form::kUuid, spelling, uuid.bits(),
+                  UuidDomain(space, HashPrefix(prefix, spelling)));
+    }
+  }
+  const XXH128_hash_t digest = XXH3_128bits_withSeed(text.data(), size, text_seed_);
+  return make(Key::Form::kLong, {}, {digest.low64, digest.high64}, ShortDomain(space, size));
+}
+
+std::uint64_t Hasher::HashPrefix(std::string_view prefix, Spelling spelling) const {
+  return XXH3_64bits_withSeed(prefix.data(), prefix.size(), text_seed_) +
+         (spelling.size() + (spelling.upper ? 1 : 0)) * kSpaces;
+}
+
+Bits Hasher::Recover(std::uint64_t hash, std::uint64_t hi, std::uint64_t domain) const {
+  const std::uint64_t mixed = hash * second_inverse_;
+  return {((mixed ^ mixed >> 32) * first_inverse_) ^ Mask(hi, domain), hi};
+}
+
+}  // namespace once::internal

@@ -1,0 +1,41 @@
+#include "table/lock.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <ctime>
+
+namespace once::internal {
+namespace {
+
+constexpr int kSpins = 100;
+constexpr timespec kLongestSleep = {.tv_sec = 0, .tv_nsec = 2'000'000};
+
+void Pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
+}  // namespace
+
+void Lock::Wait() {
+  while (true) {
+    for (int spin = 0; spin < kSpins; ++spin) {
+      if (held_.load(std::memory_order_relaxed) == 0 && TryAcquire()) return;
+      Pause();
+    }
+    sleepers_.store(true);
+    syscall(SYS_futex, &held_, FUTEX_WAIT_PRIVATE, 1, &kLongestSleep);
+  }
+}
+
+void Lock::Wake() {
+  if (sleepers_.exchange(false)) syscall(SYS_futex, &held_, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+}  // namespace once::internal

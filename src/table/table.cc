@@ -1,0 +1,138 @@
+// Inserting, scanning and counting. Resizing and expiry are in upkeep.cc.
+
+#include "table/table.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace once::internal {
+
+Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& seeds, Millis now)
+    : shard_count_(std::bit_ceil(static_cast<std::uint32_t>(std::min<std::size_t>(shards, 65536)))),
+      shard_mask_(shard_count_ - 1),
+      shards_(shard_count_),
+      buckets_(shard_count_),
+      max_bytes_(static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, INT64_MAX / 2))),
+      reserve_step_(std::min<std::int64_t>(max_bytes_ / shard_count_ / 128, 64 << 10)),
+      codec_(seeds),
+      wheel_(shard_count_, now) {
+  for (std::uint32_t number = 0; number < shard_count_; ++number) {
+    region_.Claim(0, std::size_t{shard_count_} * kBlockBuckets * sizeof(Bucket));
+    shards_[number].number = number;
+    shards_[number].due = {kNever};
+    buckets_[number].Set(1);
+  }
+}
+
+Table::~Table() {
+  for (const Shard& shard : shards_) {
+    if (shard.box_bytes.get() == 0) continue;
+    for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
+      for (const Slot& slot : At(shard.number, index).slots) {
+        if (slot.boxed()) Box::Delete(slot.box());
+      }
+    }
+  }
+}
+
+void Table::Insert(const Slot& entry, Millis now) {
+  Shard& shard = ShardOf(entry.hash);
+  if (shard.size.get() >= buckets_[shard.number].get() * (Bucket::kSlots * 3 / 4)) Grow(shard, now);
+  for (std::uint32_t index = Home(entry.hash);; index = Next(shard.number, index)) {
+    Bucket& bucket = At(shard.number, index);
+    unsigned empties = 0;
+    for (unsigned i = 0; i < Bucket::kSlots; ++i)
+      empties |= (bucket.slots[i].empty() ? 1U : 0) << i;
+    if (empties != 0) {
+      bucket.slots[static_cast<unsigned>(std::countr_zero(empties))].Assign(entry);
+      NoteDeadline(shard, index, entry.near_deadline());
+      break;
+    }
+    bucket.AddPassed(1);
+  }
+  Account(shard, entry, 1);
+  if (UsedBytes(shard) > shard.reserved_bytes) Reserve(shard);
+}
+
+void Table::Replace(Slot& slot, const Slot& entry) {
+  Shard& shard = ShardOf(entry.hash);
+  Account(shard, slot, -1);
+  slot.Assign(entry);
+  Account(shard, entry, 1);
+  const auto offset = static_cast<std::size_t>(&BucketOf(slot) - &At(0, 0));
+  const auto block = static_cast<std::uint32_t>(offset / kBlockBuckets) / shard_count_;
+  NoteDeadline(shard, block * kBlockBuckets, entry.near_deadline());
+}
+
+void Table::Unpass(std::uint64_t hash, const Bucket& stop) {
+  const std::uint32_t shard = ShardNumber(hash);
+  for (std::uint32_t index = Home(hash); &At(shard, index) != &stop; index = Next(shard, index)) {
+    At(shard, index).AddPassed(-1);
+  }
+}
+
+void Table::NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline) {
+  // With a steady TTL, each new deadline is the latest, and the schedule is not even read.
+  if (deadline >= shard.latest_due || deadline == Slot::kFar) return;
+  Millis& due = shard.due[index / kBlockBuckets];
+  if (deadline >= due) return;
+  due = deadline;
+  Schedule(shard, deadline);
+}
+
+std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
+                          absl::FunctionRef<void(Slot&)> visit) {
+  const std::uint32_t shard = ShardOfCursor(cursor);
+  const std::uint64_t size = buckets_[shard].get();
+  const std::uint64_t from = static_cast<std::uint32_t>(cursor);
+  const std::uint64_t first = from * size >> 32;
+  const std::uint64_t end = first + std::clamp<std::uint64_t>(buckets, 1, size - first);
+  const std::uint64_t to = ((end << 32) + size - 1) / size;  // The first place with its home there.
+
+  auto index = static_cast<std::uint32_t>(first);
+  for (std::uint64_t step = first; step < first + size; ++step, index = Next(shard, index)) {
+    Bucket& bucket = At(shard, index);
+    for (Slot& slot : bucket.slots) {
+      if (!slot.empty() && Place(slot.hash) >= from && Place(slot.hash) < to) visit(slot);
+    }
+    if (step + 1 >= end && !bucket.passed()) break;
+  }
+  const std::uint64_t next = (std::uint64_t{shard} << 32) + to;
+  return ShardOfCursor(next) == shard_count_ ? 0 : next;
+}
+
+void Table::AddBoxBytes(Shard& shard, std::int64_t change) {
+  shard.box_bytes.Add(change);
+  const std::int64_t spare = shard.reserved_bytes - UsedBytes(shard);
+  if (spare < 0 || spare > 2 * reserve_step_) Reserve(shard);
+}
+
+void Table::Reserve(Shard& shard) {
+  const std::int64_t wanted = UsedBytes(shard) + reserve_step_;
+  reserved_bytes_.fetch_add(wanted - shard.reserved_bytes, std::memory_order_relaxed);
+  shard.reserved_bytes = wanted;
+}
+
+std::int64_t Table::used_bytes() const {
+  std::int64_t total = 0;
+  for (const Shard& shard : shards_) total += UsedBytes(shard);
+  return total;
+}
+
+Census Table::Count(Space space) const {
+  Census total;
+  for (const Shard& shard : shards_) {
+    if (space == Space{}) {
+      std::int64_t rest = shard.size.get();
+      for (const Shard::Count& count : shard.census) rest -= count.entries.get();
+      total.entries += static_cast<std::uint64_t>(std::max<std::int64_t>(rest, 0));
+    } else {
+      const Shard::Count& count = shard.census[static_cast<std::size_t>(space)];
+      total.entries += count.entries.get();
+      total.expiring += count.expiring.get();
+    }
+  }
+  return total;
+}
+
+}  // namespace once::internal

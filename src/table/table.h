@@ -1,0 +1,223 @@
+// A lock-sharded hash table whose entries have deadlines.
+//
+// Layout. A hash picks a shard, and within it a home bucket. A shard's buckets come in blocks of
+// 16, and the region is a series of rows, each with one block for every shard. Shards are close in
+// size, so the rows are dense, and a bucket's address follows from the hash and the shard's size
+// alone. A shard grows by a quarter when it is three quarters full, and shrinks when it is sparse.
+//
+// Locking. Everything in a shard, and its blocks, belongs to the holder of its lock. A thread that
+// needs several takes them in order of number. The region's mutex may be taken inside a shard's
+// lock, never the reverse. A slot's address is good until its shard is next changed or released.
+//
+// Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block knows a time
+// before which none of its entries expires, and the wheel holds each shard at the earliest of
+// those.
+
+#ifndef ONCE_TABLE_TABLE_H_
+#define ONCE_TABLE_TABLE_H_
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "table/codec.h"
+#include "table/lock.h"
+#include "table/region.h"
+#include "table/slot.h"
+#include "table/wheel.h"
+
+namespace once::internal {
+
+struct Census {
+  std::uint64_t entries = 0;
+  std::uint64_t expiring = 0;  // Those with a deadline.
+};
+
+// The members up to the first three events share the lock's cache line.
+struct alignas(64) Shard {
+  Lock lock;
+  Tally<std::uint32_t> size;
+  std::uint32_t number = 0;
+  Millis latest_due = kNever;  // No block is due later than this.
+  Tally<std::int64_t> box_bytes;
+  std::int64_t reserved_bytes = 0;             // This shard's part of `Table::reserved_bytes_`.
+  std::array<Tally<std::uint64_t>, 8> events;  // For the table's user to count in.
+
+  Tally<std::uint64_t> contentions;
+  Tally<std::uint64_t> expired;
+  Millis visit = kNever;    // When the wheel comes next.
+  std::vector<Millis> due;  // For each block.
+  // Space 0 is not counted, which keeps its operations to one cache line. It has what is left.
+  struct Count {
+    Tally<std::uint32_t> entries;
+    Tally<std::uint32_t> expiring;
+  };
+  std::array<Count, kSpaces> census;
+};
+
+class Table {
+ public:
+  // What an entry's slot costs, with its share of the empty ones.
+  static constexpr std::int64_t kBytesPerEntry = 50;
+
+  // `shards` is rounded up to a power of two, at most 65,536.
+  Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& seeds, Millis now);
+  ~Table();
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+
+  // These need no lock.
+
+  Codec& codec() { return codec_; }
+  [[nodiscard]] const Codec& codec() const { return codec_; }
+  std::vector<Shard>& shards() { return shards_; }
+  [[nodiscard]] const std::vector<Shard>& shards() const { return shards_; }
+  [[nodiscard]] std::uint32_t ShardNumber(std::uint64_t hash) const {
+    return static_cast<std::uint32_t>(hash >> 48) & shard_mask_;
+  }
+  Shard& ShardOf(std::uint64_t hash) { return shards_[ShardNumber(hash)]; }
+
+  // Starts loading what a lookup will need. GCC drops a call that only prefetches, so it is inline.
+  [[gnu::always_inline]] void Prefetch(std::uint64_t hash) const {
+    const Bucket& home = At(ShardNumber(hash), Home(hash));
+    __builtin_prefetch(home.slots.data(), 1);
+    __builtin_prefetch(&home.slots[2], 1);
+    __builtin_prefetch(&shards_[ShardNumber(hash)], 1);
+  }
+
+  static void Acquire(Shard& shard) {
+    if (shard.lock.Acquire()) shard.contentions.Add(1);
+  }
+
+  // Frees expired entries and shrinks sparse shards, holding one lock at a time for a bounded step.
+  // One thread at a time may call it.
+  void Reclaim(Millis now);
+
+  // `expiring` is not known for space 0.
+  [[nodiscard]] Census Count(Space space) const;
+  [[nodiscard]] std::int64_t used_bytes() const;
+  [[nodiscard]] std::int64_t max_bytes() const { return max_bytes_; }
+  [[nodiscard]] std::size_t slot_bytes() const { return region_.backed_bytes(); }
+  // Whether `extra_bytes` more would be within the limit. The table itself refuses nothing.
+  [[nodiscard]] bool HasRoom(std::int64_t extra_bytes) const {
+    return reserved_bytes_.load(std::memory_order_relaxed) + extra_bytes <= max_bytes_ ||
+           used_bytes() + extra_bytes <= max_bytes_;
+  }
+
+  // These need the lock of the shard concerned. None frees a box; that is left to the caller.
+
+  // The slot with this hash that `matches`, live or not, or null.
+  [[gnu::always_inline]] Slot* Find(std::uint64_t hash, auto matches) {
+    const std::uint32_t shard = ShardNumber(hash);
+    std::uint32_t index = Home(hash);
+    if (Slot& slot = At(shard, index).Likeliest(hash); matches(slot)) [[likely]] {
+      return &slot;
+    }
+    for (std::uint32_t left = buckets_[shard].get(); left > 0; --left) {
+      Bucket& bucket = At(shard, index);
+      for (Slot& slot : bucket.slots) {
+        if (matches(slot)) return &slot;
+      }
+      if (!bucket.passed()) break;
+      index = Next(shard, index);
+    }
+    return nullptr;
+  }
+  [[gnu::always_inline]] Slot* Find(const Key& key) {
+    return Find(key.hash, [&](const Slot& slot)
+                              __attribute__((always_inline)) { return codec_.HasKey(slot, key); });
+  }
+
+  // Adds an entry whose key is absent. To make room, it may free entries that expired before `now`.
+  void Insert(const Slot& entry, Millis now);
+
+  // Overwrites an entry with another of the same key.
+  void Replace(Slot& slot, const Slot& entry);
+
+  [[gnu::always_inline]] void Remove(Slot& slot) {
+    const std::uint64_t hash = slot.hash;
+    Shard& shard = ShardOf(hash);
+    Account(shard, slot, -1);
+    slot.Assign({});
+    if (&BucketOf(slot) != &At(ShardNumber(hash), Home(hash))) [[unlikely]] {
+      Unpass(hash, BucketOf(slot));
+    }
+  }
+
+  // Records a change in the size of a box that is in the table.
+  void AddBoxBytes(Shard& shard, std::int64_t change);
+
+  // A cursor names a shard and a place in its hash order, so it survives resizing. Scans start
+  // at 0.
+  static std::uint32_t ShardOfCursor(std::uint64_t cursor) {
+    return static_cast<std::uint32_t>(cursor >> 32);
+  }
+  // Visits the entries from `cursor` on that have their home in the next `buckets` buckets of its
+  // shard. Returns the next cursor, or 0 after the last shard. `visit` may remove its slot.
+  std::uint64_t Scan(std::uint64_t cursor, std::size_t buckets,
+                     absl::FunctionRef<void(Slot&)> visit);
+
+ private:
+  static constexpr std::uint32_t kBlockBuckets = 16;
+
+  // A hash's place in the order of its shard, as a fraction of 2^32.
+  static std::uint64_t Place(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 16); }
+  [[nodiscard]] std::uint32_t Home(std::uint64_t hash) const {
+    return static_cast<std::uint32_t>(Place(hash) * buckets_[ShardNumber(hash)].get() >> 32);
+  }
+  [[nodiscard]] std::uint32_t Next(std::uint32_t shard, std::uint32_t index) const {
+    return index + 1 == buckets_[shard].get() ? 0 : index + 1;
+  }
+  // Each shard starts at its own point in a block, so that small shards use all of the cache's
+  // sets.
+  [[nodiscard]] Bucket& At(std::uint32_t shard, std::uint32_t index) const {
+    const std::size_t block = std::size_t{index / kBlockBuckets} * shard_count_ + shard;
+    return reinterpret_cast<Bucket*>(
+        region_.data())[block * kBlockBuckets + (index + shard) % kBlockBuckets];
+  }
+  static Bucket& BucketOf(Slot& slot) {
+    return *std::bit_cast<Bucket*>(std::bit_cast<std::uintptr_t>(&slot) & ~(sizeof(Bucket) - 1));
+  }
+
+  [[gnu::always_inline]] void Account(Shard& shard, const Slot& slot, int sign) {
+    shard.size.Add(sign);
+    if (slot.space() != Space{}) {
+      Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
+      count.entries.Add(sign);
+      count.expiring.Add(slot.deadline() != kNever ? sign : 0);
+    }
+    if (slot.boxed()) AddBoxBytes(shard, sign * slot.box()->bytes());
+  }
+  static std::int64_t UsedBytes(const Shard& shard) {
+    return shard.size.get() * kBytesPerEntry + shard.box_bytes.get();
+  }
+  void Reserve(Shard& shard);
+  void Unpass(std::uint64_t hash, const Bucket& stop);
+  void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline);
+
+  void Grow(Shard& shard, Millis now);
+  void Resize(Shard& shard, std::uint32_t buckets);
+  // Sweeps due blocks from `block` on, at most `limit` of them, and returns where it stopped.
+  std::size_t Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit);
+  void Visit(Shard& shard, Millis now);
+  void Schedule(Shard& shard, Millis deadline);
+
+  Region region_;
+  std::uint32_t shard_count_;
+  std::uint32_t shard_mask_;
+  std::vector<Shard> shards_;
+  // Each shard's size in buckets, away from its lock so that every core can keep them cached.
+  std::vector<Tally<std::uint32_t>> buckets_;
+  std::int64_t max_bytes_;
+  std::int64_t reserve_step_;
+  Codec codec_;
+  Wheel wheel_;
+  // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
+  alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_TABLE_H_

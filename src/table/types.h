@@ -1,0 +1,45 @@
+// The vocabulary that the table shares with the layers above it.
+
+#ifndef ONCE_TABLE_TYPES_H_
+#define ONCE_TABLE_TYPES_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+
+namespace once::internal {
+
+// A time on the store's clock, or a span of it. An entry is live while now <= its deadline.
+using Millis = std::int64_t;
+inline constexpr Millis kNever = std::numeric_limits<Millis>::max();
+
+// A namespace. Equal keys in different spaces are different entries.
+enum class Space : std::uint8_t {};
+inline constexpr std::size_t kSpaces = 32;
+
+enum class Type : std::uint8_t { kString, kHash };
+
+// A number that one thread changes, under a lock, and any thread may read.
+template <typename T>
+class Tally {
+ public:
+  [[nodiscard]] T get() const { return value_.load(std::memory_order_relaxed); }
+  void Set(T value) { value_.store(value, std::memory_order_relaxed); }
+  void Add(std::int64_t change) { Set(get() + static_cast<T>(change)); }
+
+ private:
+  std::atomic<T> value_{};
+};
+
+template <typename T>
+T Load(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_TYPES_H_

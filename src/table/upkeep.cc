@@ -1,0 +1,133 @@
+// The table's growing, shrinking and reclaiming of expired entries.
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "table/table.h"
+
+namespace once::internal {
+namespace {
+
+// With boxes to free, this many blocks take about 100 microseconds.
+constexpr std::size_t kBlocksPerStep = 32;
+
+Millis Due(const Slot& slot) {
+  return slot.empty() || slot.near_deadline() == Slot::kFar ? kNever : slot.near_deadline();
+}
+
+// The next size up. All shards climb the same ladder, which keeps the region's rows dense.
+std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
+
+}  // namespace
+
+void Table::Grow(Shard& shard, Millis now) {
+  const std::uint32_t size = shard.size.get();
+  Sweep(shard, now, 0, kBlocksPerStep);
+  if (shard.size.get() == size) Resize(shard, Larger(buckets_[shard.number].get()));
+}
+
+void Table::Resize(Shard& shard, std::uint32_t buckets) {
+  const std::uint32_t number = shard.number;
+  const std::uint32_t old_buckets = buckets_[number].get();
+  const auto blocks = [](std::uint32_t count) {
+    return (count + kBlockBuckets - 1) / kBlockBuckets;
+  };
+  const std::size_t row_bytes = std::size_t{shard_count_} * kBlockBuckets * sizeof(Bucket);
+
+  // Whatever can throw comes before the first change.
+  // A vector would zero it.
+  const auto entries = std::make_unique_for_overwrite<Slot[]>(shard.size.get() + 1);
+  std::vector<std::uint8_t> filled(buckets);
+  std::vector<Millis> due(blocks(buckets), kNever);
+  region_.Claim(blocks(old_buckets) * row_bytes, blocks(buckets) * row_bytes);
+
+  std::size_t count = 0;
+  for (std::uint32_t index = 0; index < std::max(old_buckets, buckets); ++index) {
+    // The hardware cannot guess where the next block is.
+    const Bucket& ahead = At(number, index + kBlockBuckets);
+    __builtin_prefetch(ahead.slots.data(), 1);
+    __builtin_prefetch(&ahead.slots[2], 1);
+    for (Slot& slot : At(number, index).slots) {
+      if (index < old_buckets) {
+        entries[count] = slot;
+        count += slot.empty() ? 0U : 1U;
+      }
+      slot = {};
+    }
+  }
+
+  buckets_[number].Set(buckets);
+  for (const Slot& entry : std::span(entries.get(), count)) {
+    std::uint32_t index = Home(entry.hash);
+    for (; filled[index] == Bucket::kSlots; index = Next(number, index)) {
+      At(number, index).AddPassed(1);
+    }
+    At(number, index).slots[filled[index]++].Assign(entry);
+    due[index / kBlockBuckets] = std::min(due[index / kBlockBuckets], Due(entry));
+  }
+  shard.due = std::move(due);
+  shard.latest_due = std::ranges::max(shard.due);
+  Schedule(shard, std::ranges::min(shard.due));
+}
+
+std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit) {
+  for (; block < shard.due.size() && limit > 0; ++block) {
+    if (shard.due[block] >= now) continue;
+    --limit;
+    Millis due = kNever;
+    const auto first = static_cast<std::uint32_t>(block * kBlockBuckets);
+    const std::uint32_t end = std::min(first + kBlockBuckets, buckets_[shard.number].get());
+    for (std::uint32_t index = first; index < end; ++index) {
+      for (Slot& slot : At(shard.number, index).slots) {
+        if (Due(slot) >= now) {
+          due = std::min(due, Due(slot));
+          continue;
+        }
+        Box* const box = slot.boxed() ? slot.box() : nullptr;
+        Remove(slot);
+        if (box != nullptr) Box::Delete(box);
+        shard.expired.Add(1);
+      }
+    }
+    shard.due[block] = due;
+    shard.latest_due = std::max(shard.latest_due, due);
+  }
+  return block;
+}
+
+void Table::Schedule(Shard& shard, Millis deadline) {
+  if (shard.visit == kNever || deadline < shard.visit - Wheel::kTickMs) {
+    shard.visit = wheel_.Schedule(shard.number, deadline);
+  }
+}
+
+void Table::Visit(Shard& shard, Millis now) {
+  Acquire(shard);
+  if (shard.visit <= now) {  // Otherwise an earlier visit has replaced this one.
+    for (std::size_t block = 0;
+         (block = Sweep(shard, now, block, kBlocksPerStep)) < shard.due.size();) {
+      shard.lock.Release();
+      Acquire(shard);
+    }
+    // The smallest size that is at most half full. A shard shrinks only if that frees a third.
+    std::uint32_t enough = 1;
+    while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
+    if (enough * 3 <= buckets_[shard.number].get() * 2) Resize(shard, enough);
+    if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_) Reserve(shard);
+
+    shard.latest_due = std::ranges::max(shard.due);
+    shard.visit = kNever;
+    // Deleting never touches the wheel, so a shard that could shrink is visited on every turn.
+    const Millis due = std::ranges::min(shard.due);
+    if (due != kNever || buckets_[shard.number].get() > 1) Schedule(shard, due);
+  }
+  shard.lock.Release();
+}
+
+void Table::Reclaim(Millis now) {
+  wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
+  region_.Trim();
+}
+
+}  // namespace once::internal
