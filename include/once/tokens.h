@@ -1,0 +1,79 @@
+// One-time tokens. Issue one with the form, and consume it with the submit.
+//
+//   absl::StatusOr<once::Token> token = store.tokens().Issue("user_001", 5min);
+//   Render(token->ToString());
+//   ...
+//   if (store.tokens().Consume(submitted, "user_001").won()) Charge();
+
+#ifndef ONCE_TOKENS_H_
+#define ONCE_TOKENS_H_
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "once/outcome.h"
+#include "once/token.h"
+
+namespace once {
+namespace internal {
+class Backend;
+}  // namespace internal
+
+// A view of a `Store`, valid while any copy of that store lives. Safe from any thread.
+class Tokens {
+ public:
+  // Makes a token that only `owner` can consume, for at least `ttl`. The owner is any text that
+  // names the caller, such as a user or session id. An empty owner, or a TTL of zero or less, is
+  // `kInvalidArgument`; a full store is `kResourceExhausted`.
+  absl::StatusOr<Token> Issue(std::string_view owner, std::chrono::milliseconds ttl) const;
+
+  // Issues `count` tokens, at most `kMaxBatch`, with one sync. After an error, none is usable.
+  absl::StatusOr<std::vector<Token>> IssueMany(std::string_view owner,
+                                               std::chrono::milliseconds ttl,
+                                               std::size_t count) const;
+
+  // Checks and deletes in one step, so of all the calls for a token, one wins. A token that is
+  // malformed, unknown, expired, spent or someone else's is refused. A wrong owner does not
+  // destroy the token.
+  Outcome Consume(const Token& token, std::string_view owner) const;
+  Outcome Consume(std::string_view text, std::string_view owner) const;
+
+  // Consumes each token in order, with one sync, and gives an outcome for each. Faster than single
+  // calls, because the memory reads overlap. `owners` has one owner for each token.
+  [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
+                                                 std::string_view owner) const;
+  [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
+                                                 std::span<const std::string_view> owners) const;
+
+  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will.
+  Outcome Revoke(const Token& token) const;
+
+  // The same operations for event loops; see `Callback`.
+  void Issue(std::string_view owner, std::chrono::milliseconds ttl,
+             Callback<absl::StatusOr<Token>> done) const;
+  void IssueMany(std::string_view owner, std::chrono::milliseconds ttl, std::size_t count,
+                 Callback<absl::StatusOr<std::vector<Token>>> done) const;
+  void Consume(const Token& token, std::string_view owner, Callback<Outcome> done) const;
+  void Consume(std::string_view text, std::string_view owner, Callback<Outcome> done) const;
+  void ConsumeMany(std::span<const Token> tokens, std::string_view owner,
+                   Callback<std::vector<Outcome>> done) const;
+  void ConsumeMany(std::span<const Token> tokens, std::span<const std::string_view> owners,
+                   Callback<std::vector<Outcome>> done) const;
+  void Revoke(const Token& token, Callback<Outcome> done) const;
+
+  static constexpr std::size_t kMaxBatch = 100'000'000;
+
+ private:
+  friend class Store;
+  explicit Tokens(internal::Backend& backend) : backend_(&backend) {}
+
+  internal::Backend* backend_;
+};
+
+}  // namespace once
+
+#endif  // ONCE_TOKENS_H_

@@ -1,0 +1,75 @@
+// The store's time. It starts at the Unix time and then follows elapsed time, suspends included,
+// whatever the wall clock does.
+
+#ifndef ONCE_STORE_CLOCK_H_
+#define ONCE_STORE_CLOCK_H_
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+
+#include "table/types.h"
+
+namespace once::internal {
+
+// The seam through which tests inject time.
+class TimeSource {
+ public:
+  virtual ~TimeSource() = default;
+  [[nodiscard]] virtual std::int64_t BootNanos() const = 0;  // As CLOCK_BOOTTIME.
+  [[nodiscard]] virtual std::int64_t WallNanos() const = 0;  // As CLOCK_REALTIME.
+};
+
+// Safe from any thread, except for `Set`.
+class Clock {
+ public:
+  static constexpr std::int64_t kNanosPerMilli = 1'000'000;
+
+  // `source` outlives the clock. Null means the system's clocks.
+  explicit Clock(const TimeSource* source);
+
+  [[nodiscard]] Millis Now() const {
+    return static_cast<Millis>(static_cast<std::uint64_t>(NowNanos()) / kNanosPerMilli);
+  }
+  [[nodiscard]] std::int64_t NowNanos() const { return base_nanos_ + BootNanos(); }
+
+  // A time that is surely not yet past: a second or two ahead, and a fifth of the cost of `Now`.
+  // Most deadlines lie beyond it, and need no closer look.
+  [[nodiscard]] Millis Horizon() const {
+    timespec coarse;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+    return coarse.tv_sec * 1000 + horizon_offset_.load(std::memory_order_relaxed);
+  }
+
+  // Unix time minus the store's time. It changes only when someone sets the wall clock.
+  [[nodiscard]] Millis WallOffset() const;
+
+  [[nodiscard]] std::int64_t BootNanos() const {
+    return source_ != nullptr ? source_->BootNanos() : Read(CLOCK_BOOTTIME);
+  }
+  [[nodiscard]] std::int64_t WallNanos() const {
+    return source_ != nullptr ? source_->WallNanos() : Read(CLOCK_REALTIME);
+  }
+
+  // Carries on from a stored time. Only before other threads use the clock.
+  void Set(std::int64_t now_nanos);
+
+  // The coarse clock stands still in a suspend. Calling this often makes `Horizon` notice one.
+  void Calibrate();
+
+ private:
+  static std::int64_t Read(clockid_t clock) {
+    timespec time;
+    clock_gettime(clock, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  }
+
+  const TimeSource* source_;
+  std::int64_t base_nanos_ = 0;
+  std::atomic<Millis> horizon_offset_{0};
+  mutable std::atomic<Millis> wall_offset_{0};
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_CLOCK_H_

@@ -1,0 +1,131 @@
+// How a transaction begins and ends: locking, committing and rolling back.
+
+#include <algorithm>
+#include <utility>
+
+#include "store/transaction.h"
+#include "store/watch.h"
+
+namespace once::internal {
+namespace {
+
+bool SharesBox(const Slot& left, const Slot& right) {
+  return left.boxed() && right.boxed() && left.box() == right.box();
+}
+
+// Keeps a vector's memory for the next transaction, unless this one was unusually large.
+void Reset(auto& items) {
+  constexpr std::size_t kKeptItems = 1024;
+  items.erase(items.begin(), items.end());
+  if (items.capacity() > kKeptItems) [[unlikely]] {
+    items.shrink_to_fit();
+  }
+}
+
+}  // namespace
+
+void Transaction::Lock(std::span<const Key> keys) {
+  for (const Key& key : keys) held_.push_back(table_.ShardNumber(key.hash));
+  if (held_.size() > 1) {
+    std::ranges::sort(held_);
+    held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
+  }
+  for (const std::uint32_t shard : held_) Table::Acquire(table_.shards()[shard]);
+}
+
+void Transaction::LockAll() {
+  for (const Shard& shard : table_.shards()) Hold(shard.number);
+}
+
+void Transaction::LockCursor(std::uint64_t cursor) {
+  if (Table::ShardOfCursor(cursor) < table_.shards().size()) Hold(Table::ShardOfCursor(cursor));
+}
+
+bool Transaction::Holds(const Key& key) const {
+  return std::ranges::binary_search(held_, table_.ShardNumber(key.hash));
+}
+
+absl::Status Transaction::Journal(Position& position) {
+  Log& log = *engine_.log();
+  if (effects_.bytes().empty()) {
+    for (const std::uint32_t shard : held_) {
+      position = std::max(position, engine_.states_[shard].position);
+    }
+    return log.status();
+  }
+  const absl::StatusOr<Position> appended = log.Append(effects_.bytes());
+  if (!appended.ok()) return appended.status();
+  for (const std::uint32_t shard : held_) engine_.states_[shard].position = *appended;
+  position = std::max(position, *appended);
+  return absl::OkStatus();
+}
+
+absl::Status Transaction::Commit(Position& position) {
+  if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
+    Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
+    failure_.Update(MemoryFullError());
+  }
+  if (logged() && failure_.ok()) failure_ = Journal(position);
+  if (!failure_.ok()) [[unlikely]] {
+    absl::Status failure = failure_;
+    Rollback();
+    return failure;
+  }
+  for (const Undo& undo : undos_) {
+    const std::uint64_t hash = undo.after.empty() ? undo.before.hash : undo.after.hash;
+    for (Watch* watch : engine_.states_[table_.ShardNumber(hash)].watches) {
+      if (watch->hash_ != hash) continue;
+      watch->written_ = true;
+      if (watch->on_write_) watch->on_write_();
+    }
+  }
+  for (const Event event : events_) Engine::Count(table_.shards()[held_.front()], event);
+  for (const std::uint32_t shard : held_) table_.shards()[shard].lock.Release();
+  for (const Undo& undo : undos_) {
+    if (undo.before.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.before.box());
+  }
+  End();
+  return absl::OkStatus();
+}
+
+void Transaction::Revert(const Undo& undo) {
+  if (undo.to_field) {
+    const FieldUndo& field = field_undos_.back();
+    WriteField(undo.before, field.name, field.value);
+    field_undos_.pop_back();
+    return;
+  }
+  if (!undo.after.empty()) {
+    table_.Remove(*table_.Find(undo.after.hash, [&](const Slot& slot) {
+      return slot.hash == undo.after.hash && slot.hi == undo.after.hi &&
+             slot.key_form() == undo.after.key_form() && slot.space() == undo.after.space() &&
+             slot.value == undo.after.value;
+    }));
+    if (undo.after.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.after.box());
+  }
+  if (!undo.before.empty()) {
+    if (undo.before.boxed()) undo.before.box()->set_far_deadline(undo.deadline);
+    table_.Insert(undo.before, 0);
+  }
+}
+
+void Transaction::Rollback() {
+  for (; !undos_.empty(); undos_.pop_back()) Revert(undos_.back());
+  for (const std::uint32_t shard : held_) table_.shards()[shard].lock.Release();
+  failure_ = absl::OkStatus();
+  End();
+}
+
+void Transaction::End() {
+  now_ = kNever;
+  grown_bytes_ = 0;
+  written_bytes_ = 0;
+  ignore_memory_limit_ = false;
+  Reset(held_);
+  Reset(undos_);
+  Reset(events_);
+  Reset(field_undos_);
+  effects_.Reset();
+}
+
+}  // namespace once::internal

@@ -1,0 +1,104 @@
+// The state of a local store: its table, its clock, and its journal if it has one. Read and change
+// it through a `Transaction`.
+
+#ifndef ONCE_STORE_ENGINE_H_
+#define ONCE_STORE_ENGINE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "once/options.h"
+#include "once/stats.h"
+#include "store/clock.h"
+#include "store/log.h"
+#include "store/process.h"
+#include "store/spaces.h"
+#include "table/table.h"
+
+namespace once::internal {
+
+class Watch;
+
+class Engine {
+ public:
+  // `time` outlives the engine. Null means the system's clocks.
+  explicit Engine(const Options& options, const TimeSource* time = nullptr);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  // Setting up, in this order, before other threads use the engine.
+
+  // A durable store restores these two, and the clock.
+  void set_owner_secret(Bits secret) { owner_secret_ = secret; }
+  void RaiseFences(std::uint64_t floor);
+  // From now on transactions are journalled. The log is destroyed before the table.
+  void AttachLog(std::unique_ptr<Log> log) { log_ = std::move(log); }
+  // Starts the thread that calls `Tidy`. A test may call that itself instead.
+  void StartHousekeeping();
+
+  // The rest is safe from any thread.
+
+  // The key views `text`.
+  [[nodiscard]] Key MakeKey(Space space, std::string_view text) const {
+    return table_.codec().MakeKey(space, text);
+  }
+  [[gnu::always_inline]] void Prefetch(const Key& key) const { table_.Prefetch(key.hash); }
+
+  // One round of giving back the memory of expired and deleted entries. One thread at a time.
+  void Tidy();
+
+  [[nodiscard]] Stats stats() const;
+  // No fencing number given so far is higher.
+  [[nodiscard]] std::uint64_t HighestFence() const;
+
+  // In a forked child nothing else may be called, not even the destructor.
+  [[nodiscard]] bool forked() const { return fork_guard_.forked(); }
+
+  // Null for a store in memory.
+  [[nodiscard]] Log* log() const { return log_.get(); }
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Bits owner_secret() const { return owner_secret_; }
+  Table& table() { return table_; }
+  Clock& clock() { return clock_; }
+
+  static void Count(Shard& shard, Event event) {
+    shard.events[static_cast<std::size_t>(event)].Add(1);
+  }
+
+ private:
+  friend class Transaction;
+  friend class Watch;
+
+  // What the store keeps for each shard, under that shard's lock.
+  struct alignas(64) ShardState {
+    Position position = 0;  // Of the last write. Even a miss depends on it.
+    Tally<std::uint64_t> fence;
+    std::vector<Watch*> watches;
+  };
+
+  ForkGuard fork_guard_;
+  Clock clock_;
+  Bits owner_secret_;
+  Options options_;
+  Table table_;
+  std::vector<ShardState> states_;
+  std::unique_ptr<Log> log_;
+
+  std::atomic<Millis> expiry_lag_{0};
+  Millis last_tidy_;
+  std::int64_t peak_box_bytes_ = 0;
+  std::jthread housekeeper_;
+};
+
+// What a write gets when memory is full. Its message starts with "OOM".
+absl::Status MemoryFullError();
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_ENGINE_H_

@@ -1,0 +1,176 @@
+#include "once/keys.h"
+
+#include "store/call.h"
+#include "store/checks.h"
+
+namespace once {
+namespace {
+
+using internal::Await;
+using internal::Backend;
+using internal::Change;
+using internal::Current;
+using internal::DeadlineAfter;
+using internal::Defer;
+using internal::Millis;
+using internal::Position;
+using std::string_view;
+
+Millis TtlMs(Ttl ttl) { return ttl ? ttl->count() : internal::kNever; }
+
+absl::Status Check(string_view key, string_view value = {}, Ttl ttl = kForever) {
+  absl::Status status = internal::CheckName("key", key);
+  status.Update(internal::CheckValue("value", value));
+  if (ttl) status.Update(internal::CheckTtl("TTL", ttl->count()));
+  return status;
+}
+
+// Whether a rule looks at the value, and so cannot work on a hash.
+enum class Needs : std::uint8_t { kAnyType, kString };
+
+// Runs `rule` if the key exists, and wins if it returns a change.
+Outcome IfPresent(Backend& backend, Position& position, string_view key, Needs needs, auto rule) {
+  if (absl::Status status = Check(key); !status.ok()) return Outcome(std::move(status));
+  bool won = false;
+  bool wrong_type = false;
+  const auto guarded = [&](const Current& current) {
+    wrong_type = needs == Needs::kString && current.type != internal::Type::kString;
+    std::optional<Change> change;
+    if (current.exists && !wrong_type) change = rule(current);
+    won = change.has_value();
+    return change.value_or(Change::Keep());
+  };
+  absl::Status status = backend.Update(internal::Database(0), key, guarded, position);
+  if (wrong_type) status.Update(absl::FailedPreconditionError("the key does not hold a string"));
+  return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
+}
+
+OutcomeOf<std::string> ReadThen(Backend& backend, Position& position, string_view key,
+                                const Change& change) {
+  std::string value;
+  const Outcome outcome =
+      IfPresent(backend, position, key, Needs::kString, [&](const Current& current) {
+        value = current.value;
+        return change;
+      });
+  using Result = OutcomeOf<std::string>;
+  if (outcome.error()) return Result(outcome.status());
+  return outcome.won() ? Result::Won(std::move(value)) : Result::Refused();
+}
+
+Outcome ClaimKey(Backend& backend, Position& position, string_view key, string_view value,
+                 Ttl ttl) {
+  if (absl::Status status = Check(key, value, ttl); !status.ok()) return Outcome(std::move(status));
+  return backend.Claim(key, value, TtlMs(ttl), position);
+}
+
+absl::StatusOr<std::optional<std::string>> GetKey(Backend& backend, Position& position,
+                                                  string_view key) {
+  OutcomeOf<std::string> found = ReadThen(backend, position, key, Change::Keep());
+  if (found.error()) return found.status();
+  return found.won() ? std::optional(std::move(found).value()) : std::nullopt;
+}
+
+absl::Status PutKey(Backend& backend, Position& position, string_view key, string_view value,
+                    Ttl ttl) {
+  if (absl::Status status = Check(key, value, ttl); !status.ok()) return status;
+  const auto rule = [&](const Current& current) {
+    return Change::Put(value, DeadlineAfter(current.now, TtlMs(ttl)));
+  };
+  return backend.Update(internal::Database(0), key, rule, position);
+}
+
+Outcome EraseKey(Backend& backend, Position& position, string_view key) {
+  return IfPresent(backend, position, key, Needs::kAnyType,
+                   [](const Current&) { return Change::Erase(); });
+}
+
+OutcomeOf<std::string> TakeKey(Backend& backend, Position& position, string_view key) {
+  return ReadThen(backend, position, key, Change::Erase());
+}
+
+Outcome EraseIfEqual(Backend& backend, Position& position, string_view key, string_view expected) {
+  return IfPresent(backend, position, key, Needs::kString, [&](const Current& current) {
+    return current.value == expected ? std::optional(Change::Erase()) : std::nullopt;
+  });
+}
+
+Outcome SwapIfEqual(Backend& backend, Position& position, string_view key, string_view expected,
+                    string_view desired) {
+  if (absl::Status status = Check(key, desired); !status.ok()) return Outcome(std::move(status));
+  return IfPresent(backend, position, key, Needs::kString, [&](const Current& current) {
+    return current.value == expected ? std::optional(Change::Put(desired, current.deadline))
+                                     : std::nullopt;
+  });
+}
+
+Outcome ExpireKey(Backend& backend, Position& position, string_view key, Ttl ttl) {
+  if (absl::Status status = Check(key, {}, ttl); !status.ok()) return Outcome(std::move(status));
+  return IfPresent(backend, position, key, Needs::kAnyType, [&](const Current& current) {
+    return Change::SetDeadline(DeadlineAfter(current.now, TtlMs(ttl)));
+  });
+}
+
+}  // namespace
+
+Outcome Keys::Claim(string_view key, Ttl ttl) const { return Claim(key, "1", ttl); }
+void Keys::Claim(string_view key, Ttl ttl, Callback<Outcome> done) const {
+  Claim(key, "1", ttl, std::move(done));
+}
+
+Outcome Keys::Claim(string_view key, string_view value, Ttl ttl) const {
+  return Await<ClaimKey>(*backend_, key, value, ttl);
+}
+void Keys::Claim(string_view key, string_view value, Ttl ttl, Callback<Outcome> done) const {
+  Defer<ClaimKey>(*backend_, std::move(done), key, value, ttl);
+}
+
+absl::StatusOr<std::optional<std::string>> Keys::Get(string_view key) const {
+  return Await<GetKey>(*backend_, key);
+}
+void Keys::Get(string_view key, Callback<absl::StatusOr<std::optional<std::string>>> done) const {
+  Defer<GetKey>(*backend_, std::move(done), key);
+}
+
+absl::Status Keys::Put(string_view key, string_view value, Ttl ttl) const {
+  return Await<PutKey>(*backend_, key, value, ttl);
+}
+void Keys::Put(string_view key, string_view value, Ttl ttl, Callback<absl::Status> done) const {
+  Defer<PutKey>(*backend_, std::move(done), key, value, ttl);
+}
+
+Outcome Keys::Erase(string_view key) const { return Await<EraseKey>(*backend_, key); }
+void Keys::Erase(string_view key, Callback<Outcome> done) const {
+  Defer<EraseKey>(*backend_, std::move(done), key);
+}
+
+OutcomeOf<std::string> Keys::GetAndDelete(string_view key) const {
+  return Await<TakeKey>(*backend_, key);
+}
+void Keys::GetAndDelete(string_view key, Callback<OutcomeOf<std::string>> done) const {
+  Defer<TakeKey>(*backend_, std::move(done), key);
+}
+
+Outcome Keys::CompareAndDelete(string_view key, string_view expected) const {
+  return Await<EraseIfEqual>(*backend_, key, expected);
+}
+void Keys::CompareAndDelete(string_view key, string_view expected, Callback<Outcome> done) const {
+  Defer<EraseIfEqual>(*backend_, std::move(done), key, expected);
+}
+
+Outcome Keys::CompareAndSwap(string_view key, string_view expected, string_view desired) const {
+  return Await<SwapIfEqual>(*backend_, key, expected, desired);
+}
+void Keys::CompareAndSwap(string_view key, string_view expected, string_view desired,
+                          Callback<Outcome> done) const {
+  Defer<SwapIfEqual>(*backend_, std::move(done), key, expected, desired);
+}
+
+Outcome Keys::Expire(string_view key, Ttl ttl) const {
+  return Await<ExpireKey>(*backend_, key, ttl);
+}
+void Keys::Expire(string_view key, Ttl ttl, Callback<Outcome> done) const {
+  Defer<ExpireKey>(*backend_, std::move(done), key, ttl);
+}
+
+}  // namespace once

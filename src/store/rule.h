@@ -1,0 +1,60 @@
+// A rule is a pure function from an entry, the time and a fresh fencing number to what the entry
+// becomes. A local store runs it under the shard's lock. A remote one runs it between a read and a
+// compare-and-swap, perhaps more than once; the last run counts.
+
+#ifndef ONCE_STORE_RULE_H_
+#define ONCE_STORE_RULE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "store/spaces.h"
+
+namespace once::internal {
+
+// What a rule sees.
+struct Current {
+  bool exists = false;
+  Type type = Type::kString;
+  std::string_view value;
+  Millis deadline = kNever;
+
+  Millis now = 0;
+  std::uint64_t fence = 0;  // Higher than any that a rule has taken for this key.
+};
+
+// What a rule decides.
+struct Change {
+  enum class Kind : std::uint8_t { kKeep, kPut, kSetDeadline, kErase };
+
+  static Change Keep() { return {}; }
+  // `value` must outlive the update.
+  static Change Put(std::string_view value, Millis deadline) {
+    return {.kind = Kind::kPut, .value = value, .deadline = deadline};
+  }
+  static Change SetDeadline(Millis deadline) {
+    return {.kind = Kind::kSetDeadline, .deadline = deadline};
+  }
+  static Change Erase() { return {.kind = Kind::kErase}; }
+
+  Kind kind = Kind::kKeep;
+  std::string_view value{};
+  Millis deadline = kNever;
+  bool takes_fence = false;
+  bool ignores_memory_limit = false;
+  std::optional<Event> event{};
+};
+
+using Rule = absl::FunctionRef<Change(const Current&)>;
+
+class Transaction;
+struct Key;
+
+// Runs a rule on a key that the transaction holds.
+void Apply(Transaction& transaction, const Key& key, Rule rule);
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_RULE_H_

@@ -1,0 +1,129 @@
+#include "once/tokens.h"
+
+#include <string>
+
+#include "store/call.h"
+#include "store/checks.h"
+
+namespace once {
+namespace {
+
+using internal::Await;
+using internal::Backend;
+using internal::Defer;
+using internal::Position;
+using std::chrono::milliseconds;
+
+absl::StatusOr<Token> IssueOne(Backend& backend, Position& position, std::string_view owner,
+                               milliseconds ttl) {
+  if (absl::Status status = internal::CheckIssue(owner, ttl.count()); !status.ok()) return status;
+  Token token;
+  absl::Status status = backend.Issue(owner, ttl.count(), {&token, 1}, position);
+  if (!status.ok()) return status;
+  return token;
+}
+
+absl::StatusOr<std::vector<Token>> IssueBatch(Backend& backend, Position& position,
+                                              std::string_view owner, milliseconds ttl,
+                                              std::size_t count) {
+  if (absl::Status status = internal::CheckIssue(owner, ttl.count()); !status.ok()) return status;
+  if (count > Tokens::kMaxBatch) {
+    return internal::BadArgument("count", "exceeds the limit of 100 million");
+  }
+  std::vector<Token> tokens(count);
+  absl::Status status = backend.Issue(owner, ttl.count(), tokens, position);
+  if (!status.ok()) return status;
+  return tokens;
+}
+
+Outcome ConsumeOne(Backend& backend, Position& position, const Token& token,
+                   std::string_view owner) {
+  return backend.Consume(token, owner, position);
+}
+
+std::vector<Outcome> ConsumeAllAs(Backend& backend, Position& position,
+                                  std::span<const Token> tokens, std::string_view owner) {
+  return backend.ConsumeMany(tokens, {&owner, 1}, position);
+}
+
+std::vector<Outcome> ConsumeEachAs(Backend& backend, Position& position,
+                                   std::span<const Token> tokens,
+                                   std::span<const std::string_view> owners) {
+  if (owners.size() == tokens.size()) return backend.ConsumeMany(tokens, owners, position);
+  const Outcome error(internal::BadArgument("owners", "must have one owner for each token"));
+  std::vector<Outcome> outcomes(tokens.size(), error);
+  return outcomes;
+}
+
+std::vector<Outcome> ConsumeEachAsCopied(Backend& backend, Position& position,
+                                         std::span<const Token> tokens,
+                                         const std::vector<std::string>& owners) {
+  const std::vector<std::string_view> views(owners.begin(), owners.end());
+  return ConsumeEachAs(backend, position, tokens, views);
+}
+
+Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
+  return backend.Revoke(token, position);
+}
+
+// Malformed text becomes the nil token, and is refused and counted like any unknown one.
+Token TokenOrNil(std::string_view text) { return Token::Parse(text).value_or(Token()); }
+
+}  // namespace
+
+absl::StatusOr<Token> Tokens::Issue(std::string_view owner, milliseconds ttl) const {
+  return Await<IssueOne>(*backend_, owner, ttl);
+}
+void Tokens::Issue(std::string_view owner, milliseconds ttl,
+                   Callback<absl::StatusOr<Token>> done) const {
+  Defer<IssueOne>(*backend_, std::move(done), owner, ttl);
+}
+
+absl::StatusOr<std::vector<Token>> Tokens::IssueMany(std::string_view owner, milliseconds ttl,
+                                                     std::size_t count) const {
+  return Await<IssueBatch>(*backend_, owner, ttl, count);
+}
+void Tokens::IssueMany(std::string_view owner, milliseconds ttl, std::size_t count,
+                       Callback<absl::StatusOr<std::vector<Token>>> done) const {
+  Defer<IssueBatch>(*backend_, std::move(done), owner, ttl, count);
+}
+
+Outcome Tokens::Consume(const Token& token, std::string_view owner) const {
+  return Await<ConsumeOne>(*backend_, token, owner);
+}
+void Tokens::Consume(const Token& token, std::string_view owner, Callback<Outcome> done) const {
+  Defer<ConsumeOne>(*backend_, std::move(done), token, owner);
+}
+
+Outcome Tokens::Consume(std::string_view text, std::string_view owner) const {
+  return Await<ConsumeOne>(*backend_, TokenOrNil(text), owner);
+}
+void Tokens::Consume(std::string_view text, std::string_view owner, Callback<Outcome> done) const {
+  Consume(TokenOrNil(text), owner, std::move(done));
+}
+
+std::vector<Outcome> Tokens::ConsumeMany(std::span<const Token> tokens,
+                                         std::string_view owner) const {
+  return Await<ConsumeAllAs>(*backend_, tokens, owner);
+}
+void Tokens::ConsumeMany(std::span<const Token> tokens, std::string_view owner,
+                         Callback<std::vector<Outcome>> done) const {
+  Defer<ConsumeAllAs>(*backend_, std::move(done), std::vector(tokens.begin(), tokens.end()), owner);
+}
+
+std::vector<Outcome> Tokens::ConsumeMany(std::span<const Token> tokens,
+                                         std::span<const std::string_view> owners) const {
+  return Await<ConsumeEachAs>(*backend_, tokens, owners);
+}
+void Tokens::ConsumeMany(std::span<const Token> tokens, std::span<const std::string_view> owners,
+                         Callback<std::vector<Outcome>> done) const {
+  Defer<ConsumeEachAsCopied>(*backend_, std::move(done), std::vector(tokens.begin(), tokens.end()),
+                             std::vector<std::string>(owners.begin(), owners.end()));
+}
+
+Outcome Tokens::Revoke(const Token& token) const { return Await<RevokeOne>(*backend_, token); }
+void Tokens::Revoke(const Token& token, Callback<Outcome> done) const {
+  Defer<RevokeOne>(*backend_, std::move(done), token);
+}
+
+}  // namespace once

@@ -1,0 +1,155 @@
+// The one way to read and change a local store: lock, read, write, commit.
+//
+//   Transaction transaction(engine);
+//   const Key key = engine.MakeKey(Database(0), "order:7");
+//   transaction.Lock(key);
+//   if (!transaction.Contains(key)) transaction.Put(key, "1", transaction.now() + 60'000);
+//   Position position = 0;
+//   absl::Status status = transaction.Commit(position);
+//   // Answer once `position` is synced.
+
+#ifndef ONCE_STORE_TRANSACTION_H_
+#define ONCE_STORE_TRANSACTION_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "store/effects.h"
+#include "store/engine.h"
+
+namespace once::internal {
+
+// Writes go straight to the table, where the locks hide them, and are undone if the transaction
+// does not commit. No write fails by itself; `Commit` reports the first failure. An object serves
+// one thread, and may be used again after `Commit` or `Rollback`.
+class Transaction {
+ public:
+  explicit Transaction(Engine& engine) : engine_(engine), table_(engine.table()) {}
+  ~Transaction() {
+    if (!held_.empty()) Rollback();
+  }
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  [[nodiscard]] Engine& engine() const { return engine_; }
+
+  // Each begins the transaction, so call at most one. Every key used afterwards must be held.
+  void Lock(const Key& key) { Hold(table_.ShardNumber(key.hash)); }
+  void Lock(std::span<const Key> keys);
+  void LockAll();
+  // Takes what `Scan` needs for this cursor.
+  void LockCursor(std::uint64_t cursor);
+  [[nodiscard]] bool Holds(const Key& key) const;
+  [[nodiscard]] bool holds_all() const { return held_.size() == table_.shards().size(); }
+
+  // The time of the first call, which is frozen until the transaction ends.
+  Millis now() {
+    if (now_ == kNever) now_ = engine_.clock().Now();
+    return now_;
+  }
+  // Replay works at time 0, so that nothing expires before all of its effects are in.
+  void FreezeAt(Millis now) { now_ = now; }
+
+  // Reading. An expired entry is absent. A string's `Entry` is valid until the transaction ends;
+  // a hash's shows later changes to its fields.
+  std::optional<Entry> Get(const Key& key);
+  bool Contains(const Key& key) { return FindLive(key) != nullptr; }
+
+  // Writing. A deadline before `now()` erases the key.
+  void Put(const Key& key, std::string_view value, Millis deadline = kNever);
+  // Each returns whether the key was there.
+  bool Erase(const Key& key);
+  bool SetDeadline(const Key& key, Millis deadline);
+  // Makes the key a hash if it is not one. Returns whether the field is new.
+  bool SetField(const Key& key, std::string_view name, std::string_view value);
+  // Returns whether the field was there. The key goes with its last field.
+  bool EraseField(const Key& key, std::string_view name);
+  // Needs `LockAll`.
+  void Clear(Space space);
+
+  // Visits the live entries of every space in about `slots` slots of one shard, and returns the
+  // next cursor. Starting from 0 until 0 comes back visits each lasting entry exactly once, however
+  // the table changes in between. `visit` must not write.
+  using Visitor = absl::FunctionRef<void(Space, std::string_view key, const Entry&)>;
+  std::uint64_t Scan(std::uint64_t cursor, std::size_t slots, Visitor visit);
+  // The same for one space. It skips a shard that has none of its entries at once.
+  std::uint64_t Scan(Space space, std::uint64_t cursor, std::size_t slots, Visitor visit);
+
+  // A number higher than any taken for this key before, in this run or an earlier one.
+  [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
+  std::uint64_t TakeFence(const Key& key);
+
+  // Counts an event if the transaction commits. Some key must be held.
+  void Count(Event event) { events_.push_back(event); }
+
+  // Lets this transaction grow a full store.
+  void IgnoreMemoryLimit() { ignore_memory_limit_ = true; }
+  // Not OK if a write has passed a size limit, in which case `Commit` will fail.
+  [[nodiscard]] const absl::Status& status() const { return failure_; }
+
+  // Makes the writes visible, raises `position` to what the caller's answer depends on, and
+  // unlocks. Errors, after which nothing has changed:
+  //   kResourceExhausted   `MemoryFullError()` if it would grow a full store
+  //   kInvalidArgument     a key, a value or all of them together are too large
+  //   any of the log's
+  absl::Status Commit(Position& position);
+
+  // Undoes the writes and unlocks.
+  void Rollback();
+
+ private:
+  // One write. `before` or `after` is empty if the entry was absent.
+  struct Undo {
+    Slot before;
+    Slot after;
+    // What `before.deadline()` was, since a box keeps a far one in itself.
+    Millis deadline = kNever;
+    bool to_field = false;  // The details are in `field_undos_`.
+  };
+  struct FieldUndo {
+    std::string name;
+    std::optional<std::string> value;
+  };
+
+  void Hold(std::uint32_t shard) {
+    Table::Acquire(table_.shards()[shard]);
+    held_.push_back(shard);
+  }
+  bool IsLive(const Slot& slot);
+  Slot* FindLive(const Key& key);
+  // Puts `entry` in place of `slot`. The first may be null, or the second empty.
+  void Write(Slot* slot, const Slot& entry);
+  std::optional<std::string> WriteField(const Slot& slot, std::string_view name,
+                                        std::optional<std::string_view> value);
+  bool Admit(std::size_t key_bytes, std::size_t value_bytes);
+  std::uint64_t ScanIf(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
+                       Visitor visit);
+  [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
+  absl::Status Journal(Position& position);
+  void Revert(const Undo& undo);
+  void End();
+
+  Engine& engine_;
+  Table& table_;
+  Millis now_ = kNever;
+  std::int64_t grown_bytes_ = 0;
+  std::size_t written_bytes_ = 0;
+  bool ignore_memory_limit_ = false;
+  absl::Status failure_;
+  absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
+  absl::InlinedVector<Undo, 2> undos_;
+  absl::InlinedVector<Event, 8> events_;
+  std::vector<FieldUndo> field_undos_;
+  Effects effects_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_TRANSACTION_H_

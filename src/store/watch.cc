@@ -1,0 +1,26 @@
+#include "store/watch.h"
+
+#include <utility>
+
+#include "store/transaction.h"
+
+namespace once::internal {
+
+Watch::Watch(Transaction& transaction, const Key& key, absl::AnyInvocable<void()> on_write)
+    : engine_(transaction.engine()), hash_(key.hash), on_write_(std::move(on_write)) {
+  std::vector<Watch*>& watches = engine_.states_[engine_.table_.ShardNumber(hash_)].watches;
+  index_ = watches.size();
+  watches.push_back(this);
+}
+
+Watch::~Watch() {
+  Shard& shard = engine_.table_.ShardOf(hash_);
+  Table::Acquire(shard);
+  std::vector<Watch*>& watches = engine_.states_[shard.number].watches;
+  watches[index_] = watches.back();
+  watches[index_]->index_ = index_;
+  watches.pop_back();
+  shard.lock.Release();
+}
+
+}  // namespace once::internal

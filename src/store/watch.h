@@ -1,0 +1,41 @@
+// Notice of writes to one key, by any caller.
+
+#ifndef ONCE_STORE_WATCH_H_
+#define ONCE_STORE_WATCH_H_
+
+#include <cstdint>
+
+#include "absl/functional/any_invocable.h"
+#include "store/engine.h"
+
+namespace once::internal {
+
+class Transaction;
+
+// Expiry is not a write. A watcher that cares remembers the key's deadline.
+class Watch {
+ public:
+  // `transaction` holds the key. `on_write` runs under the key's lock whenever a write to it
+  // commits, so it must be quick and must not use the store.
+  Watch(Transaction& transaction, const Key& key, absl::AnyInvocable<void()> on_write = nullptr);
+  // Takes the key's lock, so this thread must hold none.
+  ~Watch();
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+  // Whether a write has committed since the watch began. Ask while holding the key.
+  [[nodiscard]] bool written() const { return written_; }
+
+ private:
+  friend class Transaction;
+
+  Engine& engine_;
+  std::uint64_t hash_;  // Stands for the key. A collision would be a harmless false alarm.
+  std::size_t index_;   // In its shard's list.
+  bool written_ = false;
+  absl::AnyInvocable<void()> on_write_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_WATCH_H_
