@@ -11,7 +11,7 @@ export ONCE_CACHE
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
-  libluajit-5.1-dev libcli11-dev libcpp-httplib-dev libhiredis-dev
+  libluajit-5.1-dev libcpp-httplib-dev libhiredis-dev
 )
 TEST_PACKAGES=(libgtest-dev libbenchmark-dev openssl redis-tools)
 
@@ -96,7 +96,7 @@ compile() {
   cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]:-all}" >&2
 }
 
-# build_server: builds build/once-server, without needing the packages of the tests.
+# build_server: builds build/bin/once-server, without needing the packages of the tests.
 build_server() {
   need_packages "${BUILD_PACKAGES[@]}"
   [[ -e build/cmake_install.cmake ]] || configure build -DBUILD_TESTING=OFF
@@ -107,7 +107,7 @@ build_server() {
 build_and_test() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
   use_python
-  configure "$@" -DBUILD_TESTING=ON
+  configure "$@" -DBUILD_TESTING=ON -DONCE_WERROR=ON
   compile "$1"
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600
   ONCE_BUILD=$PWD/$1 pytest -q tests/server

@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 60
 
 
 def once_server() -> Path:
-    return BUILD / "once-server"
+    return BUILD / "bin" / "once-server"
 
 
 def conda_program(package: str, program: str | None = None) -> Path:
