@@ -4,20 +4,33 @@
 #define ONCE_STORE_BACKEND_H_
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "once/outcome.h"
 #include "once/stats.h"
 #include "once/token.h"
 #include "store/rule.h"
 #include "store/spaces.h"
+#include "store/timer.h"
 
 namespace once::internal {
 
 class Engine;
+
+// The token that a request is to be made from.
+struct IssuedToken {
+  Token token;
+  std::string_view owner;
+};
+
+// Is shown a request's name, and its entry with the time.
+using RequestVisitor = absl::FunctionRef<void(std::string_view name, const Current&)>;
 
 // Safe from any thread. Arguments have been checked. No operation waits for a local disk: each
 // raises `position` to what its result depends on, and call.h holds the result back until then.
@@ -38,6 +51,20 @@ class Backend {
   // Runs a rule on one entry, atomically.
   virtual absl::Status Update(Space space, std::string_view key, Rule rule, Position& position) = 0;
 
+  // Runs a rule on an entry of `kRequestSpace`, atomically with reading `issued`, unless that is
+  // null, and perhaps spending it. The token is always the `TokenOfRequest(name)`.
+  virtual absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,
+                                     Position& position) = 0;
+
+  // Visits a page of requests and returns the next cursor. Going from "0" until "0" comes back
+  // visits every request that is unknown throughout, and perhaps others. A cursor that makes no
+  // sense is `kInvalidArgument`.
+  virtual absl::StatusOr<std::string> ScanRequests(std::string_view cursor, RequestVisitor visit,
+                                                   Position& position) = 0;
+
+  // `Options::unknown_request_lifetime`, or `kNever`.
+  [[nodiscard]] virtual Millis unknown_request_lifetime() const = 0;
+
   // Creates a key of database 0 if it is absent. `ttl` may be `kNever`.
   virtual Outcome Claim(std::string_view key, std::string_view value, Millis ttl,
                         Position& position);
@@ -53,6 +80,13 @@ class Backend {
 
   // Null unless the store is local.
   [[nodiscard]] virtual Engine* engine() { return nullptr; }
+
+  // A caller that waits for a lock or a response submits its next try from here. A backend's
+  // destructor must begin with `timer().Stop()`.
+  Timer& timer() { return timer_; }
+
+ private:
+  Timer timer_;
 };
 
 // When something that starts at `now` ends. `ttl` may be `kNever`.

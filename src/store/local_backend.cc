@@ -23,6 +23,21 @@ class LocalBackend final : public LocalTokens {
     return transaction.Commit(position);
   }
 
+  absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,
+                             Position& position) override {
+    if (issued != nullptr) return absl::UnimplementedError("requests from issued tokens");
+    return Update(kRequestSpace, name, rule, position);
+  }
+
+  absl::StatusOr<std::string> ScanRequests(std::string_view, RequestVisitor, Position&) override {
+    return absl::UnimplementedError("listing requests");
+  }
+
+  [[nodiscard]] Millis unknown_request_lifetime() const override {
+    const auto& lifetime = engine_->options().unknown_request_lifetime;
+    return lifetime ? lifetime->count() : kNever;
+  }
+
   absl::Status Wait(Position position) override { return engine_->log()->Wait(position); }
 
   void Submit(absl::AnyInvocable<void(Position&)> work, Callback<absl::Status> done) override {

@@ -23,6 +23,9 @@ struct Current {
 
   Millis now = 0;
   std::uint64_t fence = 0;  // Higher than any that a rule has taken for this key.
+
+  // Only in an update that names a token: its deadline, if it is live and the owner's.
+  std::optional<Millis> token_deadline;
 };
 
 // What a rule decides.
@@ -44,6 +47,10 @@ struct Change {
   Millis deadline = kNever;
   bool takes_fence = false;
   bool ignores_memory_limit = false;
+  bool spends_token = false;  // Erases the update's token in the same atomic step.
+  // The rule recognizes this write as its own when it sees it. So if the reply to the write is
+  // lost, a backend may read again and rerun the rule. After any other write, that is an error.
+  bool repeatable = false;
   std::optional<Event> event{};
 };
 
