@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,8 +19,15 @@ inline constexpr std::string_view kSyntaxError = "ERR syntax error";
 inline constexpr std::string_view kNotAnInteger = "ERR value is not an integer or out of range";
 inline constexpr std::string_view kWrongType =
     "WRONGTYPE Operation against a key holding the wrong kind of value";
+inline constexpr std::string_view kOverflow = "ERR increment or decrement would overflow";
+inline constexpr std::string_view kTransactionTooLarge = "ERR transaction is too large";
 
 std::string WrongArity(std::string_view command_name);
+
+std::string Join(std::initializer_list<std::string_view> parts);
+
+// As much of a client's word as an error quotes: like Redis, it stops at a zero byte.
+std::string_view Excerpt(std::string_view word, size_t most_bytes = 128);
 
 constexpr char ToLower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c; }
 

@@ -42,6 +42,7 @@ enum Flag : uint16_t {
   kWhenSubscribed = 1 << 6,  // Runs on a subscribed RESP2 connection.
   kPublishes = 1 << 7,       // Refused in a read-only script, like a write.
   kCountedKeys = 1 << 8,     // args[2] says how many keys follow it, as in EVAL.
+  kNamesToken = 1 << 9,      // args[1] is a token, worth prefetching.
 };
 
 // Which arguments are keys, as COMMAND INFO tells it. A negative `last` counts from the end.
@@ -71,16 +72,36 @@ struct Command {
   bool Accepts(size_t words) const {
     return arity < 0 ? words >= static_cast<size_t>(-arity) : words == static_cast<size_t>(arity);
   }
+
+  // Calls visit(text) for each key among `args`, which fit the arity.
+  template <typename Visit>
+  void ForEachKey(Args args, Visit visit) const {
+    auto first = static_cast<int64_t>(keys.first);
+    int64_t last = keys.last < 0 ? std::ssize(args) + keys.last : keys.last;
+    int64_t step = keys.step;
+    if (Has(kCountedKeys)) {
+      // The handler refuses a bad count.
+      const int64_t count = ParseInteger(args[2]).value_or(0);
+      if (count <= 0 || count > std::ssize(args) - 3) return;
+      first = 3;
+      last = 2 + count;
+      step = 1;
+    }
+    if (first == 0) return;
+    for (int64_t i = first; i <= last; i += step) visit(args[static_cast<size_t>(i)]);
+  }
 };
 
 // The table is these rows, each group in a file of its name.
 std::span<const Command> ConnectionCommands();
+std::span<const Command> DatabaseCommands();
 std::span<const Command> HashCommands();
 std::span<const Command> KeyCommands();
 std::span<const Command> PubSubCommands();
 std::span<const Command> RequestCommands();
 std::span<const Command> ScriptCommands();
 std::span<const Command> ServerCommands();
+std::span<const Command> SetCommands();
 std::span<const Command> StringCommands();
 std::span<const Command> TokenCommands();
 std::span<const Command> TransactionCommands();

@@ -15,7 +15,7 @@
 
 namespace once::resp {
 
-// Thread-safe. It must outlive its workers, and the store must outlive it.
+// Thread-safe. It must outlive its workers, and the store, a local one, must outlive it.
 class Service {
  public:
   Service(Store& store, Settings settings);

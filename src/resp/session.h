@@ -59,6 +59,7 @@ class Session {
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
   void Dispatch(const Command* command, Call& call);
+  void WriteMessages(Reply& reply, size_t output_budget);
 
   Worker& worker_;
   Client client_;

@@ -32,15 +32,15 @@ struct Limits {
 
 struct Settings {
   // Empty: no password is asked for.
-  std::string password;
-  Limits limits;
+  std::string password = {};
+  Limits limits = {};
   // What CONFIG GET answers, by Redis's lower-case names. Put no secret here.
-  std::map<std::string, std::string> config;
+  std::map<std::string, std::string> config = {};
   // For INFO.
   int port = 0;
   // Called by SHUTDOWN on a worker's thread, so it must not wait for the workers to stop.
   // Without it, SHUTDOWN is refused.
-  std::function<void()> shutdown;
+  std::function<void()> shutdown = {};
 };
 
 }  // namespace once::resp

@@ -4,12 +4,15 @@
 #define ONCE_RESP_UNIT_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "resp/client.h"
 #include "resp/command.h"
 #include "resp/service.h"
 #include "store/transaction.h"
@@ -36,11 +39,21 @@ class Unit {
   // arity. Returns false if the unit is interrupted: the caller must then return promptly, and
   // what it writes no longer matters.
   [[nodiscard]] bool RunNested(const Command& command, Args args, Reply& reply, const Call& outer);
+  // The same for a call whose keys are made and locked.
+  [[nodiscard]] bool RunNested(const Command& command, Call& call);
 
   // For keys that the table cannot declare. False means interrupted, as above.
   [[nodiscard]] bool Lock(std::span<const internal::Key> keys);
   [[nodiscard]] bool Lock(const internal::Key& key) { return Lock({&key, 1}); }
   [[nodiscard]] bool LockAll();
+
+  // Scans a little of the client's database, and moves `cursor` on. Outside a transaction or a
+  // script it holds one shard, and only for this step. False means interrupted.
+  [[nodiscard]] bool ScanStep(Client& client, uint64_t& cursor, size_t slots,
+                              internal::Transaction::Visitor visit);
+
+  // Call before changing the client's labels, so that they can be put back.
+  void KeepLabels(const Client& client);
 
   // Interrupts the unit for good. `error` starts with its code.
   void Abort(std::string error);
@@ -60,12 +73,28 @@ class Unit {
     std::string payload;
   };
 
+  struct Before {
+    int database;
+    Protocol protocol;
+  };
+
+  void Take(std::span<const internal::Key> keys);
+  void Commit(Client& client);
+  void Undo(Call& call, Before before);
+  void Deliver(internal::Position position);
+  void DropMessages();
+
   Service& service_;
   internal::Transaction transaction_;
   State state_ = State::kRunning;
   Held held_ = Held::kNothing;
+  bool nested_ = false;
+  const Reply* reply_ = nullptr;
+  size_t reply_start_ = 0;
   std::string error_;
   std::vector<Message> messages_;
+  size_t message_bytes_ = 0;
+  std::optional<Labels> labels_before_;
 };
 
 // The error reply, starting with its code, for a failure of the store.

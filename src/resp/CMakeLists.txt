@@ -1,0 +1,13 @@
+find_package(absl REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
+once_sources(sources .)
+add_library(once_resp STATIC ${sources})
+once_target(once_resp)
+set_target_properties(once_resp PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(once_resp PRIVATE -fno-semantic-interposition)
+target_compile_definitions(once_resp PRIVATE ONCE_VERSION="${PROJECT_VERSION}")
+target_include_directories(once_resp SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(once_resp
+  PUBLIC once::once
+  PRIVATE absl::inlined_vector absl::str_format absl::strings OpenSSL::Crypto)

@@ -1,0 +1,54 @@
+#include "resp/batch.h"
+
+#include "once/token.h"
+#include "resp/reuse.h"
+#include "store/token_rules.h"
+
+namespace once::resp {
+namespace {
+
+// Enough to hide the latency of memory, and few enough that the lines are still cached when used.
+constexpr size_t kMostCommands = 32;
+
+}  // namespace
+
+Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenticated,
+                           int database) {
+  Clear();
+  database_ = database;
+  // The limits for the next command depend on whether this one is a good AUTH.
+  const size_t most = authenticated ? kMostCommands : 1;
+  while (items_.size() < most) {
+    const size_t first_word = words_.views.size();
+    const Parser::Result result = parser.Next(input.substr(used_), authenticated, words_);
+    if (result.status != Parser::Status::kCommand) return result.status;
+    used_ += result.used;
+    if (words_.views.size() > first_word) Add(first_word);
+  }
+  return Parser::Status::kCommand;
+}
+
+inline void Batch::Add(size_t first_word) {
+  const Args args = Args(words_.views).subspan(first_word);
+  const Command* const command = FindCommand(args);
+  const size_t first_key = keys_.size();
+  if (command != nullptr && command->Accepts(args.size())) {
+    command->ForEachKey(args, [&](std::string_view text) {
+      engine_.Prefetch(keys_.emplace_back(engine_.MakeKey(internal::Database(database_), text)));
+    });
+    if (command->Has(kNamesToken)) {
+      engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));
+    }
+  }
+  items_.push_back({command, first_word, words_.views.size(), first_key, keys_.size(), used_});
+}
+
+void Batch::Clear() {
+  ClearForReuse(words_.views, 64 << 10);
+  ClearForReuse(keys_, 64 << 10);
+  words_.unquoted.clear();
+  items_.clear();
+  used_ = 0;
+}
+
+}  // namespace once::resp

@@ -1,0 +1,139 @@
+#include "resp/broker.h"
+
+#include <algorithm>
+
+#include "resp/glob.h"
+
+namespace once::resp {
+namespace {
+
+// The name is kept twice, in nodes of three trees.
+size_t SubscriptionBytes(std::string_view name) { return 2 * name.size() + 256; }
+
+}  // namespace
+
+Broker::Directory& Broker::DirectoryOf(Topic topic, std::string_view name) {
+  if (topic == Topic::kPattern) return patterns_;
+  return channels_[std::hash<std::string_view>()(name) % channels_.size()];
+}
+
+template <typename Visit>
+void Broker::ForEachAudience(std::string_view channel, Visit visit) {
+  if (Directory& directory = DirectoryOf(Topic::kChannel, channel); directory.size > 0) {
+    const std::lock_guard lock(directory.mutex);
+    const auto found = directory.listeners.find(channel);
+    if (found != directory.listeners.end()) visit(nullptr, found->second);
+  }
+  if (patterns_.size > 0) {
+    const std::lock_guard lock(patterns_.mutex);
+    for (const auto& [pattern, subscribers] : patterns_.listeners) {
+      if (GlobMatches(pattern, channel)) visit(&pattern, subscribers);
+    }
+  }
+}
+
+size_t Broker::Count(std::string_view channel) {
+  size_t count = 0;
+  ForEachAudience(channel, [&](const std::string*, const std::set<Subscriber*>& subscribers) {
+    count += subscribers.size();
+  });
+  return count;
+}
+
+void Broker::Publish(std::string_view channel, std::string_view payload,
+                     internal::Position position) {
+  ForEachAudience(channel, [&](const std::string* pattern, const std::set<Subscriber*>& audience) {
+    const auto message = std::make_shared<Subscriber::Message>();
+    message->elements = pattern != nullptr ? 4 : 3;
+    message->position = position;
+    Reply elements(message->encoded, Protocol::kResp2);
+    elements.Bulk(pattern != nullptr ? "pmessage" : "message");
+    if (pattern != nullptr) elements.Bulk(*pattern);
+    elements.Bulk(channel);
+    elements.Bulk(payload);
+    for (Subscriber* subscriber : audience) subscriber->Receive(message);
+  });
+}
+
+size_t Broker::topics(Topic topic) const {
+  if (topic == Topic::kPattern) return patterns_.size;
+  size_t count = 0;
+  for (const Directory& directory : channels_) count += directory.size;
+  return count;
+}
+
+bool Subscriber::HasRoomFor(std::span<const std::string_view> names) const {
+  size_t bytes = name_bytes_;
+  for (const std::string_view name : names) bytes += SubscriptionBytes(name);
+  return bytes <= broker_.limits_.subscription_bytes;
+}
+
+void Subscriber::Subscribe(Topic topic, std::string_view name) {
+  const auto index = static_cast<size_t>(topic);
+  if (!names_[index].emplace(name).second) return;
+  ++counts_[index];
+  name_bytes_ += SubscriptionBytes(name);
+  Broker::Directory& directory = broker_.DirectoryOf(topic, name);
+  const std::lock_guard lock(directory.mutex);
+  directory.listeners[std::string(name)].insert(this);
+  directory.size = directory.listeners.size();
+}
+
+void Subscriber::Unsubscribe(Topic topic, std::string_view name) {
+  const auto index = static_cast<size_t>(topic);
+  const auto own = names_[index].find(name);
+  if (own == names_[index].end()) return;
+  --counts_[index];
+  name_bytes_ -= SubscriptionBytes(name);
+  Broker::Directory& directory = broker_.DirectoryOf(topic, name);
+  const std::lock_guard lock(directory.mutex);
+  const auto listed = directory.listeners.find(name);
+  listed->second.erase(this);
+  if (listed->second.empty()) directory.listeners.erase(listed);
+  directory.size = directory.listeners.size();
+  names_[index].erase(own);  // Last, since `name` may be a view of it.
+}
+
+void Subscriber::Reset() {
+  for (const Topic topic : {Topic::kChannel, Topic::kPattern}) {
+    while (!names(topic).empty()) Unsubscribe(topic, *names(topic).begin());
+  }
+  const std::lock_guard lock(mutex_);
+  DropMessages();
+}
+
+void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
+  const std::lock_guard lock(mutex_);
+  if (overflowed_) return;
+  const bool first = mailbox_.empty();
+  // The shared limit closes only those who lag, not whoever happens to get the next message.
+  const bool lagging = waiting_bytes_ >= broker_.limits_.subscriber_bytes / 1024 && !first;
+  mailbox_.push_back(message);
+  const size_t own = waiting_bytes_ += message->bytes();
+  const size_t all = broker_.waiting_bytes_ += message->bytes();
+  if (own > broker_.limits_.subscriber_bytes ||
+      (lagging && all > broker_.limits_.all_subscribers_bytes)) {
+    overflowed_ = true;
+    DropMessages();
+  }
+  if (first || overflowed_) wake_();
+}
+
+void Subscriber::Drain(Reply& reply, size_t budget, internal::Position& position) {
+  const std::lock_guard lock(mutex_);
+  for (; !mailbox_.empty() && reply.size() < budget; mailbox_.pop_front()) {
+    const Message& message = *mailbox_.front();
+    reply.Push(message.elements);
+    reply.Raw(message.encoded);
+    position = std::max(position, message.position);
+    waiting_bytes_ -= message.bytes();
+    broker_.waiting_bytes_ -= message.bytes();
+  }
+}
+
+void Subscriber::DropMessages() {
+  mailbox_.clear();
+  broker_.waiting_bytes_ -= waiting_bytes_.exchange(0);
+}
+
+}  // namespace once::resp

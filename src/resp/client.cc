@@ -1,0 +1,60 @@
+#include "resp/client.h"
+
+#include <ctime>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace once::resp {
+namespace {
+
+int64_t Second() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec;
+}
+
+}  // namespace
+
+Client::Client(Service& service, Peer peer, std::function<void()> wake)
+    : authenticated(service.settings().password.empty()),
+      multi(service.settings().limits.transaction_bytes),
+      subscriber(service.broker(), std::move(wake)),
+      list_(service.clients()),
+      id_(list_.NextId()),
+      peer_(std::move(peer)),
+      connected_second_(Second()),
+      active_second_(connected_second_) {
+  list_.Add(*this);
+}
+
+Client::~Client() { list_.Remove(*this); }
+
+Labels Client::labels() const {
+  const std::lock_guard lock(labels_mutex_);
+  return labels_;
+}
+
+void Client::set_labels(Labels labels) {
+  const std::lock_guard lock(labels_mutex_);
+  labels_ = std::move(labels);
+}
+
+void Client::NoteInput() { active_second_.set(Second()); }
+
+std::string Client::Describe() const {
+  const Labels own = labels();
+  const Command* const command = last_command_.get();
+  const int64_t active = active_second_.get();
+  const int64_t now = Second();
+  return absl::StrCat(
+      "id=", id_, " addr=", peer_.address, " laddr=", peer_.local_address, " name=", own.name,
+      " age=", now - connected_second_, " idle=", now - active,
+      " flags=", subscriber.count() > 0 ? "P" : "N", " db=", database(),
+      " sub=", subscriber.count(Topic::kChannel), " psub=", subscriber.count(Topic::kPattern),
+      " cmd=", std::string(command != nullptr ? command->name : "NULL"),
+      " user=default resp=", static_cast<int>(protocol()), " lib-name=", own.library,
+      " lib-ver=", own.library_version, " tot-cmds=", commands(), "\n");
+}
+
+}  // namespace once::resp

@@ -1,0 +1,43 @@
+#include "resp/deadline.h"
+
+#include <algorithm>
+
+namespace once::resp {
+namespace {
+
+using internal::Millis;
+
+// The store's time at which `unit` counts zero.
+Millis Origin(Call& call, TimeUnit unit) {
+  return unit.unix_time ? -call.transaction.engine().clock().WallOffset() : call.transaction.now();
+}
+
+}  // namespace
+
+std::optional<Millis> ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign) {
+  const std::optional<int64_t> count = ParseInteger(word);
+  if (!count) {
+    call.reply.Error(kNotAnInteger);
+    return std::nullopt;
+  }
+  // Wide enough that nothing here can overflow.
+  const __int128_t millis = __int128_t{*count} * unit.millis;
+  const __int128_t deadline = millis + Origin(call, unit);
+  if ((sign == Sign::kPositive && *count <= 0) || millis < -__int128_t{internal::kNever} - 1 ||
+      (unit.unix_time ? millis : deadline) > internal::kNever) {
+    call.reply.Error(
+        Join({"ERR invalid expire time in '", FindCommand(call.args)->name, "' command"}));
+    return std::nullopt;
+  }
+  const Millis now = call.transaction.now();
+  if (deadline <= now) return now - 1;
+  return static_cast<Millis>(std::min<__int128_t>(deadline, internal::kNever - 1));
+}
+
+int64_t ToUnit(Call& call, Millis deadline, TimeUnit unit) {
+  const __int128_t millis = __int128_t{deadline} - Origin(call, unit);
+  return static_cast<int64_t>(
+      std::clamp<__int128_t>((millis + unit.millis / 2) / unit.millis, 0, internal::kNever));
+}
+
+}  // namespace once::resp

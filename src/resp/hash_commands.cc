@@ -1,0 +1,132 @@
+#include <optional>
+#include <string>
+
+#include "resp/command.h"
+#include "resp/lookup.h"
+#include "resp/unit.h"
+
+namespace once::resp {
+namespace {
+
+using internal::Fields;
+
+// The fields of the command's key; none if it is absent. Null, having written the error, if it is
+// not a hash.
+const Fields* FindFields(Call& call) {
+  static const Fields& none = *new Fields;
+  const MaybeEntry entry = call.transaction.Get(call.keys[0]);
+  if (!CheckType(call, entry, internal::Type::kHash)) return nullptr;
+  return entry ? entry->fields() : &none;
+}
+
+// Makes a handler of a function that is given the key's fields.
+template <void (*Handler)(Call&, const Fields&)>
+void WithFields(Call& call) {
+  if (const Fields* const fields = FindFields(call)) Handler(call, *fields);
+}
+
+void WriteValue(Reply& reply, const std::string* value) {
+  value != nullptr ? reply.Bulk(*value) : reply.Null();
+}
+
+// Gives the number of new fields, or writes the error.
+std::optional<int64_t> SetPairs(Call& call, std::string_view command_name) {
+  if (call.args.size() % 2 != 0) {
+    call.reply.Error(WrongArity(command_name));
+    return std::nullopt;
+  }
+  if (FindFields(call) == nullptr) return std::nullopt;
+  int64_t added = 0;
+  for (size_t i = 2; i < call.args.size(); i += 2) {
+    added += call.transaction.SetField(call.keys[0], call.args[i], call.args[i + 1]);
+  }
+  return added;
+}
+
+void HSet(Call& call) {
+  if (const std::optional<int64_t> added = SetPairs(call, "hset")) call.reply.Integer(*added);
+}
+
+void HMSet(Call& call) {
+  if (SetPairs(call, "hmset")) call.reply.Ok();
+}
+
+void HSetNx(Call& call, const Fields& fields) {
+  call.reply.Integer(fields.Find(call.args[2]) == nullptr &&
+                     call.transaction.SetField(call.keys[0], call.args[2], call.args[3]));
+}
+
+void HIncrBy(Call& call) {
+  const std::optional<int64_t> change = ParseInteger(call.args[3]);
+  if (!change) return call.reply.Error(kNotAnInteger);
+  const Fields* const fields = FindFields(call);
+  if (fields == nullptr) return;
+  const std::string* const value = fields->Find(call.args[2]);
+  const std::optional<int64_t> number = value != nullptr ? ParseInteger(*value) : 0;
+  if (!number) return call.reply.Error("ERR hash value is not an integer");
+  if (const std::optional<int64_t> sum = ReplyWithSum(call, *number, *change)) {
+    call.transaction.SetField(call.keys[0], call.args[2], std::to_string(*sum));
+  }
+}
+
+void HDel(Call& call) {
+  if (FindFields(call) == nullptr) return;
+  int64_t erased = 0;
+  for (const std::string_view name : call.args.subspan(2)) {
+    erased += call.transaction.EraseField(call.keys[0], name);
+  }
+  call.reply.Integer(erased);
+}
+
+void HGet(Call& call, const Fields& fields) { WriteValue(call.reply, fields.Find(call.args[2])); }
+
+void HMGet(Call& call, const Fields& fields) {
+  call.reply.Array(call.args.size() - 2);
+  for (const std::string_view name : call.args.subspan(2)) {
+    WriteValue(call.reply, fields.Find(name));
+    if (!call.unit.CheckSize(call.reply)) return;
+  }
+}
+
+void HGetAll(Call& call, const Fields& fields) {
+  call.reply.Map(fields.size());
+  for (const auto& [name, value] : fields) {
+    call.reply.Bulk(name);
+    call.reply.Bulk(value);
+    if (!call.unit.CheckSize(call.reply)) return;
+  }
+}
+
+void HKeys(Call& call, const Fields& fields) {
+  call.reply.Array(fields.size());
+  for (const auto& [name, value] : fields) {
+    call.reply.Bulk(name);
+    if (!call.unit.CheckSize(call.reply)) return;
+  }
+}
+
+void HLen(Call& call, const Fields& fields) { call.reply.Integer(std::ssize(fields)); }
+
+void HExists(Call& call, const Fields& fields) {
+  call.reply.Integer(fields.Find(call.args[2]) != nullptr);
+}
+
+constexpr Command kCommands[] = {
+    {"hdel", -3, kWrite, kOneKey, HDel, "Deletes fields, and the hash with its last one."},
+    {"hexists", 3, kReadOnly, kOneKey, WithFields<HExists>, "Says whether a field exists."},
+    {"hget", 3, kReadOnly, kOneKey, WithFields<HGet>, "Gives a field's value."},
+    {"hgetall", 2, kReadOnly, kOneKey, WithFields<HGetAll>, "Gives every field and its value."},
+    {"hincrby", 4, kWrite, kOneKey, HIncrBy, "Adds to the number in a field."},
+    {"hkeys", 2, kReadOnly, kOneKey, WithFields<HKeys>, "Gives the names of the fields."},
+    {"hlen", 2, kReadOnly, kOneKey, WithFields<HLen>, "Counts the fields."},
+    {"hmget", -3, kReadOnly, kOneKey, WithFields<HMGet>, "Gives the values of several fields."},
+    {"hmset", -4, kWrite, kOneKey, HMSet, "Sets fields."},
+    {"hset", -4, kWrite, kOneKey, HSet, "Sets fields and counts the new ones."},
+    {"hsetnx", 4, kWrite, kOneKey, WithFields<HSetNx>, "Sets a field if it is absent."},
+};
+
+}  // namespace
+
+std::span<const Command> HashCommands() { return kCommands; }
+
+}  // namespace once::resp

@@ -1,0 +1,186 @@
+#include "resp/info.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "resp/worker.h"
+
+namespace once::resp {
+namespace {
+
+// What the sections are written from, and to.
+struct Report {
+  void Add(const absl::AlphaNum& name, const absl::AlphaNum& value) {
+    const size_t start = text.size();
+    absl::StrAppend(&text, name, ":", value);
+    // Spring reads the text as Java properties, in which a backslash starts an escape.
+    std::replace_if(
+        text.begin() + static_cast<ptrdiff_t>(start), text.end(),
+        [](char c) { return c == '\\' || c == '\r' || c == '\n'; }, ' ');
+    text += "\r\n";
+  }
+
+  Service& service;
+  const Stats stats;
+  std::string text;
+};
+
+std::string Human(uint64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  const char* unit = "BKMGTPE";
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return absl::StrFormat("%.*f%c", *unit == 'B' ? 0 : 2, amount, *unit);
+}
+
+uint64_t ResidentBytes() {
+  uint64_t size = 0;
+  uint64_t resident = 0;
+  std::ifstream("/proc/self/statm") >> size >> resident;
+  return resident * static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+void Server(Report& report) {
+  const int64_t uptime = report.service.uptime().count();
+  report.Add("redis_version", std::string(kRedisVersion));
+  report.Add("once_version", ONCE_VERSION);
+  report.Add("redis_mode", "standalone");
+  report.Add("arch_bits", 8 * sizeof(void*));
+  report.Add("process_id", getpid());
+  report.Add("tcp_port", report.service.settings().port);
+  report.Add("uptime_in_seconds", uptime);
+  report.Add("uptime_in_days", uptime / 86400);
+}
+
+void Clients(Report& report) {
+  report.Add("connected_clients", report.service.clients().connected());
+  const auto& config = report.service.settings().config;
+  if (const auto most = config.find("maxclients"); most != config.end()) {
+    report.Add("maxclients", most->second);
+  }
+  report.Add("blocked_clients", 0);
+}
+
+void Memory(Report& report) {
+  report.Add("used_memory", report.stats.memory_bytes);
+  report.Add("used_memory_human", Human(report.stats.memory_bytes));
+  report.Add("used_memory_rss", ResidentBytes());
+  report.Add("maxmemory", report.stats.max_memory_bytes);
+  report.Add("maxmemory_human", Human(report.stats.max_memory_bytes));
+  report.Add("maxmemory_policy", "noeviction");
+}
+
+void Persistence(Report& report) {
+  const absl::Status& status = report.stats.write_status;
+  report.Add("loading", 0);
+  report.Add("aof_enabled", report.stats.durable ? 1 : 0);
+  report.Add("aof_last_write_status",
+             status.ok() || status == internal::MemoryFullError() ? "ok" : "err");
+  report.Add("aof_current_size", report.stats.disk_bytes);
+  report.Add("aof_rewrites", report.stats.compactions);
+}
+
+void Totals(Report& report) {
+  Service& service = report.service;
+  report.Add("total_connections_received", service.clients().accepted());
+  report.Add("total_commands_processed", service.clients().commands());
+  report.Add("rejected_connections", service.rejected_connections());
+  report.Add("expired_keys", report.stats.expired);
+  report.Add("evicted_keys", 0);
+  report.Add("pubsub_channels", service.broker().topics(Topic::kChannel));
+  report.Add("pubsub_patterns", service.broker().topics(Topic::kPattern));
+}
+
+void Replication(Report& report) {
+  report.Add("role", "master");
+  report.Add("connected_slaves", 0);
+}
+
+void Cpu(Report& report) {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  const auto seconds = [](timeval t) { return absl::StrFormat("%d.%06d", t.tv_sec, t.tv_usec); };
+  report.Add("used_cpu_sys", seconds(usage.ru_stime));
+  report.Add("used_cpu_user", seconds(usage.ru_utime));
+}
+
+void Once(Report& report) {
+  const Stats& stats = report.stats;
+  report.Add("once_write_status",
+             stats.write_status.ok() ? "ok" : std::string(stats.write_status.message()));
+  report.Add("once_tokens", stats.tokens);
+  report.Add("once_requests", stats.requests);
+  report.Add("once_records", stats.records);
+  report.Add("once_locks", stats.locks);
+  report.Add("once_issued", stats.issued);
+  report.Add("once_consumed", stats.consumed);
+  report.Add("once_refused", stats.refused);
+  report.Add("once_expired", stats.expired);
+  report.Add("once_replayed", stats.replayed);
+  report.Add("once_mismatched", stats.mismatched);
+  report.Add("once_stale_completions", stats.stale_completions);
+  report.Add("once_unknown_requests", stats.unknown_requests);
+  report.Add("once_oldest_unknown_age_ms", stats.oldest_unknown_age.count());
+  report.Add("once_refused_for_space", stats.refused_for_space);
+  report.Add("once_table_bytes", stats.table_bytes);
+  report.Add("once_expiry_lag_ms", stats.expiry_lag.count());
+  report.Add("once_lock_contentions", stats.lock_contentions);
+  report.Add("once_syncs", stats.syncs);
+  report.Add("once_sync_time_usec", stats.sync_time.count());
+}
+
+void Cluster(Report& report) { report.Add("cluster_enabled", 0); }
+
+void Keyspace(Report& report) {
+  for (int number = 0; number < internal::kDatabases; ++number) {
+    const internal::Census census =
+        report.service.engine().table().Count(internal::Database(number));
+    if (census.entries == 0) continue;
+    // Exporters need avg_ttl to be there. Redis too says 0 when it has no estimate.
+    report.Add(absl::StrCat("db", number),
+               absl::StrCat("keys=", census.entries, ",expires=", census.expiring, ",avg_ttl=0"));
+  }
+}
+
+constexpr struct {
+  std::string_view name;
+  std::string_view title;
+  void (*write)(Report&);
+} kSections[] = {
+    {"server", "Server", Server},
+    {"clients", "Clients", Clients},
+    {"memory", "Memory", Memory},
+    {"persistence", "Persistence", Persistence},
+    {"stats", "Stats", Totals},
+    {"replication", "Replication", Replication},
+    {"cpu", "CPU", Cpu},
+    {"once", "Once", Once},
+    {"cluster", "Cluster", Cluster},
+    {"keyspace", "Keyspace", Keyspace},
+};
+
+}  // namespace
+
+void Info(Call& call) {
+  const Args wanted = call.args.subspan(1);
+  const auto asks_for = [&](std::string_view name) {
+    return std::ranges::any_of(wanted, [&](std::string_view word) { return Is(word, name); });
+  };
+  const bool all =
+      wanted.empty() || asks_for("default") || asks_for("all") || asks_for("everything");
+  Service& service = call.worker.service();
+  Report report{service, service.store().stats(), ""};
+  for (const auto& section : kSections) {
+    if (!all && !asks_for(section.name)) continue;
+    report.text += Join({report.text.empty() ? "# " : "\r\n# ", section.title, "\r\n"});
+    section.write(report);
+  }
+  call.reply.Verbatim(report.text);
+}
+
+}  // namespace once::resp

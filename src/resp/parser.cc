@@ -1,0 +1,126 @@
+#include "resp/parser.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "resp/arguments.h"
+#include "resp/inline_command.h"
+
+namespace once::resp {
+namespace {
+
+// The line after a '*' or a '$'.
+struct Length {
+  Parser::Status status;
+  int64_t value = 0;
+  size_t line_bytes = 0;
+};
+
+Length ReadAnyLength(std::string_view text) {
+  constexpr size_t kLongest = sizeof "-9223372036854775808\r\n";
+  const size_t end = text.substr(0, kLongest).find("\r\n");
+  if (end == std::string_view::npos) {
+    return {text.size() < kLongest ? Parser::Status::kIncomplete : Parser::Status::kError};
+  }
+  const std::optional<int64_t> value = ParseInteger(text.substr(0, end));
+  if (!value) return {Parser::Status::kError};
+  return {Parser::Status::kCommand, *value, end + 2};
+}
+
+bool IsLineEnd(const char* at) { return std::string_view(at, 2) == "\r\n"; }
+
+// Nearly every length is from 1 to 99.
+[[gnu::always_inline]] inline Length ReadLength(const char* at, const char* end) {
+  if (end - at >= 4 && at[0] >= '1' && at[0] <= '9') {
+    if (IsLineEnd(at + 1)) return {Parser::Status::kCommand, at[0] - '0', 3};
+    if (at[1] >= '0' && at[1] <= '9' && IsLineEnd(at + 2)) {
+      return {Parser::Status::kCommand, (at[0] - '0') * 10 + (at[1] - '0'), 4};
+    }
+  }
+  return ReadAnyLength({at, end});
+}
+
+}  // namespace
+
+Parser::Result Parser::Next(std::string_view input, bool authenticated, Words& words) {
+  if (input.empty()) return {Status::kIncomplete};
+  const size_t words_before = words.views.size();
+  const bool resumed = checked_ > 0;
+  if (input[0] != '*') return ReadInline(input, words);
+
+  const Result result = ReadArray(input, authenticated, words);
+  if (result.status == Status::kCommand && !resumed) return result;
+  words.views.resize(words_before);
+  // The words of the earlier calls were not kept, as the input may have moved since.
+  return result.status == Status::kCommand ? Next(input, authenticated, words) : result;
+}
+
+inline Parser::Result Parser::ReadArray(std::string_view input, bool authenticated, Words& words) {
+  const char* const start = input.data();
+  const char* const end = start + input.size();
+  const char* at = start + checked_;
+  size_t words_left = words_left_;
+  if (checked_ == 0) {
+    const Length count = ReadLength(at + 1, end);
+    if (count.status == Status::kIncomplete) return {Status::kIncomplete};
+    words_left = static_cast<size_t>(std::max<int64_t>(count.value, 0));
+    if (count.status == Status::kError || words_left > limits_.command_words) {
+      return Fail("invalid multibulk length");
+    }
+    if (!authenticated && words_left > kUnauthenticatedWords) {
+      return Fail("unauthenticated multibulk length");
+    }
+    at += 1 + count.line_bytes;
+  }
+
+  for (; words_left > 0 && at != end; --words_left) {
+    if (*at != '$') return Fail(Join({"expected '$', got '", {at, 1}, "'"}));
+    const Length length = ReadLength(at + 1, end);
+    if (length.status == Status::kIncomplete) break;
+    const auto size = static_cast<size_t>(length.value);  // A negative one becomes huge.
+    if (length.status == Status::kError || size > limits_.word_bytes) {
+      return Fail("invalid bulk length");
+    }
+    if (!authenticated && size > kUnauthenticatedWordBytes) {
+      return Fail("unauthenticated bulk length");
+    }
+    const char* const word = at + 1 + length.line_bytes;
+    if (static_cast<size_t>(word - start) + size > limits_.command_bytes) {
+      return Fail("too big request");
+    }
+    if (static_cast<size_t>(end - word) < size + 2) break;
+    if (!IsLineEnd(word + size)) return Fail("invalid CRLF in request");
+    words.views.emplace_back(word, size);
+    at = word + size + 2;
+  }
+
+  const auto used = static_cast<size_t>(at - start);
+  words_left_ = words_left;
+  checked_ = words_left == 0 ? 0 : used;
+  return words_left == 0 ? Result{Status::kCommand, used} : Result{Status::kIncomplete};
+}
+
+Parser::Result Parser::ReadInline(std::string_view input, Words& words) {
+  const size_t newline = input.substr(0, kInlineBytes + 1).find('\n', checked_);
+  if (newline == std::string_view::npos) {
+    if (input.size() > kInlineBytes) return Fail("too big inline request");
+    checked_ = input.size();
+    return {Status::kIncomplete};
+  }
+  checked_ = 0;
+  std::string_view line = input.substr(0, newline);
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (LooksLikeHttp(line)) return {Status::kHttp};
+  const size_t words_before = words.views.size();
+  if (SplitInline(line, words)) return {Status::kCommand, newline + 1};
+  words.views.resize(words_before);
+  return Fail("unbalanced quotes in request");
+}
+
+Parser::Result Parser::Fail(std::string_view why) {
+  error_ = Join({"ERR Protocol error: ", why});
+  return {Status::kError};
+}
+
+}  // namespace once::resp

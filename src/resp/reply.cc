@@ -1,0 +1,43 @@
+#include "resp/reply.h"
+
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+
+namespace once::resp {
+
+void Reply::Bulk(std::string_view bytes) {
+  Count('$', bytes.size());
+  output_.append(bytes).append("\r\n");
+}
+
+void Reply::Verbatim(std::string_view text, std::string_view format) {
+  if (!resp3()) return Bulk(text);
+  Count('=', format.size() + 1 + text.size());
+  output_.append(format).append(":").append(text).append("\r\n");
+}
+
+void Reply::Header(char type, int64_t number) {
+  if (number >= 0 && number <= 9) {
+    // Most numbers are one digit, and a copy of a fixed size needs no call.
+    const char line[] = {type, static_cast<char>('0' + number), '\r', '\n'};
+    output_.append(line, sizeof line);
+    return;
+  }
+  char line[sizeof ":-9223372036854775808\r\n"] = {type};
+  char* end = std::to_chars(line + 1, std::end(line) - 2, number).ptr;
+  *end++ = '\r';
+  *end++ = '\n';
+  output_.append(line, static_cast<size_t>(end - line));
+}
+
+void Reply::Line(char type, std::string_view text) {
+  output_.push_back(type);
+  output_.append(text);
+  std::replace_if(
+      output_.end() - std::ssize(text), output_.end(),
+      [](char c) { return c == '\r' || c == '\n'; }, ' ');
+  output_.append("\r\n");
+}
+
+}  // namespace once::resp

@@ -1,0 +1,95 @@
+#include "resp/session.h"
+
+#include <utility>
+
+#include "resp/refusal.h"
+#include "resp/reuse.h"
+
+namespace once::resp {
+
+Session::Session(Worker& worker, Peer peer, std::function<void()> wake)
+    : worker_(worker),
+      client_(worker.service(), std::move(peer), std::move(wake)),
+      parser_(worker.service().settings().limits) {}
+
+bool Session::has_work() const {
+  return !closing() && (stopped_at_budget_ || client_.subscriber.has_messages());
+}
+
+bool Session::closing() const { return client_.closing || overflowed(); }
+
+bool Session::overflowed() const { return client_.subscriber.overflowed(); }
+
+void Session::Feed(std::string_view input, std::string& output, size_t output_budget) {
+  if (closing()) return;
+  if (!input.empty()) client_.NoteInput();
+  Reply reply(output, client_.protocol());
+  WriteMessages(reply, output_budget);
+
+  if (unread_.empty()) {
+    input.remove_prefix(RunCommands(input, reply, output_budget));
+    if (!input.empty()) unread_ = input;
+    return;
+  }
+  // Dropping what has run only once it is half of the buffer keeps the moves linear.
+  if (unread_start_ > unread_.size() / 2) unread_.erase(0, std::exchange(unread_start_, 0));
+  unread_.append(input);
+  unread_start_ +=
+      RunCommands(std::string_view(unread_).substr(unread_start_), reply, output_budget);
+  if (unread_start_ == unread_.size()) {
+    ClearForReuse(unread_, 0);
+    unread_start_ = 0;
+  }
+}
+
+size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_budget) {
+  Batch& batch = worker_.batch();
+  Unit& unit = worker_.unit();
+  stopped_at_budget_ = false;
+  size_t used = 0;
+  Parser::Status status = Parser::Status::kCommand;
+  while (status == Parser::Status::kCommand && used < input.size()) {
+    status = batch.Fill(parser_, input.substr(used), client_.authenticated, client_.database());
+    size_t done = 0;
+    for (const Batch::Item& item : batch.items()) {
+      if (reply.size() >= output_budget) [[unlikely]] {
+        stopped_at_budget_ = true;
+        parser_.Restart();
+        return used + done;
+      }
+      const auto keys = batch.keys(item, client_.database());
+      Call call{worker_, client_, unit, unit.transaction(), reply, batch.args(item), keys};
+      Dispatch(item.command, call);
+      if (client_.closing) return input.size();
+      WriteMessages(reply, output_budget);
+      done = item.end;
+    }
+    used += batch.used();
+  }
+  batch.Clear();
+  if (status == Parser::Status::kError) reply.Error(parser_.error());
+  client_.closing = status == Parser::Status::kError || status == Parser::Status::kHttp;
+  return client_.closing ? input.size() : used;
+}
+
+inline void Session::Dispatch(const Command* command, Call& call) {
+  if (const Refusal refusal = FindRefusal(command, call); refusal != Refusal::kNone) [[unlikely]] {
+    return Refuse(refusal, command, call);
+  }
+  client_.NoteCommand(*command);
+  Multi& multi = client_.multi;
+  if (multi.open() && !command->Has(kNotQueued)) {
+    return multi.Queue(*command, call) ? call.reply.Raw("+QUEUED\r\n")
+                                       : call.reply.Error(kTransactionTooLarge);
+  }
+  call.unit.Run(*command, call);
+  if (multi.ran()) multi.End();
+}
+
+inline void Session::WriteMessages(Reply& reply, size_t output_budget) {
+  if (client_.subscriber.has_messages()) {
+    client_.subscriber.Drain(reply, output_budget, client_.position);
+  }
+}
+
+}  // namespace once::resp

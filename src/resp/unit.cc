@@ -1,0 +1,166 @@
+#include "resp/unit.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/container/inlined_vector.h"
+#include "resp/reuse.h"
+
+namespace once::resp {
+
+Unit::Unit(Service& service) : service_(service), transaction_(service.engine()) {}
+
+void Unit::Run(const Command& command, Call& call) {
+  const Before before{call.client.database(), call.client.protocol()};
+  reply_ = &call.reply;
+  reply_start_ = call.reply.size();
+  if (!call.keys.empty()) Take(call.keys);
+  command.run(call);
+
+  if (state_ == State::kNeedsWholeStore) [[unlikely]] {
+    Undo(call, before);
+    transaction_.LockAll();
+    held_ = Held::kWholeStore;
+    command.run(call);
+  }
+  if (held_ == Held::kNothing) {
+    transaction_.Rollback();  // The handler may have frozen its clock.
+  } else if (state_ == State::kRunning) {
+    Commit(call.client);
+  }
+  if (state_ == State::kAborted) [[unlikely]] {
+    Undo(call, before);
+    call.reply.Error(error_);
+  }
+  if (!messages_.empty()) Deliver(call.client.position);
+  labels_before_.reset();
+  nested_ = false;
+}
+
+inline void Unit::Take(std::span<const internal::Key> keys) {
+  keys.size() == 1 ? transaction_.Lock(keys[0]) : transaction_.Lock(keys);
+  held_ = Held::kSomeKeys;
+}
+
+inline void Unit::Commit(Client& client) {
+  held_ = Held::kNothing;
+  if (const absl::Status status = transaction_.Commit(client.position); !status.ok()) [[unlikely]] {
+    Abort(ErrorText(status));
+  }
+}
+
+void Unit::Undo(Call& call, Before before) {
+  transaction_.Rollback();
+  held_ = Held::kNothing;
+  state_ = State::kRunning;
+  DropMessages();
+  call.reply.Truncate(reply_start_);
+  call.reply.set_protocol(before.protocol);
+  call.client.set_protocol(before.protocol);
+  call.client.set_database(before.database);
+  if (labels_before_) call.client.set_labels(*labels_before_);
+}
+
+void Unit::KeepLabels(const Client& client) {
+  if (!labels_before_) labels_before_ = client.labels();
+}
+
+bool Unit::RunNested(const Command& command, Args args, Reply& reply, const Call& outer) {
+  const internal::Space space = internal::Database(outer.client.database());
+  absl::InlinedVector<internal::Key, 4> keys;
+  command.ForEachKey(args, [&](std::string_view text) {
+    // A script mostly passes on the key that it was given, which is hashed already.
+    const bool known =
+        !outer.keys.empty() && outer.keys[0].space == space && outer.keys[0].text == text;
+    keys.push_back(known ? outer.keys[0] : service_.engine().MakeKey(space, text));
+  });
+  Call call{outer.worker, outer.client, *this, transaction_, reply, args, keys};
+  return Lock(call.keys) && RunNested(command, call);
+}
+
+bool Unit::RunNested(const Command& command, Call& call) {
+  nested_ = true;
+  command.run(call);
+  if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status()));
+  return CheckSize(call.reply);
+}
+
+bool Unit::Lock(std::span<const internal::Key> keys) {
+  if (interrupted()) return false;
+  if (keys.empty() || held_ == Held::kWholeStore) return true;
+  if (held_ == Held::kNothing) {
+    Take(keys);
+  } else if (!std::ranges::all_of(keys, [&](const auto& key) { return transaction_.Holds(key); })) {
+    state_ = State::kNeedsWholeStore;
+  }
+  return !interrupted();
+}
+
+bool Unit::LockAll() {
+  if (interrupted()) return false;
+  if (held_ == Held::kNothing) {
+    transaction_.LockAll();
+    held_ = Held::kWholeStore;
+  } else if (held_ == Held::kSomeKeys) {
+    state_ = State::kNeedsWholeStore;
+  }
+  return !interrupted();
+}
+
+bool Unit::ScanStep(Client& client, uint64_t& cursor, size_t slots,
+                    internal::Transaction::Visitor visit) {
+  const bool alone = !nested_ && held_ == Held::kNothing;
+  if (!alone && !LockAll()) return false;
+  if (alone) transaction_.LockCursor(cursor);
+  cursor = transaction_.Scan(internal::Database(client.database()), cursor, slots, visit);
+  if (alone) Commit(client);
+  return !interrupted();
+}
+
+void Unit::Abort(std::string error) {
+  // A unit that must run again may have gone wrong only for want of its locks.
+  if (interrupted()) return;
+  state_ = State::kAborted;
+  error_ = std::move(error);
+}
+
+bool Unit::CheckSize(const Reply& reply) {
+  const size_t limit = service_.settings().limits.reply_bytes;
+  if (reply.size() - (&reply == reply_ ? reply_start_ : 0) > limit) [[unlikely]] {
+    Abort("ERR the reply would be larger than the limit of " + std::to_string(limit) + " bytes");
+  }
+  return !interrupted();
+}
+
+size_t Unit::Publish(std::string_view channel, std::string_view payload) {
+  const size_t audience = service_.broker().Count(channel);
+  // Whoever subscribes from now on cannot see these keys until the unit is over, so to them the
+  // message came first.
+  if (audience == 0 && held_ != Held::kNothing) return 0;
+  message_bytes_ += sizeof(Message) + channel.size() + payload.size();
+  if (message_bytes_ > service_.settings().limits.transaction_bytes) {
+    Abort(std::string(kTransactionTooLarge));
+  } else {
+    messages_.push_back({std::string(channel), std::string(payload)});
+  }
+  return audience;
+}
+
+void Unit::Deliver(internal::Position position) {
+  for (const Message& message : messages_) {
+    service_.broker().Publish(message.channel, message.payload, position);
+  }
+  DropMessages();
+}
+
+void Unit::DropMessages() {
+  ClearForReuse(messages_, 4096);
+  message_bytes_ = 0;
+}
+
+std::string ErrorText(const absl::Status& status) {
+  const std::string message(status.message());
+  return message.starts_with("OOM ") ? message : "ERR " + message;
+}
+
+}  // namespace once::resp

@@ -1,0 +1,9 @@
+#include "resp/worker.h"
+
+namespace once::resp {
+
+Worker::Worker(Service& service) : service_(service), batch_(service.engine()), unit_(service) {}
+
+Worker::~Worker() = default;
+
+}  // namespace once::resp
