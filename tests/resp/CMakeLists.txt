@@ -1,0 +1,1 @@
+once_test(resp_test once_resp)
