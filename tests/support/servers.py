@@ -33,6 +33,12 @@ def conda_program(package: str, program: str | None = None) -> Path:
     return Path(prefix.strip()) / "bin" / (program or package)
 
 
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The caller's environment, less what would give a server a password or a service manager."""
+    unwanted = ("ONCE_REQUIREPASS", "NOTIFY_SOCKET")
+    return {**{k: v for k, v in os.environ.items() if k not in unwanted}, **(extra or {})}
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
@@ -80,7 +86,7 @@ def serving(
     words = [*wrapper, program, *flags, "--bind", "127.0.0.1", "--port", port, "--dir", folder]
     with tempfile.NamedTemporaryFile(suffix=".log") as log:
         process = subprocess.Popen(
-            [str(word) for word in words], stdout=log, stderr=log, env={**os.environ, **(env or {})}
+            [str(word) for word in words], stdout=log, stderr=log, env=environment(env)
         )
         server = Server(port, process, Path(log.name))
         try:

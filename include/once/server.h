@@ -1,0 +1,144 @@
+// Serves a Store to Redis clients, from threads of its own.
+//
+//   once::Store store = once::Store::InMemory();
+//   absl::StatusOr<once::Server> server = once::Server::Start(store, {.port = 6380});
+//   // `redis-cli -p 6380` now sees the same tokens and keys as this program.
+//
+// Link once::server. docs/operations.md gives the flag of once-server that sets each option.
+
+#ifndef ONCE_SERVER_H_
+#define ONCE_SERVER_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "once/store.h"
+
+namespace once {
+
+// What clients may cost. A timeout of zero means never.
+struct ServerLimits {
+  // Further connections get an error. Lowered, with a log line, to fit the limit on open files.
+  size_t clients = 10'000;
+
+  // One word of a command, and one whole command. Past either, the connection is closed.
+  size_t word_bytes = size_t{64} << 20;
+  size_t input_bytes = size_t{128} << 20;
+  // What one connection queues with MULTI and WATCH. Past it, the transaction is aborted.
+  size_t transaction_bytes = size_t{64} << 20;
+  // Replies that one connection has not taken. Past it, the server waits before it reads more.
+  size_t output_bytes = size_t{64} << 20;
+  // Input, transactions and output of all connections. Past it, the largest are closed.
+  size_t all_clients_bytes = size_t{1} << 30;
+  // Messages that one subscriber has not taken, and that all have not. Past either, it is closed.
+  size_t subscriber_bytes = size_t{32} << 20;
+  size_t all_subscribers_bytes = size_t{256} << 20;
+
+  // A script that runs longer is stopped and undone.
+  std::chrono::milliseconds script_time{5000};
+  // To finish the TLS handshake and give the password.
+  std::chrono::seconds login_timeout{30};
+  // For a client that has replies waiting and takes none of them.
+  std::chrono::seconds stall_timeout{60};
+  // For a client that sends nothing and is not subscribed.
+  std::chrono::seconds idle_timeout{0};
+  // For clients to take their last replies when the server stops. Zero means no wait.
+  std::chrono::seconds shutdown_timeout{10};
+};
+
+// TLS 1.2 and 1.3. The files are PEM.
+struct TlsOptions {
+  enum class ClientCertificate { kRequired, kOptional, kIgnored };
+
+  std::optional<uint16_t> port = {};
+  std::string cert_file = {};
+  std::string key_file = {};
+  std::string key_password = {};
+
+  ClientCertificate client_certificate = ClientCertificate::kRequired;
+  // The authorities that sign clients' certificates. One is needed unless those are ignored.
+  std::string ca_cert_file = {};
+  std::string ca_cert_dir = {};
+
+  bool allow_tls12 = true;
+  bool allow_tls13 = true;
+  // OpenSSL's cipher lists for TLS 1.2 and for TLS 1.3. Empty means its defaults.
+  std::string ciphers = {};
+  std::string ciphersuites = {};
+};
+
+// For each port, 0 picks a free one, and nullopt means not to listen.
+struct ServerOptions {
+  // Addresses or host names. "*" is every IPv4 address and "::*" every IPv6 one. With a leading
+  // "-", an address that this machine lacks is skipped.
+  std::vector<std::string> bind = {"127.0.0.1"};
+  std::optional<uint16_t> port = 6379;
+  TlsOptions tls = {};
+  std::string unix_socket = {};
+  unsigned unix_socket_mode = 0600;
+  // Serves /metrics and /health over HTTP on the `bind` addresses, with no password.
+  std::optional<uint16_t> metrics_port = {};
+
+  // Empty means that none is asked for.
+  std::string password = {};
+  // Refuse to listen beyond loopback without a password.
+  bool protected_mode = true;
+
+  // 0 means one for each CPU that the process may use, up to 16.
+  unsigned io_threads = 0;
+  // How long a connection is silent before the kernel checks that its peer is there. 0 is never.
+  std::chrono::seconds tcp_keepalive{300};
+  ServerLimits limits = {};
+
+  // Further answers for CONFIG GET, by lower-case name.
+  std::map<std::string, std::string> reported_config = {};
+  // Both are called on the server's threads, so they must not stop the server themselves.
+  // `log` gets one line at a time. Without `on_shutdown`, the SHUTDOWN command is refused.
+  std::function<void(std::string_view line)> log = {};
+  std::function<void()> on_shutdown = {};
+};
+
+class Server {
+ public:
+  // Returns once clients can connect. The server keeps `store` open; it must be a local one.
+  static absl::StatusOr<Server> Start(const Store& store, ServerOptions options = {});
+
+  // The errors that Start would find in `options` before it listens. Use it to fail ahead of
+  // opening a large store.
+  static absl::Status Validate(const ServerOptions& options);
+
+  Server(Server&&) noexcept;
+  Server& operator=(Server&&) noexcept;
+
+  // Stops accepting and reading, sends the replies to the commands already read, and closes every
+  // connection. Takes at most about limits.shutdown_timeout.
+  ~Server();
+
+  // The ports in use, or 0 for one that is not.
+  uint16_t port() const;
+  uint16_t tls_port() const;
+  uint16_t metrics_port() const;
+
+  // Where it listens, for people: "127.0.0.1:6379, 127.0.0.1:6380 (TLS)".
+  std::string Describe() const;
+
+ private:
+  class Impl;
+  explicit Server(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace once
+
+#endif  // ONCE_SERVER_H_

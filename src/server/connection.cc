@@ -1,0 +1,155 @@
+#include "server/connection.h"
+
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+
+namespace once::server {
+namespace {
+
+// How much output one turn makes, and sends, before other connections get theirs.
+constexpr size_t kTurnBytes = 64 << 10;
+constexpr size_t kSendTurnBytes = 1 << 20;
+
+}  // namespace
+
+Connection::Connection(Workspace& workspace, Stream stream, resp::Peer peer,
+                       std::function<void()> wake)
+    : workspace_(workspace),
+      stream_(std::move(stream)),
+      session_(workspace.worker, std::move(peer), std::move(wake)),
+      opened_(workspace.now),
+      last_read_(workspace.now),
+      last_write_(workspace.now) {}
+
+void Connection::Receive(uint32_t events) {
+  if ((events & EPOLLOUT) != 0) socket_full_ = false;
+  const bool broken = (events & (EPOLLERR | EPOLLHUP)) != 0;
+  const bool readable = (events & EPOLLIN) != 0 || stream_.read_needs_write();
+
+  if (state_ == State::kLingering) {
+    if (stream_.Discard(workspace_.input).result != Transfer::kOk) Abort();
+  } else if (readable && may_read()) {
+    const Transfer read = stream_.Read(workspace_.input);
+    if (read.result == Transfer::kFailed) return Abort();
+    if (read.result == Transfer::kEnded) return Drain();
+    if (read.bytes == 0) return;
+    last_read_ = workspace_.now;
+    Run({workspace_.input.data(), read.bytes});
+  } else if (broken) {
+    Abort();
+  }
+}
+
+void Connection::Advance() {
+  if (session_.overflowed()) return Abort();
+  if (runnable()) Run({});
+  if (state_ > State::kFlushing) return;
+  if (session_.closing() || (state_ == State::kDraining && !session_.has_work())) {
+    state_ = State::kFlushing;
+  }
+  Flush();
+  if (state_ == State::kFlushing && outbox_.bytes() == 0) EndOutput();
+}
+
+void Connection::Drain() { state_ = std::max(state_, State::kDraining); }
+
+void Connection::FailHeldReplies(const absl::Status& why) {
+  outbox_.Release(workspace_.synced());
+  if (!outbox_.has_held()) return;
+  outbox_.DropHeld();
+  // The first command gets this and the rest a closed connection; both mean "in doubt".
+  const std::string reason = absl::StrReplaceAll(why.message(), {{"\r", " "}, {"\n", " "}});
+  outbox_.Add(absl::StrCat("-IOERR the command may or may not have happened: ", reason, "\r\n"), 0);
+  state_ = std::max(state_, State::kFlushing);
+}
+
+void Connection::CheckTimeouts() {
+  const ServerLimits& limits = workspace_.limits;
+  const auto lasted = [&](std::chrono::seconds since, std::chrono::seconds timeout) {
+    return timeout.count() > 0 && workspace_.now - since > timeout;
+  };
+  // RESET logs a client out again, and it then has all the time that it wants.
+  has_logged_in_ = has_logged_in_ || logged_in();
+  const bool idle = !session_.subscribed() && outbox_.bytes() == 0;
+  if ((!has_logged_in_ && lasted(opened_, limits.login_timeout)) ||
+      ((socket_full_ || state_ == State::kLingering) &&
+       lasted(last_write_, limits.stall_timeout)) ||
+      (idle && lasted(std::max(last_read_, last_write_), limits.idle_timeout)) ||
+      (state_ == State::kLingering && !stream_.has_undelivered())) {
+    Abort();
+  }
+}
+
+uint32_t Connection::wanted_events() const {
+  if (state_ == State::kLingering) return EPOLLIN;
+  const bool reads = may_read();
+  if (reads && stream_.read_needs_write()) return EPOLLOUT;
+  return (reads ? EPOLLIN : 0U) | (outbox_.has_ready() ? EPOLLOUT : 0U);
+}
+
+size_t Connection::memory_bytes() const {
+  return session_.input_bytes() + session_.transaction_bytes() + outbox_.bytes();
+}
+
+bool Connection::has_room() const {
+  // The backlog is generous because some clients write a whole pipeline before they read. Messages
+  // wait in the session instead, under the limits for subscribers. Strangers get little.
+  const bool generous = session_.authenticated() && !session_.subscribed();
+  if (outbox_.bytes() >= (generous ? workspace_.limits.output_bytes : kTurnBytes)) return false;
+  return !(outbox_.has_held() && workspace_.log != nullptr && workspace_.log->congested());
+}
+
+bool Connection::may_read() const {
+  // Left-over commands run first, so that input cannot pile up behind them. A stream of messages
+  // must not keep out an UNSUBSCRIBE, though.
+  return state_ == State::kOpen && has_room() &&
+         (!session_.has_work() || session_.input_bytes() <= kTurnBytes / 4);
+}
+
+void Connection::Run(std::string_view input) {
+  std::string& output = workspace_.output;
+  session_.Feed(input, output, kTurnBytes);
+  const internal::Position position = session_.position();
+  if (output.capacity() > 4 * kTurnBytes) {
+    outbox_.Add(std::exchange(output, {}), position);
+    return;
+  }
+  std::string_view unsent = output;
+  if (!unsent.empty() && outbox_.bytes() == 0 && position <= workspace_.synced()) {
+    unsent.remove_prefix(Send(unsent));
+  }
+  if (!unsent.empty()) outbox_.Add(std::string(unsent), position);
+  output.clear();
+}
+
+void Connection::Flush() {
+  if (outbox_.has_held()) outbox_.Release(workspace_.synced());
+  size_t sent = 0;
+  while (outbox_.has_ready() && !socket_full_ && sent < kSendTurnBytes) {
+    const size_t bytes = Send(outbox_.Ready().substr(0, kSendTurnBytes));
+    outbox_.Consume(bytes);
+    sent += bytes;
+  }
+}
+
+size_t Connection::Send(std::string_view bytes) {
+  const Transfer write = stream_.Write(bytes);
+  if (write.result != Transfer::kOk) Abort();
+  socket_full_ = write.bytes < bytes.size();
+  last_write_ = workspace_.now;
+  return write.bytes;
+}
+
+void Connection::EndOutput() {
+  // The kernel answers input to a closed socket with a reset, and drops what it had yet to deliver.
+  state_ = stream_.has_undelivered() ? State::kLingering : State::kFinished;
+  stream_.EndOutput();
+  last_write_ = workspace_.now;
+}
+
+}  // namespace once::server

@@ -1,0 +1,220 @@
+#include "server/event_loop.h"
+
+#include <pthread.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <csignal>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+namespace once::server {
+namespace {
+
+constexpr int kMaxEvents = 256;
+constexpr int kStoppingPollMs = 10;
+constexpr internal::Position kNoPosition = std::numeric_limits<internal::Position>::max();
+// Memory is counted in whole steps, so that ordinary traffic leaves the shared count alone.
+constexpr size_t kCountStepBytes = 8 << 10;
+
+bool Watch(const Descriptor& epoll, int operation, int fd, uint32_t events) {
+  epoll_event event = {.events = events, .data = {.fd = fd}};
+  return epoll_ctl(epoll.get(), operation, fd, &event) == 0;
+}
+
+// OpenSSL's writes raise SIGPIPE, which the host program may not have ignored.
+void BlockSigpipe() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+}  // namespace
+
+EventLoop::EventLoop(Shared& shared, std::shared_ptr<Mailbox> mailbox)
+    : shared_(shared),
+      mailbox_(std::move(mailbox)),
+      epoll_(epoll_create1(EPOLL_CLOEXEC)),
+      workspace_(shared.service, shared.options.limits),
+      first_awaited_(kNoPosition) {}
+
+absl::Status EventLoop::Start() {
+  if (!Watch(epoll_, EPOLL_CTL_ADD, mailbox_->bell().get(), EPOLLIN | EPOLLET)) {
+    return absl::UnavailableError("cannot start an I/O thread: out of file descriptors or memory");
+  }
+  thread_ = std::jthread([this] { Run(); });
+  return absl::OkStatus();
+}
+
+template <typename Action>
+void EventLoop::Visit(int fd, Action action) {
+  Client* client = clients_[fd].get();
+  if (client == nullptr) return;
+  action(client->connection);
+  Settle(*client);
+}
+
+template <typename Action>
+void EventLoop::VisitAll(Action action) {
+  for (int fd = 0; fd < std::ssize(clients_); ++fd) Visit(fd, action);
+}
+
+void EventLoop::Run() {
+  pthread_setname_np(pthread_self(), "once-io");
+  BlockSigpipe();
+  while (!stop_deadline_) Turn();
+  while (client_count_ > 0 && std::chrono::steady_clock::now() < *stop_deadline_) {
+    Turn();
+    VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
+  }
+  VisitAll([](Connection& connection) { connection.Abort(); });
+}
+
+void EventLoop::Turn() {
+  epoll_event events[kMaxEvents];
+  const int timeout_ms = !runnable_.empty() ? 0 : (stop_deadline_ ? kStoppingPollMs : -1);
+  const int count = epoll_wait(epoll_.get(), events, kMaxEvents, timeout_ms);
+  bool has_mail = false;
+  for (int i = 0; i < count; ++i) {
+    if (events[i].data.fd == mailbox_->bell().get()) {
+      has_mail = true;
+      continue;
+    }
+    Visit(events[i].data.fd, [&](Connection& connection) {
+      connection.Receive(events[i].events);
+      connection.Advance();
+    });
+  }
+  // After the events, since an arrival may reuse the number of a socket that one of them names.
+  if (has_mail) Read(mailbox_->Take());
+  AdvanceRunnable();
+  AdvanceSynced();
+}
+
+void EventLoop::Read(Mail mail) {
+  for (Arrival& arrival : mail.arrivals) Adopt(std::move(arrival));
+  for (const int fd : mail.woken) Visit(fd, [](Connection& connection) { connection.Advance(); });
+  if (mail.sync_result) sync_requested_ = false;
+  if (mail.sync_result && !mail.sync_result->ok()) {
+    VisitAll([&](Connection& connection) { connection.FailHeldReplies(*mail.sync_result); });
+    first_awaited_ = 0;
+  }
+  if (mail.shed_memory || mail.tick) ShedMemory();
+  if (mail.tick) {
+    ++workspace_.now;
+    VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
+  }
+  if (mail.stop) {
+    stop_deadline_ = std::chrono::steady_clock::now() + workspace_.limits.shutdown_timeout;
+    VisitAll([](Connection& connection) {
+      connection.Drain();
+      connection.Advance();
+    });
+  }
+}
+
+void EventLoop::Adopt(Arrival arrival) {
+  const int fd = arrival.socket.get();
+  if (fd >= std::ssize(clients_)) clients_.resize(fd + 1);
+  const auto wake = [mailbox = mailbox_.get(), fd] {
+    mailbox->Post([fd](Mail& mail) { mail.woken.push_back(fd); });
+  };
+  clients_[fd].reset(new Client{
+      .connection = Connection(
+          workspace_, Stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr),
+          {.address = std::move(arrival.address),
+           .local_address = std::move(arrival.local_address)},
+          wake),
+      .events = EPOLLIN});
+  ++client_count_;
+  if (!Watch(epoll_, EPOLL_CTL_ADD, fd, EPOLLIN)) {
+    Visit(fd, [](Connection& connection) { connection.Abort(); });
+  }
+}
+
+void EventLoop::AdvanceRunnable() {
+  batch_.clear();
+  batch_.swap(runnable_);
+  for (const int fd : batch_) {
+    if (clients_[fd]) clients_[fd]->in_runnable = false;
+    Visit(fd, [](Connection& connection) { connection.Advance(); });
+  }
+}
+
+void EventLoop::AdvanceSynced() {
+  if (first_awaited_ == kNoPosition) return;
+  if (first_awaited_ <= workspace_.synced()) {
+    first_awaited_ = kNoPosition;
+    batch_.clear();
+    batch_.swap(waiting_);
+    for (const int fd : batch_) {
+      if (clients_[fd]) clients_[fd]->in_waiting = false;
+      Visit(fd, [](Connection& connection) { connection.Advance(); });
+    }
+  }
+  if (first_awaited_ == kNoPosition || std::exchange(sync_requested_, true)) return;
+  workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {
+    mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });
+  });
+}
+
+// While the total is over the limit, some loop holds more than its share, and that one acts.
+void EventLoop::ShedMemory() {
+  const size_t limit = workspace_.limits.all_clients_bytes;
+  const auto over = [&] {
+    return shared_.client_bytes > limit && client_bytes_ > limit / shared_.mailboxes.size();
+  };
+  if (!over()) return;
+  // Those who have not logged in go first, and then the largest.
+  std::vector<std::tuple<bool, size_t, int>> ranked;
+  for (const std::unique_ptr<Client>& client : clients_) {
+    if (!client || client->counted_bytes == 0) continue;
+    ranked.emplace_back(!client->connection.logged_in(), client->counted_bytes,
+                        client->connection.fd());
+  }
+  std::ranges::sort(ranked);
+  for (; over(); ranked.pop_back()) {
+    Visit(std::get<int>(ranked.back()), [](Connection& connection) { connection.Abort(); });
+    ++shared_.evicted_clients;
+  }
+}
+
+void EventLoop::Settle(Client& client) {
+  Connection& connection = client.connection;
+  const int fd = connection.fd();
+  const uint32_t events = connection.wanted_events();
+  if (std::exchange(client.events, events) != events && !Watch(epoll_, EPOLL_CTL_MOD, fd, events)) {
+    connection.Abort();
+  }
+  if (connection.finished()) {
+    // Closing is not enough if the host program has forked.
+    Watch(epoll_, EPOLL_CTL_DEL, fd, 0);
+    Count(client, 0);
+    --client_count_;
+    --shared_.clients;
+    clients_[fd].reset();
+    return;
+  }
+  Count(client, connection.memory_bytes() / kCountStepBytes * kCountStepBytes);
+  if (connection.runnable() && !std::exchange(client.in_runnable, true)) runnable_.push_back(fd);
+  if (connection.outbox().has_held()) {
+    first_awaited_ = std::min(first_awaited_, connection.outbox().awaited());
+    if (!std::exchange(client.in_waiting, true)) waiting_.push_back(fd);
+  }
+}
+
+void EventLoop::Count(Client& client, size_t bytes) {
+  const size_t before = std::exchange(client.counted_bytes, bytes);
+  if (bytes == before) return;
+  const size_t change = bytes - before;  // Wraps round for a decrease, and back in the sums.
+  client_bytes_ += change;
+  const size_t total = shared_.client_bytes += change;
+  if (bytes < before || total <= workspace_.limits.all_clients_bytes) return;
+  for (const std::shared_ptr<Mailbox>& mailbox : shared_.mailboxes) {
+    mailbox->Post([](Mail& mail) { mail.shed_memory = true; });
+  }
+}
+
+}  // namespace once::server

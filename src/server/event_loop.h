@@ -1,0 +1,101 @@
+// One thread that serves its share of the connections.
+//
+// It calls epoll itself. Asio's reactor is edge-triggered, so after each request it spends a second
+// read, or an epoll_ctl, to learn that the socket is empty. Here a request costs one read and one
+// write, and the disk is never waited for: a reply stays in its outbox until the journal, once per
+// sync, posts to the mailbox.
+
+#ifndef ONCE_SERVER_EVENT_LOOP_H_
+#define ONCE_SERVER_EVENT_LOOP_H_
+
+#include <openssl/types.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "once/server.h"
+#include "resp/service.h"
+#include "server/connection.h"
+#include "server/mailbox.h"
+
+namespace once::server {
+
+// What the loops of one server have in common. Only the counts change while they run.
+struct Shared {
+  Shared(const ServerOptions& server_options, resp::Service& resp_service, SSL_CTX* tls_context)
+      : options(server_options), service(resp_service), tls(tls_context) {}
+
+  const ServerOptions& options;
+  resp::Service& service;
+  SSL_CTX* tls;
+  // Shared with the journal's callbacks, which may outlive a loop.
+  std::vector<std::shared_ptr<Mailbox>> mailboxes;
+
+  std::atomic<size_t> clients = 0;  // Raised before an arrival is posted; lowered by its loop.
+  std::atomic<size_t> client_bytes = 0;
+  std::atomic<uint64_t> evicted_clients = 0;
+};
+
+class EventLoop {
+ public:
+  EventLoop(Shared& shared, std::shared_ptr<Mailbox> mailbox);
+
+  // Starts the thread. It ends after Mail::stop, and the destructor waits for that.
+  absl::Status Start();
+
+ private:
+  // A connection, and what the loop has last noted about it.
+  struct Client {
+    Connection connection;
+    uint32_t events = 0;
+    size_t counted_bytes = 0;
+    bool in_runnable = false;
+    bool in_waiting = false;
+  };
+
+  void Run();
+  void Turn();
+  void Read(Mail mail);
+  void Adopt(Arrival arrival);
+  void AdvanceRunnable();
+  void AdvanceSynced();
+  void ShedMemory();
+
+  // Brings epoll, the lists and the counts up to date with the client, or destroys it.
+  void Settle(Client& client);
+  void Count(Client& client, size_t bytes);
+  // Calls `action` on the connection with this socket, if there still is one, and settles it.
+  template <typename Action>
+  void Visit(int fd, Action action);
+  template <typename Action>
+  void VisitAll(Action action);
+
+  Shared& shared_;
+  const std::shared_ptr<Mailbox> mailbox_;
+  const Descriptor epoll_;
+  Workspace workspace_;
+
+  // By socket. The lists hold sockets too: at worst, a reused number gets a needless look.
+  std::vector<std::unique_ptr<Client>> clients_;
+  std::vector<int> runnable_;
+  std::vector<int> waiting_;  // For the journal.
+  std::vector<int> batch_;
+  size_t client_count_ = 0;
+  size_t client_bytes_ = 0;
+
+  internal::Position first_awaited_;  // The lowest position that anyone in waiting_ needs.
+  bool sync_requested_ = false;
+  std::optional<std::chrono::steady_clock::time_point> stop_deadline_;
+  std::jthread thread_;
+};
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_EVENT_LOOP_H_

@@ -1,0 +1,55 @@
+// The listening sockets, and the thread that accepts connections on them and serves metrics.
+
+#ifndef ONCE_SERVER_LISTENERS_H_
+#define ONCE_SERVER_LISTENERS_H_
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "once/server.h"
+#include "server/addresses.h"
+#include "server/descriptor.h"
+#include "server/http_page.h"
+
+namespace once::server {
+
+// A new connection, with its socket set not to block.
+struct Arrival {
+  Descriptor socket;
+  bool tls = false;
+  std::string address;
+  std::string local_address;
+};
+
+class Listeners {
+ public:
+  // `options` must outlive this, and have a `log`. The metrics port serves `pages`.
+  Listeners(const ServerOptions& options, HttpPages pages);
+  // Stops the thread, closes the sockets and removes the Unix socket's file.
+  ~Listeners();
+
+  // Listens on the ports and the Unix socket of the options. Call it once.
+  absl::Status Open(const std::vector<BindAddress>& addresses);
+
+  // Starts the thread, which calls `accept` for each connection and `tick` once a second.
+  void Start(std::function<void(Arrival)> accept, std::function<void()> tick);
+
+  // 0 for a port that is not in use.
+  uint16_t port() const;
+  uint16_t tls_port() const;
+  uint16_t metrics_port() const;
+  // Each place that it listens on, for people.
+  const std::vector<std::string>& places() const;
+
+ private:
+  class Impl;  // Keeps Asio out of this header.
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_LISTENERS_H_

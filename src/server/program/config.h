@@ -1,0 +1,56 @@
+// What once-server has been asked to do, from its file, its environment and its flags.
+
+#ifndef ONCE_SERVER_PROGRAM_CONFIG_H_
+#define ONCE_SERVER_PROGRAM_CONFIG_H_
+
+#include <cstddef>
+#include <set>
+#include <span>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "once/server.h"
+#include "server/program/directive.h"
+
+namespace once::server {
+
+struct Config {
+  enum class Action { kServe, kCheck, kSalvage, kTestConfig, kHelp, kVersion };
+
+  // As in Redis, it takes both `appendonly no` and `save ""` to keep nothing.
+  bool durable() const { return appendonly || save; }
+
+  Action action = Action::kServe;
+  ServerOptions server;
+  std::string password_file;    // Read by LoadConfig into server.password.
+  size_t max_memory_bytes = 0;  // 0 means the store's default.
+
+  std::string dir = ".";
+  bool appendonly = true;
+  bool save = true;
+
+  // Where Redis would keep its data in `dir`, and whether to start an empty store beside it.
+  std::string redis_snapshot = "dump.rdb";
+  std::string redis_log_folder = "appendonlydir";
+  std::string redis_log = "appendonly.aof";
+  bool ignore_redis_data = false;
+
+  // The names of the directives that only tune Redis.
+  std::set<std::string> ignored;
+};
+
+// Applies `directives` in order, so that the last one for a setting wins. Touches no file.
+absl::Status Apply(const Directives& directives, Config& config);
+
+// `arguments` are those after the program's name. `environment_password` may be null; it
+// overrides the file and yields to the flags.
+absl::StatusOr<Config> LoadConfig(std::span<const std::string> arguments,
+                                  const char* environment_password);
+
+// The text of --help.
+std::string Usage();
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_PROGRAM_CONFIG_H_

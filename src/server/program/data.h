@@ -1,0 +1,23 @@
+// Finds and opens the store that a configuration asks for.
+
+#ifndef ONCE_SERVER_PROGRAM_DATA_H_
+#define ONCE_SERVER_PROGRAM_DATA_H_
+
+#include <filesystem>
+
+#include "absl/status/statusor.h"
+#include "once/store.h"
+#include "server/program/config.h"
+
+namespace once::server {
+
+// The absolute path of once-data under `dir`. It fails unless `dir` exists, so that a mistyped or
+// unmounted folder cannot pass for an empty store.
+absl::StatusOr<std::filesystem::path> DataFolder(const Config& config);
+
+// Logs the progress of a long recovery. Refuses to create a store beside Redis's data.
+absl::StatusOr<Store> OpenStore(const Config& config);
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_PROGRAM_DATA_H_

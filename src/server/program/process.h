@@ -1,0 +1,29 @@
+// What once-server needs of its process: a log, signals, open files, and word to systemd.
+
+#ifndef ONCE_SERVER_PROGRAM_PROCESS_H_
+#define ONCE_SERVER_PROGRAM_PROCESS_H_
+
+#include <string_view>
+
+namespace once::server {
+
+// Writes a line to standard output, after the time in UTC. Thread-safe.
+void Log(std::string_view line);
+
+// From now on SIGTERM and SIGINT exit with status 0 at once, which is safe while nothing has been
+// accepted. SIGHUP, SIGPIPE and SIGXFSZ are ignored.
+void HandleSignals();
+// From now on those two signals do what RequestStop does.
+void DeferStopSignals();
+void RequestStop();
+void WaitForStopRequest();
+
+// Raises the soft limit to the hard one.
+void RaiseOpenFileLimit();
+
+// Sends a state such as "READY=1" to the service manager, if there is one. See sd_notify(3).
+void NotifyServiceManager(std::string_view state);
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_PROGRAM_PROCESS_H_

@@ -1,0 +1,178 @@
+#include "once/server.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "resp/service.h"
+#include "server/addresses.h"
+#include "server/event_loop.h"
+#include "server/listeners.h"
+#include "server/metrics.h"
+#include "server/resp_settings.h"
+#include "server/tls.h"
+#include "store/backend.h"
+
+namespace once {
+namespace {
+
+unsigned DefaultThreads() {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return 16;  // More than the set can hold.
+  return std::clamp(CPU_COUNT(&cpus), 1, 16);
+}
+
+// Clients must not use up the descriptors that the journal needs for its next file.
+absl::Status FitClientsToOpenFiles(ServerOptions& options) {
+  const size_t reserved = 64 + size_t{2} * options.io_threads;
+  rlimit files = {};
+  getrlimit(RLIMIT_NOFILE, &files);
+  if (files.rlim_cur <= reserved) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the limit on open files (ulimit -n) must be above ", reserved));
+  }
+  if (files.rlim_cur - reserved < options.limits.clients) {
+    options.limits.clients = files.rlim_cur - reserved;
+    options.log(absl::StrCat("maxclients is lowered to ", options.limits.clients,
+                             ", since the limit on open files (ulimit -n) is ", files.rlim_cur));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const Store& store, ServerOptions options) : store_(store), options_(std::move(options)) {
+    if (!options_.log) options_.log = [](std::string_view) {};
+    if (options_.io_threads == 0) options_.io_threads = DefaultThreads();
+  }
+
+  ~Impl() {
+    listeners_.reset();
+    if (shared_) PostToAll([](server::Mail& mail) { mail.stop = true; });
+  }
+
+  absl::Status Start() {
+    if (store_.backend().engine() == nullptr) {
+      return absl::InvalidArgumentError("a server needs a local store");
+    }
+    const auto addresses = server::ChooseAddresses(options_);
+    if (!addresses.ok()) return addresses.status();
+    absl::StatusOr<server::TlsContext> tls = server::MakeTlsContext(options_.tls);
+    if (!tls.ok()) return tls.status();
+    tls_ = *std::move(tls);
+
+    listeners_.emplace(options_, server::HttpPages{{"/metrics", [this] { return Metrics(); }},
+                                                   {"/health", [this] { return Health(); }}});
+    absl::Status status = FitClientsToOpenFiles(options_);
+    if (status.ok()) status = listeners_->Open(*addresses);
+    if (status.ok()) status = StartLoops();
+    if (!status.ok()) return status;
+    listeners_->Start([this](server::Arrival arrival) { Admit(std::move(arrival)); },
+                      [this] { Tick(); });
+    return absl::OkStatus();
+  }
+
+  const server::Listeners& listeners() const { return *listeners_; }
+
+ private:
+  absl::Status StartLoops() {
+    if (options_.port) options_.port = listeners_->port();
+    if (options_.tls.port) options_.tls.port = listeners_->tls_port();
+    service_.emplace(store_, server::RespSettings(options_, store_.stats()));
+    shared_.emplace(options_, *service_, tls_.get());
+    for (unsigned i = 0; i < options_.io_threads; ++i) {
+      shared_->mailboxes.push_back(std::make_shared<server::Mailbox>());
+    }
+    for (const std::shared_ptr<server::Mailbox>& mailbox : shared_->mailboxes) {
+      loops_.push_back(std::make_unique<server::EventLoop>(*shared_, mailbox));
+      if (absl::Status status = loops_.back()->Start(); !status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  void Admit(server::Arrival arrival) {
+    if (shared_->clients >= options_.limits.clients) {
+      service_->CountRejectedConnection();
+      constexpr std::string_view kFull = "-ERR max number of clients reached\r\n";
+      if (!arrival.tls) send(arrival.socket.get(), kFull.data(), kFull.size(), MSG_NOSIGNAL);
+      return;
+    }
+    ++shared_->clients;
+    shared_->mailboxes[arrivals_++ % loops_.size()]->Post(
+        [&](server::Mail& mail) { mail.arrivals.push_back(std::move(arrival)); });
+  }
+
+  void Tick() {
+    PostToAll([](server::Mail& mail) { mail.tick = true; });
+    const uint64_t evicted = shared_->evicted_clients;
+    if (const uint64_t lately = evicted - std::exchange(evictions_logged_, evicted)) {
+      options_.log(absl::StrCat("closed ", lately, " client(s) to stay within maxmemory-clients"));
+    }
+  }
+
+  void PostToAll(void (*edit)(server::Mail&)) {
+    for (const std::shared_ptr<server::Mailbox>& mailbox : shared_->mailboxes) mailbox->Post(edit);
+  }
+
+  server::HttpPage Health() const {
+    const absl::Status status = store_.stats().write_status;
+    if (status.ok()) return {"ok\n"};
+    return {absl::StrCat(status.message(), "\n"), "503 Service Unavailable"};
+  }
+
+  server::HttpPage Metrics() {
+    const server::ClientStats clients = {.connected = shared_->clients,
+                                         .limit = options_.limits.clients,
+                                         .accepted = service_->clients().accepted(),
+                                         .rejected = service_->rejected_connections(),
+                                         .evicted = shared_->evicted_clients,
+                                         .memory_bytes = shared_->client_bytes,
+                                         .commands = service_->clients().commands()};
+    return {server::FormatMetrics(store_.stats(), clients)};
+  }
+
+  // Each uses those above it.
+  Store store_;
+  ServerOptions options_;
+  server::TlsContext tls_;
+  std::optional<resp::Service> service_;
+  std::optional<server::Shared> shared_;
+  std::vector<std::unique_ptr<server::EventLoop>> loops_;
+  std::optional<server::Listeners> listeners_;
+
+  // Used on the listeners' thread.
+  size_t arrivals_ = 0;
+  uint64_t evictions_logged_ = 0;
+};
+
+absl::StatusOr<Server> Server::Start(const Store& store, ServerOptions options) {
+  auto impl = std::make_unique<Impl>(store, std::move(options));
+  if (absl::Status status = impl->Start(); !status.ok()) return status;
+  return Server(std::move(impl));
+}
+
+absl::Status Server::Validate(const ServerOptions& options) {
+  absl::Status status = server::ChooseAddresses(options).status();
+  status.Update(server::MakeTlsContext(options.tls).status());
+  return status;
+}
+
+Server::Server(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Server::Server(Server&&) noexcept = default;
+Server& Server::operator=(Server&&) noexcept = default;
+Server::~Server() = default;
+
+uint16_t Server::port() const { return impl_->listeners().port(); }
+uint16_t Server::tls_port() const { return impl_->listeners().tls_port(); }
+uint16_t Server::metrics_port() const { return impl_->listeners().metrics_port(); }
+
+std::string Server::Describe() const { return absl::StrJoin(impl_->listeners().places(), ", "); }
+
+}  // namespace once

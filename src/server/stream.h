@@ -1,0 +1,62 @@
+// A connected socket that never blocks, with or without TLS.
+
+#ifndef ONCE_SERVER_STREAM_H_
+#define ONCE_SERVER_STREAM_H_
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "server/descriptor.h"
+#include "server/tls.h"
+
+namespace once::server {
+
+// A buffer this large holds any TLS record, so that no input hides in OpenSSL, out of epoll's
+// sight.
+inline constexpr size_t kMinReadBytes = 16 << 10;
+
+struct Transfer {
+  enum Result { kOk, kEnded, kFailed };
+
+  // With kOk, 0 means "try again when the socket is ready".
+  size_t bytes = 0;
+  Result result = kOk;
+};
+
+class Stream {
+ public:
+  // `tls` is null for plain text. The handshake happens within the first calls of Read.
+  Stream(Descriptor socket, SSL_CTX* tls);
+
+  int fd() const { return socket_.get(); }
+
+  // Plain text takes one system call. `buffer` has at least kMinReadBytes.
+  Transfer Read(std::span<char> buffer);
+  // After a short write, the next must begin with all of the bytes that were not taken.
+  Transfer Write(std::string_view bytes);
+
+  bool handshaking() const;
+  // Whether Read can go on only when the socket is writable, as happens in a handshake.
+  bool read_needs_write() const { return read_needs_write_; }
+
+  // Whether the kernel has output that the peer has not acknowledged.
+  bool has_undelivered() const;
+  // Tells the peer that nothing more will come.
+  void EndOutput();
+  // Throws away some input, using `buffer`.
+  Transfer Discard(std::span<char> buffer) { return Receive(buffer); }
+
+ private:
+  Transfer Receive(std::span<char> buffer);
+  Transfer AfterTls(int returned, size_t bytes);
+
+  Descriptor socket_;
+  const bool encrypted_;
+  bool read_needs_write_ = false;
+  TlsSession tls_;  // Null although encrypted_ if OpenSSL could not make one.
+};
+
+}  // namespace once::server
+
+#endif  // ONCE_SERVER_STREAM_H_
