@@ -1,0 +1,65 @@
+// A store that several processes share. Only the line that opens it differs.
+//
+//   absl::StatusOr<once::Store> store = once::Connect("redis://:password@10.0.0.5:6379");
+//   if (store->tokens().Consume(text, "user_001").won()) Charge();
+//
+// Link with `once::remote`. docs/remote.md says how to set the server up, and what it can lose.
+
+#ifndef ONCE_REMOTE_H_
+#define ONCE_REMOTE_H_
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "once/store.h"
+
+namespace once {
+
+// The empty initializers let a caller name only some members without a warning.
+struct RemoteOptions {
+  // Starts the name of every key. Processes share a store if they use the same prefix. It may not
+  // contain braces, which would put all keys in one cluster slot.
+  std::string key_prefix = "once:";
+
+  // How long to wait for a connection or a reply, and how long to keep trying while a server
+  // restarts or a cluster fails over. Replicas get half of it to acknowledge a write.
+  std::chrono::milliseconds timeout = std::chrono::seconds(2);
+
+  // The most connections to each server, and the most threads for calls that take a callback.
+  // Both are made as they are needed.
+  std::size_t max_connections = 32;
+
+  // As in `Options`.
+  std::optional<std::chrono::milliseconds> unknown_request_lifetime{};
+
+  // For rediss://, in PEM: the authorities to trust in place of the system's, and this client's
+  // certificate and key, if the server asks for one.
+  std::filesystem::path tls_ca_file{};
+  std::filesystem::path tls_cert_file{};
+  std::filesystem::path tls_key_file{};
+};
+
+// Connects to once-server, to Valkey or Redis 7 or later, or to any node of a cluster of those.
+// `url` is redis://[[user]:password@]host[:port][/db], or rediss://... for TLS.
+//
+// A bad URL or option is `kInvalidArgument`, a wrong password `kUnauthenticated`, and a server out
+// of reach `kUnavailable`. A deployment that may evict keys is `kFailedPrecondition`. No error
+// quotes the password.
+//
+// The store behaves as a local one does, except that:
+// - The server's clock decides deadlines.
+// - A write is reported only once the primary's replicas have it.
+// - `kUnavailable` from a write means that it may or may not have happened. Never take it for a
+//   win. It is not sent again, unless it belongs to a request, whose attempt shows what happened.
+// - Calls that take a callback run on the store's threads, in no particular order.
+// - `stats()` counts this store's own calls, and says nothing of what the server holds.
+absl::StatusOr<Store> Connect(std::string_view url, const RemoteOptions& options = {});
+
+}  // namespace once
+
+#endif  // ONCE_REMOTE_H_

@@ -1,0 +1,68 @@
+// A command on its way to a server, and what became of it.
+
+#ifndef ONCE_REMOTE_COMMAND_H_
+#define ONCE_REMOTE_COMMAND_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "remote/connection.h"
+#include "remote/reply.h"
+#include "remote/slots.h"
+
+namespace once::remote {
+
+class Node;
+
+struct Script {
+  explicit Script(std::string text);
+
+  std::string source;
+  std::string sha1;
+};
+
+// A command that may write must answer nil, 0, an array or an error when it wrote nothing, and
+// something else when it wrote.
+enum class Access : std::uint8_t { kRead, kWrite };
+
+class Command {
+ public:
+  // `name` and `script` must outlive the command.
+  Command(Access access, Slot slot, std::string_view name);
+  // The first `keys` words added are the script's keys.
+  Command(Access access, Slot slot, const Script& script, std::size_t keys);
+
+  Command& Add(std::string_view word);
+  Command& Add(std::int64_t number);
+
+  void QueueOn(Connection& connection) const;
+
+  [[nodiscard]] bool writes() const { return access_ == Access::kWrite; }
+  [[nodiscard]] Slot slot() const { return slot_; }
+  [[nodiscard]] std::size_t bytes() const { return words_.size(); }
+  // Whether the reply says that the command changed something.
+  [[nodiscard]] bool wrote() const;
+
+  absl::StatusOr<Reply> reply = Reply();
+
+  // The rest is the router's and the exchange's.
+  Node* node = nullptr;
+  bool asking = false;       // Sent on to `node` by ASK.
+  bool with_source = false;  // The server does not have the script.
+  bool in_doubt = false;     // It failed, and yet may have changed something.
+
+ private:
+  Access access_;
+  Slot slot_;
+  std::string_view name_;
+  const Script* script_ = nullptr;
+  std::string words_;
+  std::size_t word_count_ = 0;
+};
+
+}  // namespace once::remote
+
+#endif  // ONCE_REMOTE_COMMAND_H_

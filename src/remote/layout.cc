@@ -1,0 +1,59 @@
+#include "remote/layout.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "store/request_name.h"
+
+namespace once::remote {
+namespace {
+
+constexpr std::size_t kTagBytes = 5;               // As in "{3f2}".
+constexpr std::size_t kHeadBytes = kTagBytes + 2;  // As in "{3f2}t:".
+
+unsigned TagOf(const Token& token) { return token.bytes()[0] << 4 | token.bytes()[1] >> 4; }
+
+char KindOf(internal::Space space) {
+  if (space == internal::kRequestSpace) return 'q';
+  if (space == internal::kRecordSpace) return 'r';
+  return space == internal::kLockSpace ? 'l' : 'k';
+}
+
+}  // namespace
+
+RemoteKey Layout::MakeKey(unsigned tag, char kind, std::string_view name) const {
+  constexpr std::string_view kHex = "0123456789abcdef";
+  const std::array<char, kHeadBytes> head = {
+      '{', kHex[tag >> 8 & 15], kHex[tag >> 4 & 15], kHex[tag & 15], '}', kind, ':'};
+  RemoteKey key = {.text = {}, .slot = SlotOf({&head[1], 3})};
+  key.text.reserve(prefix_.size() + head.size() + name.size());
+  key.text.append(prefix_).append(head.data(), head.size()).append(name);
+  return key;
+}
+
+RemoteKey Layout::TokenKey(const Token& token) const {
+  return MakeKey(TagOf(token), 't', token.ToString());
+}
+
+RemoteKey Layout::EntryKey(internal::Space space, std::string_view name) const {
+  const std::optional<Token> token =
+      space == internal::kRequestSpace ? internal::TokenOfRequest(name) : std::nullopt;
+  return MakeKey(token ? TagOf(*token) : SlotOf(name), KindOf(space), name);
+}
+
+std::string Layout::FenceKey(const RemoteKey& entry) const {
+  return entry.text.substr(0, prefix_.size() + kTagBytes) + "fence";
+}
+
+std::string Layout::RequestPattern() const {
+  std::string pattern;
+  for (const char c : prefix_) pattern.append({'\\', c});
+  return pattern + "{???}" + KindOf(internal::kRequestSpace) + ":*";
+}
+
+std::string_view Layout::NameIn(std::string_view key) const {
+  return key.substr(std::min(key.size(), prefix_.size() + kHeadBytes));
+}
+
+}  // namespace once::remote

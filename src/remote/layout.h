@@ -1,0 +1,49 @@
+// The names of the store's keys on the server:
+//
+//   <prefix>{<tag>}<kind>:<name>     an entry
+//   <prefix>{<tag>}fence             the last fencing number that the tag's entries took
+//
+// The tag is three hex digits, from the token or from a checksum of the name. It stands before
+// anything that a user wrote, so braces in a name cannot change the slot. An entry thus shares a
+// slot with its counter, and a request with the token that it is made from.
+
+#ifndef ONCE_REMOTE_LAYOUT_H_
+#define ONCE_REMOTE_LAYOUT_H_
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "once/token.h"
+#include "remote/slots.h"
+#include "store/spaces.h"
+
+namespace once::remote {
+
+struct RemoteKey {
+  std::string text;
+  Slot slot = 0;
+};
+
+class Layout {
+ public:
+  explicit Layout(std::string prefix) : prefix_(std::move(prefix)) {}
+
+  [[nodiscard]] RemoteKey TokenKey(const Token& token) const;
+  [[nodiscard]] RemoteKey EntryKey(internal::Space space, std::string_view name) const;
+  // The counter that serves an entry.
+  [[nodiscard]] std::string FenceKey(const RemoteKey& entry) const;
+
+  // A pattern for SCAN that matches the keys of requests, and the name within such a key.
+  [[nodiscard]] std::string RequestPattern() const;
+  [[nodiscard]] std::string_view NameIn(std::string_view key) const;
+
+ private:
+  [[nodiscard]] RemoteKey MakeKey(unsigned tag, char kind, std::string_view name) const;
+
+  std::string prefix_;
+};
+
+}  // namespace once::remote
+
+#endif  // ONCE_REMOTE_LAYOUT_H_

@@ -1,0 +1,82 @@
+// One server: a pool of connections to it, and what is known of its health.
+
+#ifndef ONCE_REMOTE_NODE_H_
+#define ONCE_REMOTE_NODE_H_
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "remote/connection.h"
+
+namespace once::remote {
+
+// Safe from any thread.
+class Node {
+ public:
+  // A connection on loan. Going out of scope closes it; `Node::Return` keeps it.
+  struct GiveUp {
+    void operator()(Connection* connection) const;
+    Node* node;
+  };
+  using Loan = std::unique_ptr<Connection, GiveUp>;
+
+  Node(Address address, const Settings& settings)
+      : address_(std::move(address)), settings_(settings) {}
+
+  // An idle connection, or a new one that has passed `Inspect`. If the pool is at its limit, waits.
+  absl::StatusOr<Loan> Borrow();
+  // Only for a connection with no reply outstanding.
+  void Return(Loan loan);
+  void CloseIdle();
+
+  // Takes in the reply to INFO, and fails if the server is no place for the store.
+  absl::Status Inspect(ReplyView info);
+  // Whether a caller should send INFO along with its commands: about once a second, and after
+  // anything has gone wrong.
+  [[nodiscard]] bool due() const { return suspect_ || Clock::now() >= next_inspection_.load(); }
+  void Suspect() { suspect_ = true; }
+
+  // How many replicas must have a write: all that the server feeds, and all that the cluster would
+  // promote. The second counts when the server is the one cut off, and so feeds none.
+  [[nodiscard]] int replicas() const { return std::max(fed_.load(), listed_.load()); }
+  [[nodiscard]] bool replica_counts_agree() const { return fed_ == listed_; }
+  void set_listed_replicas(int count) { listed_ = count; }
+
+  [[nodiscard]] bool suspect() const { return suspect_; }
+  [[nodiscard]] bool in_cluster() const { return in_cluster_; }
+  [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  // The same error, saying which server it came from.
+  [[nodiscard]] absl::Status Blame(const absl::Status& failure) const;
+
+ private:
+  absl::StatusOr<std::unique_ptr<Connection>> Open();
+  void EndLoan(std::unique_ptr<Connection> keep);
+
+  const Address address_;
+  const Settings& settings_;
+
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  std::size_t on_loan_ = 0;
+
+  std::atomic<Clock::time_point> next_inspection_{};
+  std::atomic<bool> suspect_ = false;
+  std::atomic<bool> unfit_ = false;  // The last inspection failed.
+  std::atomic<bool> in_cluster_ = false;
+  std::atomic<int> fed_ = 0;
+  std::atomic<int> listed_ = 0;
+};
+
+}  // namespace once::remote
+
+#endif  // ONCE_REMOTE_NODE_H_

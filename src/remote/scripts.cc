@@ -1,0 +1,77 @@
+#include "remote/scripts.h"
+
+#include <string>
+
+namespace once::remote {
+namespace {
+
+constexpr char kRead[] = R"(local time = redis.call('TIME')
+local seen = {time[1], time[2], redis.call('GET', KEYS[1]), redis.call('PEXPIRETIME', KEYS[1])}
+if KEYS[2] then seen[5] = redis.call('GET', KEYS[2]) end
+if KEYS[3] then
+  seen[6], seen[7] = redis.call('GET', KEYS[3]), redis.call('PEXPIRETIME', KEYS[3])
+end
+)";
+
+// The counter is compared because an entry may have come and gone since the read, taking a higher
+// number. A full Valkey refuses only a script's first write, and never PERSIST, which here changes
+// nothing. The token goes last, so that a refused write does not cost it.
+constexpr char kSwap[] = R"(local fence, owner = tonumber(ARGV[6]), ARGV[7]
+if (seen[3] or '') ~= ARGV[1] or seen[4] ~= tonumber(ARGV[2])
+    or (fence > 0 and fence <= tonumber(seen[5] or 0)) or (owner ~= '' and seen[6] ~= owner) then
+  return seen
+end
+if ARGV[8] == '1' then redis.call('PERSIST', KEYS[2]) end
+if fence > 0 then redis.call('SET', KEYS[2], ARGV[6]) end
+local action, forever = ARGV[3], ARGV[5] == '-1'
+if action == 'erase' then redis.call('DEL', KEYS[1])
+elseif action == 'put' and forever then redis.call('SET', KEYS[1], ARGV[4])
+elseif action == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
+elseif forever then redis.call('PERSIST', KEYS[1])
+else redis.call('PEXPIREAT', KEYS[1], ARGV[5]) end
+if owner ~= '' then redis.call('DEL', KEYS[3]) end
+return 1)";
+
+// Never freed, since the store's threads may outlive the destruction of statics.
+const Script& Keep(std::string source) { return *new Script(std::move(source)); }
+
+}  // namespace
+
+const Script& ConsumeScript() {
+  static const Script& script = Keep(
+      "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end "
+      "return 0");
+  return script;
+}
+
+// Calls into the server are most of a script's cost, so this makes two however many tokens it has.
+const Script& ConsumeManyScript() {
+  static const Script& script = Keep(R"(local keys, owners = KEYS, ARGV
+local stored = redis.call('MGET', unpack(keys))
+local marks, won, spent, count = {}, {}, {}, 0
+for i = 1, #keys do
+  local key = keys[i]
+  if stored[i] == (owners[i] or owners[1]) and not spent[key] then
+    count = count + 1
+    marks[i], won[count], spent[key] = '1', key, true
+  else
+    marks[i] = '0'
+  end
+end
+if count == 0 then return 0 end
+redis.call('DEL', unpack(won))
+return table.concat(marks))");
+  return script;
+}
+
+const Script& ReadScript() {
+  static const Script& script = Keep(std::string(kRead) + "return seen");
+  return script;
+}
+
+const Script& SwapScript() {
+  static const Script& script = Keep(std::string(kRead) + kSwap);
+  return script;
+}
+
+}  // namespace once::remote

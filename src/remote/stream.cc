@@ -1,0 +1,119 @@
+#include "remote/stream.h"
+
+#include <fcntl.h>
+#include <hiredis.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+
+namespace once::remote {
+namespace {
+
+constexpr std::size_t kTlsRecordBytes = 16 << 10;
+
+}  // namespace
+
+void Stream::Close::operator()(redisContext* context) const { redisFree(context); }
+
+absl::StatusOr<Stream> Stream::Open(const Address& address, std::chrono::milliseconds timeout,
+                                    SSL_CTX* tls) {
+  const timeval limit = {.tv_sec = timeout.count() / 1000,
+                         .tv_usec = timeout.count() % 1000 * 1000};
+  Stream stream(redisConnectWithTimeout(address.host.c_str(), address.port, limit), timeout);
+  redisContext* const context = stream.context_.get();
+  if (context == nullptr) return absl::ResourceExhaustedError("out of memory");
+  if (context->err != 0 || redisSetTimeout(context, limit) != REDIS_OK ||
+      redisEnableKeepAlive(context) != REDIS_OK) {
+    return absl::UnavailableError(absl::StrCat("cannot connect: ", context->errstr));
+  }
+  fcntl(context->fd, F_SETFD, FD_CLOEXEC);
+  if (tls == nullptr) return stream;
+
+  absl::StatusOr<TlsSession> session = MakeTlsSession(*tls, address.host);
+  if (!session.ok()) return session.status();
+  stream.tls_ = *std::move(session);
+  const auto shaken = stream.DriveTls([&] { return SSL_do_handshake(stream.tls_.get()); });
+  if (!shaken.ok()) return shaken.status();
+  return stream;
+}
+
+absl::Status Stream::Write(std::string_view bytes) {
+  if (tls_ == nullptr) return WriteSocket(bytes);
+  while (!bytes.empty()) {
+    const int size = static_cast<int>(std::min(bytes.size(), kTlsRecordBytes));
+    const auto written = DriveTls([&] { return SSL_write(tls_.get(), bytes.data(), size); });
+    if (!written.ok()) return written.status();
+    bytes.remove_prefix(*written);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::size_t> Stream::Read(std::span<char> buffer) {
+  if (tls_ == nullptr) return ReadSocket(buffer);
+  return DriveTls(
+      [&] { return SSL_read(tls_.get(), buffer.data(), static_cast<int>(buffer.size())); });
+}
+
+bool Stream::Quiet() const {
+  char byte = 0;
+  return recv(context_->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
+absl::Status Stream::WriteSocket(std::string_view bytes) {
+  for (Clock::time_point began = Clock::now(); !bytes.empty();) {
+    const ssize_t sent = send(context_->fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent >= 0) {
+      bytes.remove_prefix(sent);
+      if (!bytes.empty()) began = Clock::now();
+    } else if (absl::Status status = AfterFailure(began); !status.ok()) {
+      return status;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::size_t> Stream::ReadSocket(std::span<char> buffer) {
+  for (const Clock::time_point began = Clock::now();;) {
+    const ssize_t received = recv(context_->fd, buffer.data(), buffer.size(), 0);
+    if (received > 0) return static_cast<std::size_t>(received);
+    if (received == 0) return absl::UnavailableError("the server closed the connection");
+    if (absl::Status status = AfterFailure(began); !status.ok()) return status;
+  }
+}
+
+absl::Status Stream::AfterFailure(Clock::time_point began) const {
+  const int code = errno;
+  if (code != EINTR && code != EAGAIN) {
+    return absl::UnavailableError(std::generic_category().message(code));
+  }
+  // Each signal restarts the socket's own timer, so a profiler could hold it off for ever.
+  if (code == EINTR && Clock::now() - began < timeout_) return absl::OkStatus();
+  return absl::UnavailableError(absl::StrCat("no answer within ", timeout_.count(), " ms"));
+}
+
+absl::StatusOr<std::size_t> Stream::DriveTls(absl::FunctionRef<int()> call) {
+  std::array<char, kTlsRecordBytes + 1024> buffer;
+  BIO* const outgoing = SSL_get_wbio(tls_.get());
+  while (true) {
+    ERR_clear_error();
+    const int result = call();
+    if (result <= 0 && SSL_get_error(tls_.get(), result) != SSL_ERROR_WANT_READ) {
+      return TlsFailure(*tls_);
+    }
+    for (std::size_t size = 0; BIO_read_ex(outgoing, buffer.data(), buffer.size(), &size) == 1;) {
+      if (absl::Status status = WriteSocket({buffer.data(), size}); !status.ok()) return status;
+    }
+    if (result > 0) return static_cast<std::size_t>(result);
+    const absl::StatusOr<std::size_t> size = ReadSocket(buffer);
+    if (!size.ok()) return size;
+    BIO_write(SSL_get_rbio(tls_.get()), buffer.data(), static_cast<int>(*size));
+  }
+}
+
+}  // namespace once::remote

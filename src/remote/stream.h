@@ -1,0 +1,64 @@
+// Bytes to and from a server, in the clear or over TLS.
+//
+// hiredis connects, but its own writes raise SIGPIPE when the server has gone, and a library may
+// not change how its process handles signals. So the bytes move here.
+
+#ifndef ONCE_REMOTE_STREAM_H_
+#define ONCE_REMOTE_STREAM_H_
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "remote/tls.h"
+#include "remote/url.h"
+
+struct redisContext;
+
+namespace once::remote {
+
+using Clock = std::chrono::steady_clock;
+
+// For one thread at a time. Each call fails once the server has been silent for the timeout, and
+// after any failure the stream is useless.
+class Stream {
+ public:
+  // `tls` may be null.
+  static absl::StatusOr<Stream> Open(const Address& address, std::chrono::milliseconds timeout,
+                                     SSL_CTX* tls);
+
+  absl::Status Write(std::string_view bytes);
+
+  // Waits for at least one byte, and returns how many it read.
+  absl::StatusOr<std::size_t> Read(std::span<char> buffer);
+
+  // Whether the server has neither closed the stream nor sent anything that is still unread.
+  [[nodiscard]] bool Quiet() const;
+
+ private:
+  struct Close {
+    void operator()(redisContext* context) const;
+  };
+
+  Stream(redisContext* context, std::chrono::milliseconds timeout)
+      : context_(context), timeout_(timeout) {}
+
+  absl::Status WriteSocket(std::string_view bytes);
+  absl::StatusOr<std::size_t> ReadSocket(std::span<char> buffer);
+  // Judges a socket call, begun at `began`, that set `errno`. OK means to repeat it.
+  absl::Status AfterFailure(Clock::time_point began) const;
+  // Repeats an OpenSSL call, moving bytes for it, until it succeeds.
+  absl::StatusOr<std::size_t> DriveTls(absl::FunctionRef<int()> call);
+
+  std::unique_ptr<redisContext, Close> context_;
+  std::chrono::milliseconds timeout_;
+  TlsSession tls_;
+};
+
+}  // namespace once::remote
+
+#endif  // ONCE_REMOTE_STREAM_H_

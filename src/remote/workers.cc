@@ -1,0 +1,114 @@
+#include "remote/workers.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "remote/router.h"
+#include "store/process.h"
+
+namespace once::remote {
+namespace {
+
+struct Task {
+  absl::AnyInvocable<void()> work;
+  Callback<absl::Status> done;
+  Clock::time_point submitted;
+};
+
+void Refuse(Task task, absl::Status reason) {
+  {
+    const Refusal refusal(std::move(reason));
+    task.work();
+  }
+  task.done(absl::OkStatus());
+}
+
+}  // namespace
+
+struct Workers::Shared {
+  Shared(std::size_t thread_limit, std::chrono::milliseconds stall)
+      : max_threads(thread_limit), timeout(stall) {}
+
+  // Runs tasks until there are none and the workers are stopping.
+  void Serve();
+  void Run(Task task);
+
+  const std::size_t max_threads;
+  const std::chrono::milliseconds timeout;
+  std::atomic<Clock::time_point> stall_began{};
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::deque<Task> waiting;
+  std::vector<std::jthread> threads;
+  std::size_t idle = 0;
+  bool stopping = false;
+};
+
+void Workers::Shared::Serve() {
+  std::unique_lock lock(mutex);
+  while (true) {
+    ++idle;
+    changed.wait(lock, [&] { return stopping || !waiting.empty(); });
+    --idle;
+    if (waiting.empty()) return;
+    Task task = std::move(waiting.front());
+    waiting.pop_front();
+    lock.unlock();
+    Run(std::move(task));
+    lock.lock();
+  }
+}
+
+void Workers::Shared::Run(Task task) {
+  // Otherwise, with the server down, a backlog would drain at one timeout a task.
+  if (task.submitted < stall_began.load()) {
+    return Refuse(std::move(task), absl::UnavailableError("the calls before this one timed out"));
+  }
+  const Clock::time_point began = Clock::now();
+  task.work();
+  if (Clock::now() - began >= timeout) stall_began = began;
+  task.done(absl::OkStatus());
+}
+
+Workers::Workers(std::size_t max_threads, std::chrono::milliseconds timeout)
+    : shared_(std::make_shared<Shared>(max_threads, timeout)) {}
+
+Workers::~Workers() {
+  std::vector<std::jthread> threads;
+  {
+    const std::lock_guard lock(shared_->mutex);
+    shared_->stopping = true;
+    threads.swap(shared_->threads);
+  }
+  shared_->changed.notify_all();
+  for (std::jthread& thread : threads) {
+    if (thread.get_id() == std::this_thread::get_id()) thread.detach();
+  }
+  threads.clear();
+  shared_->Serve();  // If this is the only worker, the rest of the tasks are still waiting.
+}
+
+void Workers::Submit(absl::AnyInvocable<void()> work, Callback<absl::Status> done) {
+  Task task = {.work = std::move(work), .done = std::move(done), .submitted = Clock::now()};
+  Shared& shared = *shared_;
+  std::unique_lock lock(shared.mutex);
+  if (shared.waiting.size() >= kMaxWaiting) {
+    lock.unlock();
+    return Refuse(std::move(task), absl::ResourceExhaustedError("too many calls are waiting"));
+  }
+  shared.waiting.push_back(std::move(task));
+  if (shared.waiting.size() > shared.idle && shared.threads.size() < shared.max_threads &&
+      !shared.stopping) {
+    shared.threads.push_back(internal::StartThread(
+        "once-remote", [keep = shared_](const std::stop_token&) { keep->Serve(); }));
+  }
+  shared.changed.notify_one();
+}
+
+}  // namespace once::remote
