@@ -17,6 +17,7 @@ class Table {
              HashCommands(),
              KeyCommands(),
              PubSubCommands(),
+             ScriptCommands(),
              ServerCommands(),
              SetCommands(),
              StringCommands(),

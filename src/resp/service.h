@@ -10,6 +10,7 @@
 #include "once/store.h"
 #include "resp/broker.h"
 #include "resp/client_list.h"
+#include "resp/script/cache.h"
 #include "resp/settings.h"
 #include "store/engine.h"
 
@@ -25,6 +26,7 @@ class Service {
   internal::Engine& engine() const { return engine_; }
   const Settings& settings() const { return settings_; }
   Broker& broker() { return broker_; }
+  script::Cache& scripts() { return scripts_; }
   // Also has the counts of connections and commands.
   ClientList& clients() { return clients_; }
   std::chrono::seconds uptime() const;
@@ -39,6 +41,7 @@ class Service {
   const Settings settings_;
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Broker broker_;
+  script::Cache scripts_{settings_.limits.script_time};
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
 };

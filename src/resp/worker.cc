@@ -1,5 +1,7 @@
 #include "resp/worker.h"
 
+#include "resp/script/interpreter.h"
+
 namespace once::resp {
 
 Worker::Worker(Service& service) : service_(service), batch_(service.engine()), unit_(service) {}

@@ -3,11 +3,16 @@
 #ifndef ONCE_RESP_WORKER_H_
 #define ONCE_RESP_WORKER_H_
 
+#include <memory>
+
 #include "resp/batch.h"
 #include "resp/service.h"
 #include "resp/unit.h"
 
 namespace once::resp {
+namespace script {
+class Interpreter;
+}  // namespace script
 
 // A worker and its sessions are used by one thread at a time. It must outlive its sessions.
 class Worker {
@@ -18,11 +23,14 @@ class Worker {
   Service& service() const { return service_; }
   Batch& batch() { return batch_; }
   Unit& unit() { return unit_; }
+  // Null until a script needs it.
+  std::unique_ptr<script::Interpreter>& interpreter() { return interpreter_; }
 
  private:
   Service& service_;
   Batch batch_;
   Unit unit_;
+  std::unique_ptr<script::Interpreter> interpreter_;
 };
 
 }  // namespace once::resp

@@ -1,0 +1,119 @@
+#include "resp/script/budget.h"
+
+#include <ctime>
+#include <string>
+
+#include "resp/script/limits.h"
+
+namespace once::resp::script {
+namespace {
+
+constexpr int kInstructionsPerCheck = 64;
+constexpr int64_t kStepsPerCheck = 1024;
+constexpr size_t kLargeAllocationBytes = size_t{64} << 10;
+// LuaJIT cannot collect garbage inside an allocation, so there is room to reach the next check.
+constexpr size_t kRefusedAboveBytes = 2 * kMaxMemoryBytes;
+
+size_t BytesInUse(lua_State* lua) {
+  return static_cast<size_t>(lua_gc(lua, LUA_GCCOUNT, 0)) * 1024 +
+         static_cast<size_t>(lua_gc(lua, LUA_GCCOUNTB, 0));
+}
+
+}  // namespace
+
+std::chrono::milliseconds Deadline::Now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return std::chrono::milliseconds(now.tv_sec * 1000 + now.tv_nsec / 1'000'000);
+}
+
+Budget::Budget(lua_State* lua)
+    : lua_(lua), allocator_(lua_getallocf(lua, &allocator_state_)), memory_bytes_(BytesInUse(lua)) {
+  lua_setallocf(lua_, Allocate, this);
+}
+
+// LuaJIT returns its arena to the system only if it closes with its own allocator.
+Budget::~Budget() { lua_setallocf(lua_, allocator_, allocator_state_); }
+
+Budget& Budget::Of(lua_State* lua) {
+  void* self = nullptr;
+  lua_getallocf(lua, &self);
+  return *static_cast<Budget*>(self);
+}
+
+int Budget::Call(int message_handler, std::chrono::milliseconds time) {
+  error_.clear();
+  deadline_ = Deadline(time);
+  stack_base_ = static_cast<const char*>(__builtin_frame_address(0));
+  SetHookInterval(memory_bytes_ > kMaxMemoryBytes ? 1 : kInstructionsPerCheck);
+  in_call_ = true;
+  const int status = lua_pcall(lua_, 0, 1, message_handler);
+  in_call_ = false;
+  return status;
+}
+
+bool Budget::Exhausted() {
+  if (stopped()) return true;
+  if (deadline_.passed()) {
+    Stop("ran past its time limit of " + std::to_string(deadline_.allowed().count()) + " ms");
+  } else if (static_cast<const char*>(__builtin_frame_address(0)) + kMaxStackBytes < stack_base_) {
+    Stop("nested its calls too deeply");
+  }
+  return stopped();
+}
+
+void Budget::Check(lua_State* lua) {
+  if (memory_bytes_ > kMaxMemoryBytes && !stopped()) {
+    lua_gc(lua, LUA_GCCOLLECT, 0);
+    if (memory_bytes_ > kMaxMemoryBytes) StopForMemory();
+  }
+  if (Exhausted()) {
+    lua_pushnil(lua);
+    RaiseTop(lua);
+  }
+  steps_left_ = kStepsPerCheck;
+  SetHookInterval(kInstructionsPerCheck);
+}
+
+void Budget::CheckRoom(lua_State* lua, size_t bytes) {
+  if (bytes > kMaxMemoryBytes) StopForMemory();
+  Spend(lua, 1);
+}
+
+void Budget::Stop(std::string_view reason) {
+  if (stopped()) return;
+  error_.append("ERR Script stopped and its writes undone: it ").append(reason);
+  steps_left_ = 0;
+  SetHookInterval(1);
+}
+
+void Budget::StopForMemory() {
+  Stop("needed more than " + std::to_string(kMaxMemoryBytes / kMiB) + " MiB of memory");
+}
+
+void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size) {
+  Budget& budget = *static_cast<Budget*>(self);
+  const size_t total = budget.memory_bytes_ - old_size + new_size;
+  if ((new_size >= kLargeAllocationBytes || total > kMaxMemoryBytes) && new_size > old_size &&
+      budget.in_call_) [[unlikely]] {
+    if (total > kRefusedAboveBytes) {
+      budget.StopForMemory();
+      return nullptr;
+    }
+    budget.steps_left_ = 0;
+    budget.SetHookInterval(1);
+  }
+  void* const result = budget.allocator_(budget.allocator_state_, block, old_size, new_size);
+  if (result != nullptr || new_size == 0) budget.memory_bytes_ = total;
+  return result;
+}
+
+// In LuaJIT one hook serves all coroutines, and it may be set at any moment.
+void Budget::SetHookInterval(int instructions) {
+  if (instructions == hook_interval_) return;
+  hook_interval_ = instructions;
+  const lua_Hook hook = [](lua_State* lua, lua_Debug*) { Of(lua).Check(lua); };
+  lua_sethook(lua_, hook, LUA_MASKCOUNT, instructions);
+}
+
+}  // namespace once::resp::script

@@ -1,0 +1,92 @@
+// Stops a script that has used up its time, memory or stack.
+//
+// A hook checks the budget every few instructions. That is not enough alone:
+//
+//  - pcall and coroutines catch errors. So once a script is stopped, every instruction raises.
+//  - No hook fires inside a library function. So each one that can run long, or call back without
+//    running an instruction, is our own, and calls Spend or Check.
+//  - One instruction can copy megabytes. So a large allocation brings the next check forward.
+
+#ifndef ONCE_RESP_SCRIPT_BUDGET_H_
+#define ONCE_RESP_SCRIPT_BUDGET_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "resp/script/lua.h"
+
+namespace once::resp::script {
+
+// Cheap to read, and right to within a few milliseconds.
+class Deadline {
+ public:
+  explicit Deadline(std::chrono::milliseconds allowed) : allowed_(allowed), start_(Now()) {}
+
+  bool passed() const { return Now() - start_ > allowed_; }
+  std::chrono::milliseconds allowed() const { return allowed_; }
+
+ private:
+  static std::chrono::milliseconds Now();
+
+  std::chrono::milliseconds allowed_;
+  std::chrono::milliseconds start_;
+};
+
+class Budget {
+ public:
+  // Takes over the hook and the allocator of `lua`, which must outlive it.
+  explicit Budget(lua_State* lua);
+  Budget(const Budget&) = delete;
+  Budget& operator=(const Budget&) = delete;
+  ~Budget();
+
+  // `lua` may be a coroutine.
+  static Budget& Of(lua_State* lua);
+
+  // Like lua_pcall for a function without arguments and one result, under a fresh budget.
+  // Allocations are refused only in here, so nothing outside needs Lua's protection.
+  int Call(int message_handler, std::chrono::milliseconds time);
+
+  // Whether the script must stop. If so, error() is the reply that says why.
+  bool Exhausted();
+  bool stopped() const { return !error_.empty(); }
+  const std::string& error() const { return error_; }
+
+  // Raises if the script must stop.
+  void Check(lua_State* lua);
+  // The same, but only now and then. A step is a few nanoseconds of work.
+  void Spend(lua_State* lua, size_t steps) {
+    steps_left_ -= static_cast<int64_t>(steps);
+    if (steps_left_ < 0) Check(lua);
+  }
+  // The same for memory that is held outside Lua.
+  void CheckRoom(lua_State* lua, size_t bytes);
+
+  // Stops the script for a reason found elsewhere, as in "ran out of X". The first reason stands.
+  void Stop(std::string_view reason);
+
+  const Deadline& deadline() const { return deadline_; }
+  size_t memory_bytes() const { return memory_bytes_; }
+
+ private:
+  static void* Allocate(void* self, void* block, size_t old_size, size_t new_size);
+  void SetHookInterval(int instructions);
+  void StopForMemory();
+
+  lua_State* const lua_;
+  void* allocator_state_ = nullptr;
+  const lua_Alloc allocator_;
+  size_t memory_bytes_;
+  int hook_interval_ = 0;
+  int64_t steps_left_ = 0;
+  bool in_call_ = false;
+  Deadline deadline_{std::chrono::milliseconds::zero()};
+  const char* stack_base_ = nullptr;
+  std::string error_;
+};
+
+}  // namespace once::resp::script
+
+#endif  // ONCE_RESP_SCRIPT_BUDGET_H_

@@ -1,0 +1,73 @@
+// The scripts that a server knows, compiled once for all its threads.
+
+#ifndef ONCE_RESP_SCRIPT_CACHE_H_
+#define ONCE_RESP_SCRIPT_CACHE_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace once::resp::script {
+
+inline constexpr size_t kShaSize = 40;
+inline constexpr char kChunkName[] = "@user_script";
+
+std::string Sha1Hex(std::string_view bytes);
+
+struct Script {
+  // What a first line such as "#!lua flags=no-writes" declares.
+  enum class Access { kUndeclared, kReads, kWrites };
+
+  std::string sha;
+  std::string source;
+  std::string bytecode;
+  Access access = Access::kUndeclared;
+  // Set when it leaves the cache, so that a thread can keep it at hand and take no lock.
+  mutable std::atomic<bool> forgotten = false;
+
+  // With an allowance for the bookkeeping.
+  size_t bytes() const { return source.size() + bytecode.size() + 512; }
+};
+
+// Thread-safe.
+class Cache {
+ public:
+  // A client that used SCRIPT LOAD may count on its script; one that used EVAL has the text.
+  enum class Keep { kUntilFlushed, kWhileThereIsRoom };
+
+  explicit Cache(std::chrono::milliseconds compile_time) : compile_time_(compile_time) {}
+
+  // A failure's message is the whole error reply.
+  absl::StatusOr<std::shared_ptr<const Script>> Add(std::string_view source, Keep keep);
+  // Null if unknown. `sha` may be in either case.
+  std::shared_ptr<const Script> Find(std::string_view sha) const;
+  void Flush();
+
+ private:
+  struct Entry {
+    std::shared_ptr<const Script> script;
+    Keep keep;
+  };
+
+  void ForgetOldest();
+
+  const std::chrono::milliseconds compile_time_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+  size_t kept_bytes_ = 0;
+  // What EVAL added, oldest first. SCRIPT LOAD may have claimed some of them since.
+  std::deque<std::shared_ptr<const Script>> evaluated_;
+  size_t evaluated_bytes_ = 0;
+};
+
+}  // namespace once::resp::script
+
+#endif  // ONCE_RESP_SCRIPT_CACHE_H_

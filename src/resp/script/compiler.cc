@@ -1,0 +1,59 @@
+#include "resp/script/compiler.h"
+
+#include "absl/status/status.h"
+#include "resp/script/limits.h"
+
+namespace once::resp::script {
+namespace {
+
+// The parser is quadratic in places, so it gets the text in pieces, and none after the deadline.
+struct Source {
+  std::string_view unread;
+  const Deadline& deadline;
+};
+
+const char* ReadPiece(lua_State*, void* state, size_t* size) {
+  Source& source = *static_cast<Source*>(state);
+  if (source.deadline.passed()) return nullptr;
+  const std::string_view piece = source.unread.substr(0, 1024);
+  source.unread.remove_prefix(piece.size());
+  *size = piece.size();
+  return piece.data();
+}
+
+int AppendPiece(lua_State*, const void* piece, size_t size, void* bytecode) {
+  static_cast<std::string*>(bytecode)->append(static_cast<const char*>(piece), size);
+  return 0;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> Compile(std::string_view source, const char* name,
+                                    const Deadline& deadline) {
+  if (source.size() > kMaxTextBytes) {
+    return absl::InvalidArgumentError("the script is longer than " +
+                                      std::to_string(kMaxTextBytes / kMiB) + " MiB");
+  }
+  // A literal such as 1LL makes LuaJIT's parser load the FFI. In a state of its own that is
+  // harmless, and it shows in the table of loaded modules.
+  const LuaPtr owner = NewLua();
+  lua_State* const lua = owner.get();
+  luaL_findtable(lua, LUA_REGISTRYINDEX, "_LOADED", 1);
+
+  Source reader{source, deadline};
+  const int status = lua_loadx(lua, ReadPiece, &reader, name, "t");
+  if (deadline.passed()) return absl::InvalidArgumentError("compiling ran past the time limit");
+  if (status != 0) return absl::InvalidArgumentError(std::string(ToView(lua, -1)));
+  std::string bytecode;
+  lua_dump(lua, AppendPiece, &bytecode);
+  if (PushRawField(lua, 1, "ffi") != LUA_TNIL) {
+    return absl::InvalidArgumentError("malformed number: Lua 5.1 has no suffix LL, ULL or i");
+  }
+  return bytecode;
+}
+
+void PushCompiled(lua_State* lua, std::string_view bytecode) {
+  if (luaL_loadbufferx(lua, bytecode.data(), bytecode.size(), "", "b") != 0) RaiseTop(lua);
+}
+
+}  // namespace once::resp::script

@@ -1,0 +1,64 @@
+// Runs scripts on one thread.
+
+#ifndef ONCE_RESP_SCRIPT_INTERPRETER_H_
+#define ONCE_RESP_SCRIPT_INTERPRETER_H_
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "absl/container/flat_hash_map.h"
+#include "resp/command.h"
+#include "resp/script/budget.h"
+#include "resp/script/cache.h"
+#include "resp/script/lua.h"
+#include "resp/script/random.h"
+#include "resp/script/redis_library.h"
+
+namespace once::resp::script {
+
+// A Lua state with the scripts that it has run. It never unloads one: its owner replaces it whole.
+class Interpreter {
+ public:
+  struct Function {
+    std::shared_ptr<const Script> script;
+    int reference;
+  };
+
+  Interpreter();
+
+  // Null unless the script is loaded here and is still in the cache. Valid until the next Load.
+  const Function* FindBySha(std::string_view sha) const { return Find(by_sha_, sha); }
+  const Function* FindBySource(std::string_view source) const { return Find(by_source_, source); }
+  const Function& Load(std::shared_ptr<const Script> script);
+
+  // Runs the function as a part of `call`, and writes its reply. Aborts the unit at a limit.
+  void Run(const Function& function, Args keys, Args arguments, bool read_only, Call& call);
+
+  // Whether it holds so much memory that a new one should take its place.
+  bool bloated() const;
+
+ private:
+  using Index = absl::flat_hash_map<std::string_view, Function>;
+
+  static const Function* Find(const Index& index, std::string_view name);
+  static int NoteErrorLine(lua_State* lua);
+  void SetGlobalArray(int name, Args words);
+  // Pops the error.
+  std::string DescribeError(const Script& script);
+
+  Random random_;
+  RedisLibrary redis_;
+  const LuaPtr lua_ = NewLua();
+  Budget budget_{lua_.get()};
+  // The keys point into the scripts.
+  Index by_sha_;
+  Index by_source_;
+  size_t loaded_bytes_ = 0;
+  int error_line_ = 0;
+};
+
+}  // namespace once::resp::script
+
+#endif  // ONCE_RESP_SCRIPT_INTERPRETER_H_
