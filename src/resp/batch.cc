@@ -18,14 +18,17 @@ Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenti
   database_ = database;
   // The limits for the next command depend on whether this one is a good AUTH.
   const size_t most = authenticated ? kMostCommands : 1;
-  while (items_.size() < most) {
+  Parser::Status status = Parser::Status::kCommand;
+  while (items_.size() < most && status == Parser::Status::kCommand) {
     const size_t first_word = words_.views.size();
     const Parser::Result result = parser.Next(input.substr(used_), authenticated, words_);
-    if (result.status != Parser::Status::kCommand) return result.status;
+    status = result.status;
     used_ += result.used;
     if (words_.views.size() > first_word) Add(first_word);
   }
-  return Parser::Status::kCommand;
+  // A prefetch that misses the TLB holds up what follows it. Side by side, they wait together.
+  for (const internal::Key& key : keys_) engine_.Prefetch(key);
+  return status;
 }
 
 inline void Batch::Add(size_t first_word) {
@@ -34,7 +37,8 @@ inline void Batch::Add(size_t first_word) {
   const size_t first_key = keys_.size();
   if (command != nullptr && command->Accepts(args.size())) {
     command->ForEachKey(args, [&](std::string_view text) {
-      engine_.Prefetch(keys_.emplace_back(engine_.MakeKey(internal::Database(database_), text)));
+      // Made in place: copying a key that has just been written stalls on store forwarding.
+      new (&keys_.emplace_back()) auto(engine_.MakeKey(internal::Database(database_), text));
     });
     if (command->Has(kNamesToken)) {
       engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));

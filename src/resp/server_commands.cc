@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <map>
 #include <string>
 #include <utility>
@@ -15,9 +14,7 @@ namespace once::resp {
 namespace {
 
 void Time(Call& call) {
-  const int64_t microseconds = std::chrono::duration_cast<std::chrono::microseconds>(
-                                   std::chrono::system_clock::now().time_since_epoch())
-                                   .count();
+  const int64_t microseconds = call.transaction.engine().clock().WallNanos() / 1000;
   call.reply.Array(2);
   call.reply.Bulk(std::to_string(microseconds / 1'000'000));
   call.reply.Bulk(std::to_string(microseconds % 1'000'000));
