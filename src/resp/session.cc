@@ -1,5 +1,6 @@
 #include "resp/session.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "resp/refusal.h"
@@ -24,7 +25,11 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
   if (closing()) return;
   if (!input.empty()) client_.NoteInput();
   Reply reply(output, client_.protocol());
-  WriteMessages(reply, output_budget);
+  if (output.size() < output_budget) {
+    WriteMessages(reply, output_budget);
+    // A stream of messages must leave room for one command, which may be UNSUBSCRIBE.
+    output_budget = std::max(output_budget, output.size() + 1);
+  }
 
   if (unread_.empty()) {
     input.remove_prefix(RunCommands(input, reply, output_budget));

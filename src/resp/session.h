@@ -33,8 +33,8 @@ class Session {
   Session(Worker& worker, Peer peer, std::function<void()> wake);
 
   // Runs the commands that `input` completes and appends their replies to `output`, along with
-  // the messages that wait. Starts no command once `output` has `output_budget` bytes. What is
-  // left of `input` is copied, so the caller may reuse its buffer.
+  // the messages that wait. Stops soon after `output` has `output_budget` bytes. What is left of
+  // `input` is copied, so the caller may reuse its buffer.
   void Feed(std::string_view input, std::string& output, size_t output_budget);
 
   // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.

@@ -57,6 +57,15 @@ TEST_F(PubSub, NoMessageFollowsTheConfirmationOfUnsubscribe) {
   EXPECT_EQ(Run("PUBLISH c m"), Integer(0));
 }
 
+TEST_F(PubSub, MessagesThatFillTheOutputBudgetDoNotKeepOutACommand) {
+  Connection listener(*this);
+  listener.Run("SUBSCRIBE c");
+  Run("PUBLISH c 1\r\nPUBLISH c 2");
+  std::string output;
+  listener.session().Feed("UNSUBSCRIBE\r\n", output, 10);
+  EXPECT_TRUE(output.ends_with(Confirmation("unsubscribe", "c", 0)));
+}
+
 TEST_F(PubSub, SubscriptionsEndWithTheirConnection) {
   Connection(*this).Run("SUBSCRIBE c\r\nPSUBSCRIBE *");
   EXPECT_EQ(Run("PUBLISH c m"), Integer(0));
