@@ -13,13 +13,30 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
   libluajit-5.1-dev libcpp-httplib-dev libhiredis-dev
 )
-TEST_PACKAGES=(libgtest-dev libbenchmark-dev openssl redis-tools)
+TEST_PACKAGES=(libgtest-dev openssl redis-tools)
+# shellcheck disable=SC2034
+CLANG_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 
 say() { echo "dev: $*" >&2; }
 
 die() {
   say "$@"
   exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "there is no sudo, so run this as root: $*"
+    sudo "$@"
+  fi
+}
+
+# Sets $scratch to a new folder, which is removed on exit.
+make_scratch() {
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
 }
 
 # need_packages PACKAGE...: installs the Debian packages that are missing, saying which.
@@ -29,19 +46,14 @@ need_packages() {
     say "this needs your system's equivalents of these Debian packages: $*"
     return
   fi
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
-    as_root=(sudo)
-  fi
   say "installing ${missing[*]}"
-  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive
-    apt-get -qq -o DPkg::Lock::Timeout=300)
+  local apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}"; } >&2 ||
     die "could not install ${missing[*]}"
 }
@@ -111,6 +123,21 @@ build_and_test() {
   compile "$1"
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600
   ONCE_BUILD=$PWD/$1 pytest -q tests/server
+}
+
+# fuzz FOLDER SECONDS [TARGET...]: runs each fuzz target of a libFuzzer build for that long, from
+# its stored corpus. An input that fails is saved in FOLDER/fuzz.
+fuzz() {
+  local name names=("${@:3}") dictionary
+  ((${#names[@]})) || mapfile -t names < <(basename -s _fuzzer.cc tests/fuzz/*_fuzzer.cc)
+  for name in "${names[@]}"; do
+    mkdir -p "$1/fuzz/$name"
+    dictionary=()
+    [[ ! -e tests/fuzz/$name.dict ]] || dictionary=("-dict=tests/fuzz/$name.dict")
+    say "fuzzing $name for $2 s"
+    "$1/bin/${name}_fuzzer" -max_total_time="$2" -timeout=60 -verbosity=0 -print_final_stats=1 \
+      -artifact_prefix="$1/fuzz/$name-" "${dictionary[@]}" "$1/fuzz/$name" "tests/fuzz/corpus/$name"
+  done
 }
 
 # sources PATTERN...: the project's files that match, one a line, new ones included.

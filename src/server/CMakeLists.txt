@@ -7,6 +7,8 @@ once_sources(sources .)
 add_library(once_server STATIC ${sources})
 add_library(once::server ALIAS once_server)
 once_target(once_server)
+set_target_properties(once_server PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(once_server PRIVATE -fno-semantic-interposition)
 target_include_directories(once_server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(once_server
   PUBLIC once::once

@@ -1,0 +1,26 @@
+# Prometheus rules for once-server's --metrics-port. The thresholds are starting points.
+groups:
+  - name: once
+    rules:
+      - alert: OnceRefusesWrites
+        expr: once_writable == 0
+        annotations:
+          summary: Memory or the disk is full, or a sync failed. /health says which.
+      - alert: OnceKeepsNothing
+        expr: once_durable == 0
+        annotations:
+          summary: A restart will forget every claim.
+      - alert: OnceUnknownRequests
+        expr: once_oldest_unknown_age_seconds > 300
+        annotations:
+          summary: A request may or may not have run. See ONCE.UNKNOWN and ONCE.RESOLVE.
+      - alert: OnceMemoryNearlyFull
+        expr: once_memory_bytes / once_max_memory_bytes > 0.8
+        for: 5m
+      - alert: OnceSlowSyncs
+        expr: histogram_quantile(0.99, rate(once_sync_seconds_bucket[5m])) > 0.05
+        for: 5m
+      - alert: OnceLeasesTooShort
+        expr: increase(once_stale_completions_total[10m]) > 0
+      - alert: OnceTurnsClientsAway
+        expr: increase(once_rejected_clients_total[5m]) + increase(once_evicted_clients_total[5m]) > 0

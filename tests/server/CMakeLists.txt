@@ -1,0 +1,1 @@
+once_test(server_test once_server_program)
