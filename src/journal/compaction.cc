@@ -1,0 +1,105 @@
+#include "journal/compaction.h"
+
+#include <algorithm>
+#include <limits>
+#include <mutex>
+#include <utility>
+
+namespace once::journal {
+namespace {
+
+// A sync of the log may queue behind one write of this size.
+constexpr std::size_t kGroupBytes = 32 << 10;
+
+}  // namespace
+
+Compaction::~Compaction() {
+  // If this fails, the next Open removes it.
+  if (file_) journal_.folder_->Remove(kNewSnapshotName).IgnoreError();
+}
+
+std::uint64_t Compaction::history_bytes() const {
+  const std::lock_guard lock(journal_.mutex_);
+  return snapshot_bytes() + journal_.segments_.BytesBefore(journal_.synced_segment_);
+}
+
+std::uint64_t Compaction::disk_bytes() const {
+  return snapshot_bytes() + std::max(reserved_bytes_, offset_) +
+         journal_.segments_.BytesBefore(std::numeric_limits<std::uint64_t>::max());
+}
+
+absl::Status Compaction::Reserve(std::uint64_t bytes) {
+  bytes = RoundUpToBlock(bytes);
+  if (bytes == reserved_bytes_) return absl::OkStatus();
+  absl::Status status = CreateFile();
+  if (status.ok())
+    status = bytes > reserved_bytes_ ? file_->Reserve(bytes) : file_->Truncate(bytes);
+  if (status.ok()) reserved_bytes_ = bytes;
+  return journal_.StopUnlessTransient(status);
+}
+
+absl::Status Compaction::Begin() {
+  {
+    const std::lock_guard lock(journal_.mutex_);
+    header_ = {.segment = journal_.synced_segment_, .first_group = journal_.synced() + 1};
+  }
+  header_.id = NewFileId();
+  offset_ = kBlockBytes;
+  buffer_.Clear();
+  return journal_.StopUnlessTransient(CreateFile());
+}
+
+absl::Status Compaction::Add(std::string_view record) {
+  if (GroupBuffer::DiskBytes(buffer_.record_bytes() + record.size()) > kGroupBytes) {
+    if (absl::Status written = WriteGroup(); !written.ok()) return written;
+  }
+  buffer_.Add(record);
+  return absl::OkStatus();
+}
+
+absl::Status Compaction::Finish() {
+  absl::Status status = WriteGroup();
+  // The snapshot may hold part of a record that is not yet in the log, which a crash would split.
+  if (status.ok()) status = journal_.Wait(journal_.appended());
+  return status.ok() ? journal_.StopUnlessTransient(Install()) : status;
+}
+
+absl::StatusOr<bool> Compaction::RemoveOneReplaced() {
+  absl::StatusOr<bool> removed = journal_.segments_.RemoveOneBefore(journal_.first_segment_);
+  journal_.StopUnlessTransient(removed.status()).IgnoreError();
+  return removed;
+}
+
+absl::Status Compaction::CreateFile() {
+  if (file_) return absl::OkStatus();
+  absl::StatusOr<std::unique_ptr<File>> created = journal_.folder_->Create(kNewSnapshotName);
+  if (created.ok()) file_ = *std::move(created);
+  return created.status();
+}
+
+absl::Status Compaction::WriteGroup() {
+  if (buffer_.record_bytes() == 0) return absl::OkStatus();
+  const std::string_view blocks = buffer_.Seal(header_.id, ++header_.groups);
+  const absl::Status written = file_->Write(offset_, blocks);
+  offset_ += blocks.size();
+  buffer_.Clear();
+  return journal_.StopUnlessTransient(written);
+}
+
+absl::Status Compaction::Install() {
+  const std::unique_ptr<File> file = std::move(file_);
+  const std::uint64_t bytes = std::exchange(offset_, 0);
+  reserved_bytes_ = 0;
+  buffer_ = {};
+  absl::Status status = WriteFileHeader(header_, *file);
+  if (status.ok()) status = file->Truncate(bytes);
+  if (status.ok()) status = file->Sync();
+  if (status.ok()) status = journal_.folder_->Rename(kNewSnapshotName, kSnapshotName);
+  if (status.ok()) status = journal_.folder_->Sync();
+  if (!status.ok()) return status;
+  journal_.snapshot_bytes_ = bytes;
+  journal_.first_segment_ = header_.segment;
+  return status;
+}
+
+}  // namespace once::journal

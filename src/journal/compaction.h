@@ -1,0 +1,63 @@
+#ifndef ONCE_JOURNAL_COMPACTION_H_
+#define ONCE_JOURNAL_COMPACTION_H_
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "journal/folder.h"
+#include "journal/format.h"
+#include "journal/journal.h"
+
+namespace once::journal {
+
+// Replaces a journal's history with a snapshot, while appends go on.
+//
+// Call Begin, Add records that rebuild the present state, and Finish. The state may change as it is
+// read: recovery replays the snapshot and then every record appended since Begin, with perhaps a
+// few from before. So replaying a record over a later state must come out the same in the end.
+//
+// After an error, Begin again. One thread at a time, and one of these to a journal.
+class Compaction {
+ public:
+  explicit Compaction(Journal& journal) : journal_(journal) {}
+  ~Compaction();
+
+  // What Finish would replace: the snapshot, and the segments that are no longer written to.
+  std::uint64_t history_bytes() const;
+  std::uint64_t snapshot_bytes() const { return journal_.snapshot_bytes_; }
+  std::uint64_t reserved_bytes() const { return reserved_bytes_; }
+  // Of the snapshot that is being written.
+  std::uint64_t written_bytes() const { return offset_; }
+  // All that the folder holds.
+  std::uint64_t disk_bytes() const;
+
+  // Holds this much space for the next snapshot, so that a disk full of history can still be
+  // compacted. Not between Begin and Finish.
+  absl::Status Reserve(std::uint64_t bytes);
+
+  absl::Status Begin();
+  absl::Status Add(std::string_view record);
+  absl::Status Finish();
+
+  // Removes one segment that a snapshot has replaced. Says whether there was one.
+  absl::StatusOr<bool> RemoveOneReplaced();
+
+ private:
+  absl::Status CreateFile();
+  absl::Status WriteGroup();
+  absl::Status Install();
+
+  Journal& journal_;
+  std::unique_ptr<File> file_;
+  std::uint64_t reserved_bytes_ = 0;
+  FileHeader header_;
+  std::uint64_t offset_ = 0;
+  GroupBuffer buffer_;
+};
+
+}  // namespace once::journal
+
+#endif  // ONCE_JOURNAL_COMPACTION_H_

@@ -1,0 +1,180 @@
+#include "journal/folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "journal/descriptor.h"
+
+namespace once::journal {
+namespace {
+
+absl::Status Error(int number, const char* action, const std::string& path) {
+  const std::string message =
+      absl::StrCat("cannot ", action, " ", path, ": ", std::generic_category().message(number));
+  // A limit on the size of files (ulimit -f) is one more way for a disk to be full.
+  return {absl::ErrnoToStatusCode(number == EFBIG ? ENOSPC : number), message};
+}
+
+// For a system call that returns a negative number and sets errno when it fails.
+absl::Status Check(int result, const char* action, const std::string& path) {
+  return result < 0 ? Error(errno, action, path) : absl::OkStatus();
+}
+
+class PosixFile final : public File {
+ public:
+  PosixFile(Descriptor fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
+
+  absl::Status Read(std::uint64_t offset, std::span<char> out) override {
+    return Transfer(pread, "read", offset, out.data(), out.size());
+  }
+
+  absl::Status Write(std::uint64_t offset, std::string_view blocks) override {
+    // Going round the page cache takes a third less CPU time for each sync. It is only a hint: a
+    // file system that declines it is as safe, since Sync is what makes a write last. It is given
+    // late because posix_fallocate, where the C library emulates it, writes single bytes.
+    if (!std::exchange(written_, true)) fcntl(fd_.get(), F_SETFL, O_DIRECT);
+    return Transfer(pwrite, "write", offset, blocks.data(), blocks.size());
+  }
+
+  absl::Status Reserve(std::uint64_t bytes) override {
+    int number = EINTR;
+    while (number == EINTR) number = posix_fallocate(fd_.get(), 0, static_cast<off_t>(bytes));
+    return number == 0 ? absl::OkStatus() : Error(number, "reserve space for", path_);
+  }
+
+  absl::Status Truncate(std::uint64_t bytes) override {
+    return Check(ftruncate(fd_.get(), static_cast<off_t>(bytes)), "truncate", path_);
+  }
+
+  absl::Status Sync() override { return Check(fdatasync(fd_.get()), "sync", path_); }
+
+ private:
+  template <typename Call, typename Byte>
+  absl::Status Transfer(Call call, const char* action, std::uint64_t offset, Byte* data,
+                        std::size_t size) {
+    for (std::size_t done = 0; done < size;) {
+      const ssize_t moved = call(fd_.get(), data + done, size - done, offset + done);
+      if (moved > 0) {
+        done += moved;
+      } else if (moved == 0 || errno != EINTR) {
+        return Error(moved == 0 ? EIO : errno, action, path_);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Descriptor fd_;
+  std::string path_;
+  bool written_ = false;
+};
+
+class PosixFolder final : public Folder {
+ public:
+  PosixFolder(Descriptor fd, std::filesystem::path path, Access access)
+      : fd_(std::move(fd)),
+        path_(std::move(path)),
+        mode_(access == Access::kRead ? O_RDONLY : O_RDWR) {}
+
+  // Closing alone would leave the lock with a child that was forked a moment ago and is yet to run.
+  ~PosixFolder() override {
+    if (lock_) flock(lock_->get(), LOCK_UN);
+  }
+
+  std::string PathOf(const std::string& name) const override { return path_ / name; }
+
+  absl::Status Lock() override {
+    const std::string name = "lock";
+    const std::string path = PathOf(name);
+    Descriptor file(fd_.get(), name, mode_ | O_CREAT);
+    if (file.get() < 0) return Error(errno, "open", path);
+    if (flock(file.get(), (mode_ == O_RDONLY ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) return Error(errno, "lock", path);
+      return absl::FailedPreconditionError(absl::StrCat(
+          path_.string(), " is in use by another process, or by another store in this one"));
+    }
+    lock_.emplace(std::move(file));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<std::map<std::string, std::uint64_t>> List() override {
+    std::map<std::string, std::uint64_t> sizes;
+    try {
+      for (const auto& entry : std::filesystem::directory_iterator(path_)) {
+        if (entry.is_regular_file()) sizes[entry.path().filename()] = entry.file_size();
+      }
+    } catch (const std::filesystem::filesystem_error& error) {
+      return Error(error.code().value(), "list", path_);
+    }
+    return sizes;
+  }
+
+  absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) override {
+    return OpenFile(name, mode_);
+  }
+
+  absl::StatusOr<std::unique_ptr<File>> Create(const std::string& name) override {
+    return OpenFile(name, O_RDWR | O_CREAT | O_TRUNC);
+  }
+
+  absl::Status Rename(const std::string& from, const std::string& to) override {
+    const std::string path = PathOf(from);
+    return Check(renameat(fd_.get(), from.c_str(), fd_.get(), to.c_str()), "rename", path);
+  }
+
+  absl::Status Remove(const std::string& name) override {
+    const std::string path = PathOf(name);
+    const int result = unlinkat(fd_.get(), name.c_str(), 0);
+    return result < 0 && errno == ENOENT ? absl::OkStatus() : Check(result, "remove", path);
+  }
+
+  absl::Status Sync() override { return Check(fsync(fd_.get()), "sync", path_.native()); }
+
+ private:
+  absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::string& name, int flags) {
+    std::string path = PathOf(name);
+    Descriptor file(fd_.get(), name, flags);
+    if (file.get() < 0) return Error(errno, "open", path);
+    return std::make_unique<PosixFile>(std::move(file), std::move(path));
+  }
+
+  Descriptor fd_;
+  std::filesystem::path path_;
+  int mode_;
+  std::optional<Descriptor> lock_;
+};
+
+// Syncs the parent of each folder that it makes, or a crash could take the whole store with it.
+absl::Status MakeFolder(const std::filesystem::path& path) {
+  if (access(path.c_str(), F_OK) == 0 || errno != ENOENT) return absl::OkStatus();
+  const std::filesystem::path parent = path.parent_path();
+  if (absl::Status made = MakeFolder(parent); !made.ok()) return made;
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) return Error(errno, "create", path);
+  const absl::StatusOr<std::unique_ptr<Folder>> above = OpenFolder(parent, Access::kRead);
+  return above.ok() ? (*above)->Sync() : above.status();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
+                                                   Access access) {
+  if (path.empty()) return absl::InvalidArgumentError("the store's folder has an empty name");
+  std::error_code error;
+  std::filesystem::path whole = std::filesystem::absolute(path, error);
+  if (error) return Error(error.value(), "find", path);
+  if (access == Access::kCreate) {
+    if (absl::Status made = MakeFolder(whole); !made.ok()) return made;
+  }
+  Descriptor fd(AT_FDCWD, whole, O_RDONLY | O_DIRECTORY);
+  if (fd.get() < 0) return Error(errno, "open", whole);
+  return std::make_unique<PosixFolder>(std::move(fd), std::move(whole), access);
+}
+
+}  // namespace once::journal

@@ -1,0 +1,77 @@
+// The one seam between the journal and the file system. Tests put a simulated disk behind it.
+//
+// A crash may keep, drop or garble any block written since its file's last Sync, and may keep or
+// undo any creation, rename or removal since the folder's last Sync.
+//
+// ResourceExhausted means that something ran out, such as space, and that trying later may work.
+
+#ifndef ONCE_JOURNAL_FOLDER_H_
+#define ONCE_JOURNAL_FOLDER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace once::journal {
+
+// The most that a torn write is taken to harm around the bytes that it was given.
+inline constexpr std::size_t kBlockBytes = 4096;
+
+constexpr std::uint64_t RoundUpToBlock(std::uint64_t bytes) {
+  return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
+}
+
+// Used by one thread at a time.
+class File {
+ public:
+  virtual ~File() = default;
+
+  // Fills all of `out`, or fails. Only for a file from Folder::Open.
+  virtual absl::Status Read(std::uint64_t offset, std::span<char> out) = 0;
+  // The offset, the size and the address of `blocks` are multiples of kBlockBytes.
+  virtual absl::Status Write(std::uint64_t offset, std::string_view blocks) = 0;
+  // Sets space aside for the first `bytes` of the file, growing it with zeros.
+  virtual absl::Status Reserve(std::uint64_t bytes) = 0;
+  virtual absl::Status Truncate(std::uint64_t bytes) = 0;
+  virtual absl::Status Sync() = 0;
+};
+
+// Thread-safe.
+class Folder {
+ public:
+  virtual ~Folder() = default;
+
+  // How to name a file in a message.
+  virtual std::string PathOf(const std::string& name) const = 0;
+  // Shuts out every other journal, in this process or another, until this object is destroyed.
+  virtual absl::Status Lock() = 0;
+  // Each file's name and size.
+  virtual absl::StatusOr<std::map<std::string, std::uint64_t>> List() = 0;
+  virtual absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) = 0;
+  // Makes an empty file, or empties the one that is there.
+  virtual absl::StatusOr<std::unique_ptr<File>> Create(const std::string& name) = 0;
+  // Replaces `to` atomically.
+  virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
+  // A file that is already gone is no error.
+  virtual absl::Status Remove(const std::string& name) = 0;
+  virtual absl::Status Sync() = 0;
+};
+
+enum class Access { kRead, kWrite, kCreate };
+
+// A folder on the real file system. kCreate makes it, and any missing parents, if need be. What it
+// makes is private to the user. A forked child holds none of its files, nor its lock.
+absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
+                                                   Access access);
+
+}  // namespace once::journal
+
+#endif  // ONCE_JOURNAL_FOLDER_H_

@@ -1,0 +1,151 @@
+#include "journal/format.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <random>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+
+namespace once::journal {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+constexpr std::string_view kMagic = "once-log";
+
+// Both kinds of header are 64-bit words.
+enum FileWord : std::size_t {
+  kMagicWord,
+  kVersion,
+  kFileChecksum,
+  kId,
+  kSegment,
+  kFirstGroup,
+  kGroups
+};
+enum GroupWord : std::size_t { kHeaderChecksum, kNumber, kRecordBytes, kBodyChecksum };
+
+constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
+
+std::uint64_t Load(std::string_view bytes, std::size_t word) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, bytes.data() + word * kWordBytes, kWordBytes);
+  return value;
+}
+
+void Store(char* bytes, std::size_t word, std::uint64_t value) {
+  std::memcpy(bytes + word * kWordBytes, &value, kWordBytes);
+}
+
+std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+std::uint64_t FileChecksum(std::string_view block) {
+  return Checksum(block.substr(kId * kWordBytes), Load(block, kVersion));
+}
+
+std::uint64_t HeaderChecksum(std::string_view group, std::uint64_t file_id) {
+  return Checksum(group.substr(kWordBytes, GroupBuffer::kHeaderBytes - kWordBytes), file_id);
+}
+
+std::uint64_t BodyChecksum(std::string_view group, std::uint64_t file_id) {
+  return Checksum(group.substr(GroupBuffer::kHeaderBytes), file_id);
+}
+
+}  // namespace
+
+std::string SegmentName(std::uint64_t number) {
+  return absl::StrCat(absl::Dec(number, absl::kZeroPad10), ".log");
+}
+
+std::optional<std::uint64_t> SegmentNumber(const std::string& name) {
+  std::uint64_t number = 0;
+  const bool numeric = absl::SimpleAtoi(name.substr(0, name.find('.')), &number);
+  return numeric && name == SegmentName(number) ? std::optional(number) : std::nullopt;
+}
+
+std::uint64_t NewFileId() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>()(device);
+}
+
+absl::Status WriteFileHeader(const FileHeader& header, File& file) {
+  Block block{};
+  char* const bytes = block.bytes.data();
+  const std::string_view view(bytes, kBlockBytes);
+  std::ranges::copy(kMagic, bytes);
+  Store(bytes, kVersion, kFormatVersion);
+  Store(bytes, kId, header.id);
+  Store(bytes, kSegment, header.segment);
+  Store(bytes, kFirstGroup, header.first_group);
+  Store(bytes, kGroups, header.groups);
+  Store(bytes, kFileChecksum, FileChecksum(view));
+  return file.Write(0, view);
+}
+
+absl::StatusOr<FileHeader> ParseFileHeader(std::string_view block) {
+  if (block.size() != kBlockBytes || !block.starts_with(kMagic)) {
+    return absl::DataLossError("the file's header is missing");
+  }
+  if (const std::uint64_t version = Load(block, kVersion); version > kFormatVersion) {
+    return absl::FailedPreconditionError(absl::StrCat("has format version ", version,
+                                                      ", and this release reads up to version ",
+                                                      kFormatVersion, "; use a newer release"));
+  }
+  if (Load(block, kFileChecksum) != FileChecksum(block)) {
+    return absl::DataLossError("the file's header has a wrong checksum");
+  }
+  return FileHeader{.id = Load(block, kId),
+                    .segment = Load(block, kSegment),
+                    .first_group = Load(block, kFirstGroup),
+                    .groups = Load(block, kGroups)};
+}
+
+void GroupBuffer::Add(std::string_view record) {
+  if (const std::size_t needed = DiskBytes(record_bytes_ + record.size());
+      needed > capacity_bytes_) {
+    capacity_bytes_ = std::max(needed, 2 * capacity_bytes_);
+    auto larger = std::make_unique_for_overwrite<Block[]>(capacity_bytes_ / kBlockBytes);
+    if (record_bytes_ > 0) std::memcpy(larger.get(), data(), kHeaderBytes + record_bytes_);
+    blocks_ = std::move(larger);
+  }
+  std::ranges::copy(record, data() + kHeaderBytes + record_bytes_);
+  record_bytes_ += record.size();
+}
+
+std::string_view GroupBuffer::Seal(std::uint64_t file_id, std::uint64_t number) {
+  const std::string_view group(data(), DiskBytes(record_bytes_));
+  std::fill(data() + kHeaderBytes + record_bytes_, data() + group.size(), '\0');
+  Store(data(), kNumber, number);
+  Store(data(), kRecordBytes, record_bytes_);
+  Store(data(), kBodyChecksum, BodyChecksum(group, file_id));
+  Store(data(), kHeaderChecksum, HeaderChecksum(group, file_id));
+  return group;
+}
+
+std::optional<GroupHeader> ParseGroupHeader(std::string_view block, std::uint64_t file_id) {
+  if (block.size() < GroupBuffer::kHeaderBytes ||
+      Load(block, kHeaderChecksum) != HeaderChecksum(block, file_id)) {
+    return std::nullopt;
+  }
+  return GroupHeader{.number = Load(block, kNumber),
+                     .record_bytes = Load(block, kRecordBytes),
+                     .body_checksum = Load(block, kBodyChecksum)};
+}
+
+std::optional<std::string_view> ParseGroup(std::string_view blocks, const GroupHeader& header,
+                                           std::uint64_t file_id) {
+  if (blocks.size() != GroupBuffer::DiskBytes(header.record_bytes) ||
+      header.body_checksum != BodyChecksum(blocks, file_id)) {
+    return std::nullopt;
+  }
+  return blocks.substr(GroupBuffer::kHeaderBytes, header.record_bytes);
+}
+
+}  // namespace once::journal

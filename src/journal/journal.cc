@@ -1,0 +1,224 @@
+#include "journal/journal.h"
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace once::journal {
+namespace {
+
+constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
+
+absl::Status SyncFile(Folder& folder, const std::string& name) {
+  const absl::StatusOr<std::unique_ptr<File>> file = folder.Open(name);
+  return file.ok() ? (*file)->Sync() : file.status();
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> folder,
+                                                       const Options& options,
+                                                       const Visitor& visitor) {
+  if (absl::Status locked = folder->Lock(); !locked.ok()) return locked;
+  const absl::StatusOr<Layout> layout = Read(*folder, visitor);
+  if (!layout.ok()) return layout.status();
+  std::unique_ptr<Journal> journal(new Journal(std::move(folder), options, *layout));
+  if (absl::Status recovered = journal->Recover(*layout); !recovered.ok()) return recovered;
+  if (options.start_thread) {
+    Journal* const self = journal.get();
+    self->preparer_ = std::make_unique<Worker>(options.start_thread, "once-prepare",
+                                               [self] { return self->Prepare(); });
+    self->notifier_ = std::make_unique<Worker>(options.start_thread, "once-sync",
+                                               [self] { return self->Notify(); });
+  }
+  return journal;
+}
+
+Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout)
+    : folder_(std::move(folder)),
+      options_(options),
+      segments_(*folder_, options, layout.segments, layout.first_segment),
+      first_segment_(layout.first_segment),
+      snapshot_bytes_(layout.snapshot_bytes),
+      synced_segment_(layout.end_segment),
+      appended_(layout.next_group - 1),
+      synced_(layout.next_group - 1) {}
+
+// After a kill, what was just read may be only in the page cache. It is about to be answered from.
+absl::Status Journal::Recover(const Layout& layout) {
+  absl::Status status = folder_->Remove(kNewSegmentName);
+  if (status.ok()) status = folder_->Remove(kNewSnapshotName);
+  if (status.ok() && layout.snapshot_bytes > 0) status = SyncFile(*folder_, kSnapshotName);
+  for (const auto& [number, bytes] : layout.segments) {
+    if (status.ok() && number < layout.end_segment)
+      status = SyncFile(*folder_, SegmentName(number));
+  }
+  if (status.ok()) status = folder_->Sync();
+  if (!status.ok() || layout.damaged || layout.segments.empty()) return status;
+  return segments_.Trim(layout.end_segment, layout.end_offset);
+}
+
+Journal::~Journal() {
+  FinishCallbacks();
+  if (preparer_) preparer_->Stop();
+  // There is nobody left to tell of an error, and the next Open trims as well.
+  if (Wait(appended()).ok() && segment_)
+    segments_.Trim(segment_->number, end_offset_).IgnoreError();
+}
+
+absl::StatusOr<Position> Journal::Append(std::string_view record) {
+  std::unique_lock lock(mutex_);
+  while (refusal_.ok() && !MakeRoom(record.size())) {
+    const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record.size());
+    lock.unlock();
+    absl::Status provided = StopUnlessTransient(segments_.Provide(group_bytes));
+    lock.lock();
+    if (provided.ok() || !refusal_.ok()) continue;
+    // A disk that cannot take an outsize record may still take others.
+    if (group_bytes >= options_.min_segment_bytes) return provided;
+    refusal_ = std::move(provided);
+    if (preparer_) preparer_->Wake();
+  }
+  if (!refusal_.ok()) return refusal_;
+
+  Group& group = groups_.back();
+  group.buffer.Add(record);
+  end_offset_ = group.offset + GroupBuffer::DiskBytes(group.buffer.record_bytes());
+  unsynced_bytes_.store(unsynced_bytes_.load(std::memory_order_relaxed) + record.size(),
+                        std::memory_order_relaxed);
+  return group.number;
+}
+
+// Sees that the last group can take the record, unless that needs a segment that is yet to be made.
+bool Journal::MakeRoom(std::size_t record_bytes) {
+  if (!groups_.empty()) {
+    const Group& open = groups_.back();
+    const std::uint64_t grown = GroupBuffer::DiskBytes(open.buffer.record_bytes() + record_bytes);
+    if (open.offset + grown <= segment_->bytes) return true;
+  }
+  const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record_bytes);
+  if (!segment_ || end_offset_ + group_bytes > segment_->bytes) {
+    std::shared_ptr<Segment> next = segments_.Take(group_bytes);
+    if (!next) return false;
+    segment_ = std::move(next);
+    end_offset_ = kBlockBytes;
+    if (preparer_) preparer_->Wake();
+  }
+  if (idle_buffers_.empty()) idle_buffers_.emplace_back();
+  groups_.push_back({++appended_, segment_, end_offset_, std::move(idle_buffers_.back())});
+  idle_buffers_.pop_back();
+  return true;
+}
+
+absl::Status Journal::Wait(Position position) {
+  if (position <= synced() && !failed()) return absl::OkStatus();
+  std::unique_lock lock(mutex_);
+  while (position > synced() && !failed()) {
+    if (writing_) {
+      turns_[position % 2].wait(lock);
+    } else {
+      WriteOldestGroup(lock);
+    }
+  }
+  return failed() ? refusal_ : absl::OkStatus();
+}
+
+void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
+  Group group = std::move(groups_.front());
+  groups_.pop_front();
+  writing_ = true;
+  lock.unlock();
+
+  const auto start = std::chrono::steady_clock::now();
+  const std::string_view blocks = group.buffer.Seal(group.segment->id, group.number);
+  absl::Status status = group.segment->file->Write(group.offset, blocks);
+  if (status.ok()) status = group.segment->file->Sync();
+  if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
+  if (!status.ok()) Stop(status);
+
+  lock.lock();
+  writing_ = false;
+  if (!status.ok()) return;
+  synced_.store(group.number, std::memory_order_release);
+  synced_segment_ = group.segment->number;
+  unsynced_bytes_ -= group.buffer.record_bytes();
+  if (blocks.size() <= options_.max_unsynced_bytes && idle_buffers_.size() < 2) {
+    group.buffer.Clear();
+    idle_buffers_.push_back(std::move(group.buffer));
+  }
+  lock.unlock();
+  turns_[(group.number + 1) % 2].notify_one();  // To write the next group.
+  turns_[group.number % 2].notify_all();
+  lock.lock();
+}
+
+void Journal::OnSynced(Position position, Callback callback) {
+  std::unique_lock lock(listeners_mutex_);
+  listeners_.push_back({position, std::move(callback)});
+  const bool first = listeners_.size() == 1;
+  lock.unlock();
+  if (first && notifier_) notifier_->Wake();
+}
+
+void Journal::FinishCallbacks() {
+  if (notifier_) notifier_->Stop();
+  while (Notify() != Worker::kUntilWoken) {
+  }
+}
+
+Worker::Rest Journal::Notify() {
+  std::unique_lock lock(listeners_mutex_);
+  if (listeners_.empty()) return Worker::kUntilWoken;
+  const Position soonest = std::ranges::min_element(listeners_, {}, &Listener::position)->position;
+  lock.unlock();
+  const absl::Status status = Wait(soonest);
+  const Position reached = status.ok() ? synced() : appended();
+
+  lock.lock();
+  std::vector<Listener> due = std::exchange(listeners_, {});
+  for (Listener& listener : due) {
+    if (listener.position <= reached) continue;
+    listeners_.push_back({listener.position, std::exchange(listener.callback, nullptr)});
+  }
+  lock.unlock();
+  // A callback may own the journal, so nothing from here on touches it.
+  for (Listener& listener : due) {
+    if (listener.callback) listener.callback(status);
+  }
+  return Worker::Rest::zero();
+}
+
+Worker::Rest Journal::Prepare() {
+  if (failed()) return Worker::kUntilWoken;
+  const absl::StatusOr<bool> made = segments_.Replenish();
+  if (!StopUnlessTransient(made.status()).ok()) return kRetryWhenFull;
+  const std::lock_guard lock(mutex_);
+  if (!failed()) refusal_ = absl::OkStatus();
+  return *made ? Worker::Rest::zero() : Worker::kUntilWoken;
+}
+
+absl::Status Journal::StopUnlessTransient(absl::Status status) {
+  if (!status.ok() && !absl::IsResourceExhausted(status)) Stop(status);
+  return status;
+}
+
+void Journal::Stop(const absl::Status& cause) {
+  const std::lock_guard lock(mutex_);
+  if (failed()) return;
+  refusal_ = absl::UnavailableError(
+      absl::StrCat("the disk failed, so recent writes may or may not have happened; reopen the "
+                   "store: ",
+                   cause.message()));
+  failed_.store(true, std::memory_order_release);
+  for (std::condition_variable& turn : turns_) turn.notify_all();
+}
+
+absl::Status Journal::health() const {
+  const std::lock_guard lock(mutex_);
+  return refusal_;
+}
+
+}  // namespace once::journal

@@ -1,0 +1,142 @@
+// An append-only log of opaque records that survives crashes.
+//
+//   absl::StatusOr<Position> position = journal.Append(record);  // in memory; under your own locks
+//   absl::Status durable = journal.Wait(*position);              // on disk; holding no locks
+//
+// After a crash, Open gives back every record that was waited for, and perhaps some that followed,
+// in order and each of them whole. It gives them in runs, so a record must show where it ends.
+//
+// Appends gather in a group. Whoever waits for a group while the disk is idle writes and syncs it,
+// and meanwhile the next one gathers. Only one group is unsynced at a time.
+
+#ifndef ONCE_JOURNAL_JOURNAL_H_
+#define ONCE_JOURNAL_JOURNAL_H_
+
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "journal/folder.h"
+#include "journal/format.h"
+#include "journal/options.h"
+#include "journal/reader.h"
+#include "journal/segments.h"
+#include "journal/worker.h"
+
+namespace once::journal {
+
+// The number of a group. Later appends never get smaller ones, and 0 is always synced.
+using Position = std::uint64_t;
+
+// Thread-safe. Not to be used, or destroyed, in a forked child.
+class Journal {
+ public:
+  using Callback = absl::AnyInvocable<void(absl::Status)>;
+
+  // Locks the folder, shows the visitor what it holds, syncs that, and drops a torn tail. A folder
+  // that cannot be read is left as it was. So is a damaged one that the visitor chose to read on
+  // through; it stays damaged until a Compaction has replaced its files.
+  static absl::StatusOr<std::unique_ptr<Journal>> Open(std::unique_ptr<Folder> folder,
+                                                       const Options& options,
+                                                       const Visitor& visitor);
+
+  // Syncs what was appended, runs the callbacks, and gives back the space that was set aside.
+  ~Journal();
+
+  // Accepts a record, which nothing writes until someone waits for it or for a later one. An error
+  // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
+  // waits for the disk only if the space prepared ahead has run out.
+  absl::StatusOr<Position> Append(std::string_view record);
+
+  // Returns once everything up to `position` is on disk. After an error it may or may not be, and
+  // every later call fails: a second sync can report success for pages that the first one lost.
+  absl::Status Wait(Position position);
+  // Returns at once, and later calls back with the result of Wait on the journal's own thread.
+  // A callback may use the journal, even to wait; while it runs, other callbacks are held up.
+  void OnSynced(Position position, Callback callback);
+  // Ends that thread, and runs the callbacks that are left, and any that they add, on this one.
+  void FinishCallbacks();
+
+  Position appended() const { return appended_.load(std::memory_order_acquire); }
+  Position synced() const { return synced_.load(std::memory_order_acquire); }
+  bool failed() const { return failed_.load(std::memory_order_acquire); }
+  // Whether callers that do not wait for each append should now wait for appended().
+  bool congested() const {
+    return unsynced_bytes_.load(std::memory_order_relaxed) > options_.max_unsynced_bytes;
+  }
+  // Why appends are refused, if they are.
+  absl::Status health() const;
+
+  // The steps of the two threads: one makes segments ahead, and one serves OnSynced.
+  Worker::Rest Prepare();
+  Worker::Rest Notify();
+
+ private:
+  friend class Compaction;
+
+  struct Group {
+    Position number;
+    std::shared_ptr<Segment> segment;
+    std::uint64_t offset;
+    GroupBuffer buffer;
+  };
+
+  struct Listener {
+    Position position;
+    Callback callback;
+  };
+
+  Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout);
+
+  absl::Status Recover(const Layout& layout);
+  bool MakeRoom(std::size_t record_bytes);
+  void WriteOldestGroup(std::unique_lock<std::mutex>& lock);
+  // Returns its argument. Any error but running out of something stops the journal for good.
+  absl::Status StopUnlessTransient(absl::Status status);
+  void Stop(const absl::Status& cause);
+
+  const std::unique_ptr<Folder> folder_;
+  const Options options_;
+  Segments segments_;
+  // Where recovery would begin, and the size of the snapshot that it would read first.
+  std::atomic<std::uint64_t> first_segment_;
+  std::atomic<std::uint64_t> snapshot_bytes_;
+
+  mutable std::mutex mutex_;
+  // Callers wait on the one that their position's lowest bit picks, so that the end of a sync does
+  // not wake all those who are waiting for the next.
+  std::array<std::condition_variable, 2> turns_;
+  std::deque<Group> groups_;  // Not yet being written. The last one takes appends.
+  std::vector<GroupBuffer> idle_buffers_;
+  std::shared_ptr<Segment> segment_;  // Of the newest group.
+  std::uint64_t end_offset_ = 0;      // Of the newest group.
+  std::uint64_t synced_segment_;      // Of the newest synced group.
+  bool writing_ = false;
+  absl::Status refusal_;
+
+  // Changed under mutex_.
+  std::atomic<Position> appended_;
+  std::atomic<std::uint64_t> unsynced_bytes_ = 0;
+  alignas(64) std::atomic<Position> synced_;
+  std::atomic<bool> failed_ = false;
+
+  std::mutex listeners_mutex_;
+  std::vector<Listener> listeners_;
+
+  // Null without Options::start_thread.
+  std::unique_ptr<Worker> preparer_;
+  std::unique_ptr<Worker> notifier_;
+};
+
+}  // namespace once::journal
+
+#endif  // ONCE_JOURNAL_JOURNAL_H_

@@ -1,0 +1,27 @@
+#ifndef ONCE_JOURNAL_OPTIONS_H_
+#define ONCE_JOURNAL_OPTIONS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+
+#include "journal/worker.h"
+
+namespace once::journal {
+
+struct Options {
+  // Segments start small, so that a quiet store is small, and double as they are used up. Both are
+  // multiples of the block size. A record too large for one gets a segment of its own size.
+  std::uint64_t min_segment_bytes = std::uint64_t{1} << 20;
+  std::uint64_t max_segment_bytes = std::uint64_t{8} << 20;
+  // Past this, Journal::congested asks callers to pause.
+  std::uint64_t max_unsynced_bytes = std::uint64_t{4} << 20;
+  // Without it there are no threads, and the owner calls Journal::Prepare and Journal::Notify.
+  ThreadStarter start_thread = nullptr;
+  // Optional. Told how long each group took to write and sync, by one thread at a time.
+  std::function<void(std::chrono::nanoseconds)> on_sync = nullptr;
+};
+
+}  // namespace once::journal
+
+#endif  // ONCE_JOURNAL_OPTIONS_H_

@@ -1,0 +1,59 @@
+// Reads a folder back: the snapshot, if there is one, and then the log that follows it.
+//
+// The log's groups are numbered without gaps, and each is synced before the next is written. So a
+// bad group with nothing after it may never have been answered, and is dropped as torn. One with a
+// later group after it was answered, and is damage: skipping it could bring spent tokens back.
+
+#ifndef ONCE_JOURNAL_READER_H_
+#define ONCE_JOURNAL_READER_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "journal/folder.h"
+
+namespace once::journal {
+
+struct Damage {
+  std::string description;  // Names the file and the offset.
+  // A snapshot only says what existed, so what it lost cannot have undone anything that was read.
+  bool in_snapshot = false;
+};
+
+struct Visitor {
+  // Gets a run of whole records, in the order of their appends. An error counts as damage.
+  std::function<absl::Status(std::string_view records)> on_records;
+  // If set, reading goes on past damage. If not, damage is a DataLoss error.
+  std::function<void(const Damage&)> on_damage = nullptr;
+  // Optional. Called after each group.
+  std::function<void(std::uint64_t bytes_read, std::uint64_t bytes_total)> on_progress = nullptr;
+};
+
+// What a reading found.
+struct Layout {
+  std::uint64_t snapshot_bytes = 0;
+  // Each segment's number and size. Those before `first_segment` are left from a compaction.
+  std::map<std::uint64_t, std::uint64_t> segments;
+  std::uint64_t first_segment = 1;
+  // Where the last good group ends. What comes after is unused, or torn.
+  std::uint64_t end_segment = 1;
+  std::uint64_t end_offset = kBlockBytes;
+  std::uint64_t torn_bytes = 0;
+  std::uint64_t next_group = 1;
+  bool damaged = false;
+};
+
+// Changes nothing. The caller holds the folder's lock.
+absl::StatusOr<Layout> Read(Folder& folder, const Visitor& visitor);
+
+// OK if the folder holds a journal, whole or not; otherwise NotFound.
+absl::Status FindJournal(Folder& folder);
+
+}  // namespace once::journal
+
+#endif  // ONCE_JOURNAL_READER_H_
