@@ -1,0 +1,98 @@
+#include "store/compactor.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace once::internal {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+constexpr Compactor::Rest kBetweenWrites = microseconds(1000);
+constexpr Compactor::Rest kBetweenRemovals = milliseconds(10);
+
+// An issued token's share of a snapshot.
+constexpr double kUsualEntryBytes = 32;
+
+}  // namespace
+
+Compactor::Compactor(Engine& engine, journal::Journal& journal, const Durability& durability)
+    : engine_(engine),
+      journal_(journal),
+      durability_(durability),
+      files_(journal),
+      disk_bytes_(files_.disk_bytes()) {}
+
+absl::StatusOr<Compactor::Rest> Compactor::Step() {
+  absl::StatusOr<Rest> rest = dump_ ? Copy() : Watch();
+  if (!rest.ok()) dump_.reset();
+  running_ = dump_.has_value();
+  disk_bytes_ = files_.disk_bytes();
+  return rest;
+}
+
+absl::StatusOr<Compactor::Rest> Compactor::Watch() {
+  const absl::StatusOr<bool> removed = files_.RemoveOneReplaced();
+  if (!removed.ok()) return removed.status();
+  if (*removed) return kBetweenRemovals;
+
+  const double guess = GuessLiveBytes();
+  const auto live = static_cast<std::uint64_t>(guess * correction_);
+  const std::uint64_t least = durability_.journal.min_segment_bytes;
+  // On a full disk, even a little is worth having back.
+  const std::uint64_t slack = journal_.health().ok() ? durability_.slack_bytes : least;
+  const std::uint64_t history = files_.history_bytes();
+  if (requested_.exchange(false) || history > live + live / 2 + slack) {
+    if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
+    dump_.emplace(engine_, durability_.page_slots);
+    guess_at_start_ = guess;
+    history_at_start_ = history;
+    return Rest::zero();
+  }
+
+  const std::uint64_t reserved = files_.reserved_bytes();
+  if (reserved < live + least / 2 || reserved > live + live / 10 + 2 * least) {
+    if (absl::Status held = files_.Reserve(live + live / 20 + least); !held.ok()) return held;
+  }
+  return kWhileIdle;
+}
+
+absl::StatusOr<Compactor::Rest> Compactor::Copy() {
+  if (dump_->done()) {
+    if (absl::Status finished = Finish(); !finished.ok()) return finished;
+    return Rest::zero();
+  }
+  const std::uint64_t written_before = files_.written_bytes();
+  if (absl::Status added = files_.Add(dump_->NextPage()); !added.ok()) return added;
+  const std::uint64_t written = files_.written_bytes();
+  const std::uint64_t logged = files_.history_bytes() - history_at_start_;
+  const bool behind = logged > written * 2 / 5 + durability_.slack_bytes / 2;
+  return written == written_before || behind ? Rest::zero() : kBetweenWrites;
+}
+
+absl::Status Compactor::Finish() {
+  dump_.reset();
+  Effects last;
+  last.Note(TakeAnchor(engine_, durability_.boot_id));
+  absl::Status status = files_.Add(last.bytes());
+  if (status.ok()) status = files_.Finish();
+  if (!status.ok()) return status;
+  ++finished_;
+  // A small snapshot is mostly padding, and says nothing about larger ones.
+  const double guess = (guess_at_start_ + GuessLiveBytes()) / 2;
+  if (guess > static_cast<double>(durability_.slack_bytes) / 16) {
+    correction_ = static_cast<double>(files_.snapshot_bytes()) / guess;
+  }
+  return status;
+}
+
+double Compactor::GuessLiveBytes() const {
+  double bytes = 0;
+  for (const Shard& shard : engine_.table().shards()) {
+    bytes += shard.size.get() * kUsualEntryBytes + static_cast<double>(shard.box_bytes.get());
+  }
+  return bytes;
+}
+
+}  // namespace once::internal

@@ -1,0 +1,71 @@
+// Decides when a durable store is compacted, and how fast.
+//
+// With L for the size of a snapshot of the live entries, the folder holds
+//   history, which starts a compaction when it passes     1.5 L + slack
+//   the next snapshot, or the space reserved for it       1.1 L
+//   what is logged during a compaction, which hurries at  0.4 L + slack
+// and the log's three newest segments.
+
+#ifndef ONCE_STORE_COMPACTOR_H_
+#define ONCE_STORE_COMPACTOR_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "journal/compaction.h"
+#include "journal/journal.h"
+#include "store/dump.h"
+#include "store/durability.h"
+
+namespace once::internal {
+
+// One thread at a time takes steps; any may call the rest.
+class Compactor {
+ public:
+  using Rest = journal::Worker::Rest;
+  static constexpr Rest kWhileIdle = std::chrono::milliseconds(100);
+
+  Compactor(Engine& engine, journal::Journal& journal, const Durability& durability);
+
+  // Does a little work, if there is any, and says how long to rest. After an error, the next
+  // compaction starts from the beginning.
+  absl::StatusOr<Rest> Step();
+
+  // Has a compaction begin, needed or not, once any that is under way has ended.
+  void Request() { requested_ = true; }
+
+  [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] std::uint64_t finished() const { return finished_; }
+  // As of the last step.
+  [[nodiscard]] std::uint64_t disk_bytes() const { return disk_bytes_; }
+
+ private:
+  absl::StatusOr<Rest> Watch();
+  absl::StatusOr<Rest> Copy();
+  absl::Status Finish();
+  [[nodiscard]] double GuessLiveBytes() const;
+
+  Engine& engine_;
+  journal::Journal& journal_;
+  const Durability& durability_;
+  journal::Compaction files_;
+  double correction_ = 1;  // The last snapshot's size, over what had been guessed.
+
+  // Of the compaction that is under way.
+  std::optional<Dump> dump_;
+  double guess_at_start_ = 0;
+  std::uint64_t history_at_start_ = 0;
+
+  std::atomic<bool> requested_ = false;
+  std::atomic<bool> running_ = false;
+  std::atomic<std::uint64_t> finished_ = 0;
+  std::atomic<std::uint64_t> disk_bytes_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_COMPACTOR_H_

@@ -1,0 +1,82 @@
+// The `Log` of a durable store: its journal, and the upkeep that the journal needs.
+
+#ifndef ONCE_STORE_DURABLE_LOG_H_
+#define ONCE_STORE_DURABLE_LOG_H_
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "journal/folder.h"
+#include "journal/journal.h"
+#include "journal/worker.h"
+#include "store/compactor.h"
+#include "store/durability.h"
+#include "store/engine.h"
+#include "store/log.h"
+
+namespace once::internal {
+
+// Recovers an engine from `folder`, with a `DurableLog` attached and its threads started.
+absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
+                                                   const Options& options,
+                                                   const Durability& durability);
+
+class DurableLog final : public Log {
+ public:
+  // The log of an engine from `OpenEngine`.
+  static DurableLog& Of(Engine& engine) { return static_cast<DurableLog&>(*engine.log()); }
+
+  DurableLog(Engine& engine, Durability durability);
+  ~DurableLog() override;
+
+  // Setting up, in this order: reading the folder, and, once the engine has its time, the rest.
+  absl::Status Open(std::unique_ptr<journal::Folder> folder, const journal::Visitor& visitor);
+  absl::Status WriteAnchor();
+  void StartUpkeep();
+
+  absl::StatusOr<Position> Append(std::string_view effects) override {
+    return journal_->Append(effects);
+  }
+  [[nodiscard]] absl::Status status() const override {
+    return journal_->failed() ? journal_->health() : absl::OkStatus();
+  }
+  [[nodiscard]] Position synced() const override { return journal_->synced(); }
+  absl::Status Wait(Position position) override { return journal_->Wait(position); }
+  void OnSynced(Position position, Callback<absl::Status> done) override;
+  [[nodiscard]] bool congested() const override { return journal_->congested(); }
+  void WaitForRoom() override;
+  void Describe(Stats& stats) const override;
+
+  // The step of the thread that compacts and writes anchors.
+  journal::Worker::Rest Upkeep();
+
+  journal::Journal& journal() { return *journal_; }
+  Compactor& compactor() { return *compactor_; }
+
+ private:
+  void CountSync(std::chrono::nanoseconds took);
+
+  Engine& engine_;
+  Durability durability_;
+
+  Tally<std::uint64_t> syncs_;
+  Tally<std::int64_t> sync_nanos_;
+  std::array<Tally<std::uint64_t>, Stats::kSyncBounds.size()> syncs_within_;
+
+  // Of the last anchor that was written or tried.
+  std::optional<Millis> anchored_at_;
+  Position anchor_position_ = 0;
+
+  std::unique_ptr<journal::Journal> journal_;
+  std::unique_ptr<Compactor> compactor_;
+  std::optional<journal::Worker> upkeep_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_DURABLE_LOG_H_

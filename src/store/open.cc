@@ -1,0 +1,62 @@
+// Opening a durable store.
+
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include "once/store.h"
+#include "store/durable_log.h"
+#include "store/local_backend.h"
+#include "store/replay.h"
+
+namespace once {
+namespace internal {
+namespace {
+
+// Passes on the journal's progress twice a second, so a short recovery reports none.
+auto Throttled(const Clock& clock, const Options& options) {
+  constexpr Millis kEveryMs = 500;
+  return [&, last = clock.Now()](std::uint64_t bytes_read, std::uint64_t bytes_total) mutable {
+    if (!options.on_recovery_progress || clock.Now() - last < kEveryMs) return;
+    last = clock.Now();
+    options.on_recovery_progress(bytes_read, bytes_total);
+  };
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
+                                                   const Options& options,
+                                                   const Durability& durability) {
+  auto engine = std::make_unique<Engine>(options, durability.time);
+  auto log = std::make_unique<DurableLog>(*engine, durability);
+  Replay replay(*engine);
+  const journal::Visitor visitor{
+      .on_records = [&](std::string_view effects) { return replay.Apply(effects); },
+      .on_progress = Throttled(engine->clock(), options)};
+  if (absl::Status opened = log->Open(std::move(folder), visitor); !opened.ok()) return opened;
+  replay.Finish(durability.boot_id);
+
+  // On a full disk, a store that has an anchor already can still be read and compacted.
+  const absl::Status anchored = log->WriteAnchor();
+  if (!anchored.ok() && !(absl::IsResourceExhausted(anchored) && replay.anchor())) return anchored;
+
+  engine->AttachLog(std::move(log));
+  if (durability.journal.start_thread != nullptr) {
+    DurableLog::Of(*engine).StartUpkeep();
+    engine->StartHousekeeping();
+  }
+  return engine;
+}
+
+}  // namespace internal
+
+absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Options& options) {
+  auto folder = journal::OpenFolder(dir, journal::Access::kCreate);
+  if (!folder.ok()) return folder.status();
+  auto engine = internal::OpenEngine(*std::move(folder), options, {});
+  if (!engine.ok()) return engine.status();
+  return internal::MakeLocalStore(*std::move(engine));
+}
+
+}  // namespace once

@@ -1,0 +1,1 @@
+once_test(journal_test)
