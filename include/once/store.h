@@ -17,7 +17,10 @@
 
 #include "absl/status/statusor.h"
 #include "once/keys.h"
+#include "once/locks.h"
 #include "once/options.h"
+#include "once/records.h"
+#include "once/requests.h"
 #include "once/stats.h"
 #include "once/tokens.h"
 
@@ -51,6 +54,9 @@ class Store {
 
   [[nodiscard]] Tokens tokens() const { return Tokens(*backend_); }
   [[nodiscard]] Keys keys() const { return Keys(*backend_); }
+  [[nodiscard]] Requests requests() const { return Requests(*backend_); }
+  [[nodiscard]] Records records() const { return Records(*backend_); }
+  [[nodiscard]] Locks locks() const { return Locks(*backend_); }
   [[nodiscard]] Stats stats() const;
 
  private:

@@ -18,6 +18,7 @@ class Table {
              KeyCommands(),
              PubSubCommands(),
              ScriptCommands(),
+             RequestCommands(),
              ServerCommands(),
              SetCommands(),
              StringCommands(),

@@ -58,6 +58,18 @@ void Defer(Backend& backend, Callback<Result> done, Arguments... arguments) {
   });
 }
 
+// For a destructor: starts an operation whose result nobody needs, and waits for nothing.
+template <auto kOperation, typename... Arguments>
+void Post(Backend& backend, Arguments... arguments) {
+  if (backend.engine() == nullptr) {
+    Defer<kOperation>(backend, Callback<Outcome>([](const Outcome&) {}), arguments...);
+    return;
+  }
+  // A local `Submit` would pause while the disk is behind.
+  Position position = 0;
+  static_cast<void>(kOperation(backend, position, arguments...));
+}
+
 }  // namespace once::internal
 
 #endif  // ONCE_STORE_CALL_H_

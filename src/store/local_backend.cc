@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "store/backend.h"
+#include "store/local_requests.h"
 #include "store/local_tokens.h"
 #include "store/transaction.h"
 
@@ -11,7 +12,12 @@ namespace {
 
 class LocalBackend final : public LocalTokens {
  public:
-  using LocalTokens::LocalTokens;
+  explicit LocalBackend(std::unique_ptr<Engine> engine)
+      : LocalTokens(std::move(engine)), requests_(*engine_) {}
+  LocalBackend(const LocalBackend&) = delete;
+  LocalBackend& operator=(const LocalBackend&) = delete;
+
+  ~LocalBackend() override { timer().Stop(); }
 
   absl::Status Update(Space space, std::string_view text, Rule rule, Position& position) override {
     if (engine_->forked()) return ForkedError();
@@ -25,12 +31,22 @@ class LocalBackend final : public LocalTokens {
 
   absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,
                              Position& position) override {
-    if (issued != nullptr) return absl::UnimplementedError("requests from issued tokens");
-    return Update(kRequestSpace, name, rule, position);
+    if (engine_->forked()) return ForkedError();
+    const RequestKeys keys(*engine_, name, issued);
+    Transaction transaction(*engine_);
+    transaction.Lock(keys.all());
+    requests_.Apply(transaction, keys, rule);
+    return transaction.Commit(position);
   }
 
-  absl::StatusOr<std::string> ScanRequests(std::string_view, RequestVisitor, Position&) override {
-    return absl::UnimplementedError("listing requests");
+  absl::StatusOr<std::string> ScanRequests(std::string_view cursor, RequestVisitor visit,
+                                           Position& position) override {
+    if (engine_->forked()) return ForkedError();
+    Transaction transaction(*engine_);
+    transaction.LockAll();
+    absl::StatusOr<std::string> next = requests_.Scan(transaction, cursor, visit);
+    if (absl::Status status = transaction.Commit(position); !status.ok()) return status;
+    return next;
   }
 
   [[nodiscard]] Millis unknown_request_lifetime() const override {
@@ -53,19 +69,31 @@ class LocalBackend final : public LocalTokens {
   }
 
   [[nodiscard]] Stats stats() const override {
-    if (!engine_->forked()) return engine_->stats();
     Stats stats;
-    stats.write_status = ForkedError();
+    if (engine_->forked()) {
+      stats.write_status = ForkedError();
+    } else {
+      stats = engine_->stats();
+      requests_.Describe(stats);
+    }
     return stats;
   }
 
   Engine* engine() override { return engine_.get(); }
+  LocalRequests& requests() { return requests_; }
+
+ private:
+  mutable LocalRequests requests_;
 };
 
 }  // namespace
 
 Store MakeLocalStore(std::unique_ptr<Engine> engine) {
   return Store(std::make_shared<LocalBackend>(std::move(engine)));
+}
+
+LocalRequests& LocalRequestsOf(const Store& store) {
+  return static_cast<LocalBackend&>(store.backend()).requests();
 }
 
 }  // namespace once::internal

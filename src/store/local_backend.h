@@ -13,6 +13,11 @@ namespace once::internal {
 // The engine is ready: it has its log, if any, and its housekeeping has started, if wanted.
 Store MakeLocalStore(std::unique_ptr<Engine> engine);
 
+class LocalRequests;
+
+// For the ONCE.* commands, which have their own transactions. The store must be local.
+LocalRequests& LocalRequestsOf(const Store& store);
+
 }  // namespace once::internal
 
 #endif  // ONCE_STORE_LOCAL_BACKEND_H_

@@ -4,8 +4,7 @@
 
 namespace once::internal {
 
-void Apply(Transaction& transaction, const Key& key, Rule rule) {
-  Current current;
+Change Apply(Transaction& transaction, const Key& key, Rule rule, Current current) {
   current.now = transaction.now();
   current.fence = transaction.NextFence(key);
   const std::optional<Entry> entry = transaction.Get(key);
@@ -32,6 +31,7 @@ void Apply(Transaction& transaction, const Key& key, Rule rule) {
       transaction.Erase(key);
       break;
   }
+  return change;
 }
 
 }  // namespace once::internal

@@ -59,8 +59,9 @@ using Rule = absl::FunctionRef<Change(const Current&)>;
 class Transaction;
 struct Key;
 
-// Runs a rule on a key that the transaction holds.
-void Apply(Transaction& transaction, const Key& key, Rule rule);
+// Runs a rule on a key that the transaction holds, and returns the change that it made. `current`
+// has what the rule sees beside the entry, the time and the fencing number.
+Change Apply(Transaction& transaction, const Key& key, Rule rule, Current current = {});
 
 }  // namespace once::internal
 

@@ -1,0 +1,70 @@
+// What a `RequestGuard` and a `Lease` have in common. Not for direct use.
+
+#ifndef ONCE_HOLDING_H_
+#define ONCE_HOLDING_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "once/token.h"
+
+namespace once::internal {
+
+class Backend;
+
+// The right to one entry, proved by a random secret. Unless settled, it tells the store when it
+// goes. Its name is empty once it has been moved from.
+class Holding {
+ public:
+  using Drop = void (*)(const Holding&);
+
+  Holding(Backend& backend, std::string_view name, const Token& secret, std::uint64_t fence,
+          Drop drop)
+      : backend_(&backend), name_(name), secret_(secret), fence_(fence), drop_(drop) {}
+  Holding(Holding&& other) noexcept
+      : backend_(other.backend_),
+        name_(std::move(other.name_)),
+        secret_(other.secret_),
+        fence_(other.fence_),
+        drop_(std::exchange(other.drop_, nullptr)) {
+    other.name_.clear();
+  }
+  Holding& operator=(Holding&& other) noexcept {
+    Holding taken(std::move(other));
+    std::swap(backend_, taken.backend_);
+    std::swap(name_, taken.name_);
+    std::swap(secret_, taken.secret_);
+    std::swap(fence_, taken.fence_);
+    std::swap(drop_, taken.drop_);
+    return *this;
+  }
+  Holding(const Holding&) = delete;
+  Holding& operator=(const Holding&) = delete;
+  ~Holding() {
+    if (drop_ != nullptr) drop_(*this);
+  }
+
+  void Settle() { drop_ = nullptr; }
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] std::string_view secret() const { return BytesOf(secret_); }
+  [[nodiscard]] std::uint64_t fence() const { return fence_; }
+
+  static std::string_view BytesOf(const Token& secret) {
+    return {reinterpret_cast<const char*>(secret.bytes().data()), secret.bytes().size()};
+  }
+
+ private:
+  Backend* backend_;
+  std::string name_;
+  Token secret_;
+  std::uint64_t fence_;
+  Drop drop_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_HOLDING_H_

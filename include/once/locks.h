@@ -1,0 +1,68 @@
+// Named locks that are held for a limited time.
+//
+//   once::OutcomeOf<once::Lease> lock = store.locks().Acquire("report", 30s, /*wait=*/5s);
+//   if (lock.won()) WriteReport(lock.value().fence());
+//
+// A holder can stall and lose its lease without knowing. Pass the fencing number to the resource,
+// and have it refuse a number lower than one that it has seen.
+
+#ifndef ONCE_LOCKS_H_
+#define ONCE_LOCKS_H_
+
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "once/holding.h"
+#include "once/outcome.h"
+
+namespace once {
+
+// The hold on a lock, and the only way to renew or release it. It may move between threads, serves
+// one at a time, and must not outlive its store. Destroying it releases the lock, and never waits
+// for the disk or the network.
+class Lease {
+ public:
+  explicit Lease(internal::Holding holding) : holding_(std::move(holding)) {}
+
+  // Higher than that of every earlier holder of this lock, across expiry and restarts.
+  [[nodiscard]] std::uint64_t fence() const { return holding_.fence(); }
+
+  // Makes the lease end `lease` from now. A refusal means that the lock is lost.
+  Outcome Renew(std::chrono::milliseconds lease);
+
+  // Frees the lock. A refusal means that it was lost earlier; a new holder is untouched.
+  Outcome Release();
+
+  // The same operations for event loops; see `Callback`. The lease need not outlive them.
+  void Renew(std::chrono::milliseconds lease, Callback<Outcome> done);
+  void Release(Callback<Outcome> done);
+
+ private:
+  internal::Holding holding_;
+};
+
+// A view of a `Store`, valid while any copy of that store lives. Safe from any thread.
+class Locks {
+ public:
+  // Takes the lock for `lease`, and is refused if it is still held after `wait`. Locks are not
+  // reentrant, and waiters are served in no particular order. An empty name, one over 64 KiB, a
+  // lease of zero or less, or a wait below zero or over a day is `kInvalidArgument`.
+  OutcomeOf<Lease> Acquire(std::string_view name, std::chrono::milliseconds lease,
+                           std::chrono::milliseconds wait = {}) const;
+
+  // The same for event loops; see `Callback`. The wait blocks no thread.
+  void Acquire(std::string_view name, std::chrono::milliseconds lease,
+               std::chrono::milliseconds wait, Callback<OutcomeOf<Lease>> done) const;
+
+ private:
+  friend class Store;
+  explicit Locks(internal::Backend& backend) : backend_(&backend) {}
+
+  internal::Backend* backend_;
+};
+
+}  // namespace once
+
+#endif  // ONCE_LOCKS_H_

@@ -1,0 +1,21 @@
+// The value of an Idempotency-Key header.
+
+#ifndef ONCE_HTTP_KEY_HEADER_H_
+#define ONCE_HTTP_KEY_HEADER_H_
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace once::http {
+
+// The key, from a string as in RFC 8941 or from the bare word that most clients send. Nothing if
+// it is malformed, empty or over 255 characters.
+std::optional<std::string> ParseKeyHeader(std::string_view value);
+
+// Without the spaces and tabs that HTTP allows around a header's value.
+std::string_view Trim(std::string_view text);
+
+}  // namespace once::http
+
+#endif  // ONCE_HTTP_KEY_HEADER_H_

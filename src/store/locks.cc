@@ -1,0 +1,109 @@
+// A lock is an entry of `kLockSpace` whose value is its holder's secret and whose deadline is the
+// end of the lease.
+
+#include "once/locks.h"
+
+#include <string>
+
+#include "store/random.h"
+#include "store/waiting.h"
+
+namespace once {
+namespace {
+
+using internal::Await;
+using internal::Backend;
+using internal::Change;
+using internal::Current;
+using internal::Defer;
+using internal::Holding;
+using internal::Position;
+using std::string_view;
+using std::chrono::milliseconds;
+
+// Makes the change that `rule` gives, and wins, if the lock is still this holder's.
+Outcome IfHeld(Backend& backend, Position& position, string_view name, string_view secret,
+               internal::Rule rule) {
+  if (name.empty()) return Outcome(absl::FailedPreconditionError("the lease was moved from"));
+  bool held = false;
+  const auto guarded = [&](const Current& current) {
+    held = current.exists && current.value == secret;
+    return held ? rule(current) : Change::Keep();
+  };
+  absl::Status status = backend.Update(internal::kLockSpace, name, guarded, position);
+  return status.ok() ? Outcome::WonIf(held) : Outcome(std::move(status));
+}
+
+Outcome RenewLock(Backend& backend, Position& position, string_view name, string_view secret,
+                  milliseconds lease) {
+  if (absl::Status status = internal::CheckTtl("lease", lease.count()); !status.ok()) {
+    return Outcome(std::move(status));
+  }
+  return IfHeld(backend, position, name, secret, [lease](const Current& current) {
+    return Change::SetDeadline(current.now + lease.count());
+  });
+}
+
+Outcome ReleaseLock(Backend& backend, Position& position, string_view name, string_view secret) {
+  return IfHeld(backend, position, name, secret, [](const Current&) { return Change::Erase(); });
+}
+
+void DropLease(const Holding& holding) {
+  internal::Post<ReleaseLock>(holding.backend(), holding.name(), holding.secret());
+}
+
+OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name, milliseconds lease,
+                         milliseconds wait) {
+  using Result = OutcomeOf<Lease>;
+  absl::Status status = internal::CheckName("name", name);
+  status.Update(internal::CheckTtl("lease", lease.count()));
+  status.Update(internal::CheckWait(wait));
+  if (!status.ok()) return Result(std::move(status));
+
+  const Token secret = internal::RandomToken();
+  bool won = false;
+  std::uint64_t fence = 0;
+  const auto rule = [&](const Current& current) {
+    won = !current.exists;
+    if (!won) return Change::Keep();
+    fence = current.fence;
+    Change change = Change::Put(Holding::BytesOf(secret), current.now + lease.count());
+    change.takes_fence = true;
+    return change;
+  };
+  status = backend.Update(internal::kLockSpace, name, rule, position);
+  if (!status.ok()) return Result(std::move(status));
+  if (!won) return Result::Refused();
+  return Result::Won(Lease(Holding(backend, name, secret, fence, DropLease)));
+}
+
+bool IsTaken(const OutcomeOf<Lease>& outcome) { return outcome.refused(); }
+
+}  // namespace
+
+OutcomeOf<Lease> Locks::Acquire(string_view name, milliseconds lease, milliseconds wait) const {
+  return internal::AwaitWhile<TryLock, IsTaken>(*backend_, wait, name, lease, wait);
+}
+void Locks::Acquire(string_view name, milliseconds lease, milliseconds wait,
+                    Callback<OutcomeOf<Lease>> done) const {
+  internal::DeferWhile<TryLock, IsTaken>(*backend_, internal::Patience(wait), std::move(done),
+                                         std::string(name), lease, wait);
+}
+
+Outcome Lease::Renew(milliseconds lease) {
+  return Await<RenewLock>(holding_.backend(), holding_.name(), holding_.secret(), lease);
+}
+void Lease::Renew(milliseconds lease, Callback<Outcome> done) {
+  Defer<RenewLock>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(), lease);
+}
+
+Outcome Lease::Release() {
+  holding_.Settle();
+  return Await<ReleaseLock>(holding_.backend(), holding_.name(), holding_.secret());
+}
+void Lease::Release(Callback<Outcome> done) {
+  holding_.Settle();
+  Defer<ReleaseLock>(holding_.backend(), std::move(done), holding_.name(), holding_.secret());
+}
+
+}  // namespace once

@@ -1,0 +1,91 @@
+// The rules of a request, which the library and the ONCE.* commands share. See rule.h.
+
+#ifndef ONCE_STORE_REQUEST_RULES_H_
+#define ONCE_STORE_REQUEST_RULES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "once/requests.h"
+#include "store/backend.h"
+#include "store/request_entry.h"
+#include "store/rule.h"
+#include "store/scratch.h"
+
+namespace once::internal {
+
+// Each error is `kInvalidArgument`. The rules take only arguments that have passed.
+absl::Status CheckRequestName(std::string_view scope, std::string_view key);
+absl::Status CheckAttempt(std::string_view attempt);
+absl::Status CheckBegin(const Request& request, Millis unknown_lifetime);
+absl::Status CheckResolution(std::string_view response);
+
+// Nothing unless the request is `issued` and its key has the form of a token.
+inline std::optional<IssuedToken> IssuedTokenOf(const Request& request) {
+  const std::optional<Token> token = request.issued ? Token::Parse(request.key) : std::nullopt;
+  if (!token) return std::nullopt;
+  return IssuedToken{*token, request.scope};
+}
+
+// What a caller that begins a request is told.
+struct Opening {
+  enum class Kind : std::uint8_t {
+    kStarted,
+    kResumed,  // This attempt had started it already.
+    kRunning,
+    kDone,
+    kMismatch,
+    kUnknown,
+    kInvalid,
+  };
+
+  Kind kind = Kind::kUnknown;
+  std::uint64_t fence = 0;
+  Millis lease_left = 0;
+  std::optional<std::string_view> response{};  // Views the current entry.
+};
+
+// One object serves one update, and holds the bytes of the change that it gives.
+class RequestRules {
+ public:
+  // An unknown request is forgotten after `unknown_lifetime`, which may be `kNever`.
+  explicit RequestRules(Millis unknown_lifetime) : unknown_lifetime_(unknown_lifetime) {}
+
+  Change Begin(const Current& current, const Request& request, std::string_view attempt,
+               Opening& opening);
+
+  // Each of these wins or is refused; see `won`.
+  Change Complete(const Current& current, std::string_view attempt,
+                  std::optional<std::string_view> response);
+  Change Release(const Current& current, std::string_view attempt);
+  Change Renew(const Current& current, std::string_view attempt, Millis lease);
+  // Ends the lease now.
+  Change Abandon(const Current& current, std::string_view attempt) {
+    return Renew(current, attempt, -1);
+  }
+  // With a response the request is done, and without one it may be retried.
+  Change Resolve(const Current& current, std::uint64_t fence,
+                 std::optional<std::string_view> response);
+
+  // Of the last rule that ran.
+  [[nodiscard]] bool won() const { return won_; }
+
+ private:
+  Change Lease(RequestEntry& entry, Millis lease_end);
+  Change Finish(RequestEntry& entry, Millis now, std::optional<std::string_view> response);
+  Change Free(const RequestEntry& entry, Millis now);
+
+  Millis unknown_lifetime_;
+  bool won_ = false;
+  Scratch scratch_;
+};
+
+// The request, or nothing if its key is free. `wall_offset` is Unix time minus the store's.
+std::optional<RequestInfo> DescribeRequest(std::string_view name, const Current& current,
+                                           Millis wall_offset);
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_REQUEST_RULES_H_

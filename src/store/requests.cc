@@ -1,0 +1,268 @@
+#include "once/requests.h"
+
+#include "store/engine.h"
+#include "store/random.h"
+#include "store/request_name.h"
+#include "store/request_rules.h"
+#include "store/waiting.h"
+
+namespace once {
+namespace {
+
+using internal::Await;
+using internal::Backend;
+using internal::Change;
+using internal::Current;
+using internal::Defer;
+using internal::Holding;
+using internal::Millis;
+using internal::Opening;
+using internal::Position;
+using internal::RequestName;
+using internal::RequestRules;
+using std::string_view;
+using std::chrono::milliseconds;
+
+// A request that outlives the call.
+class OwnedRequest {
+ public:
+  explicit OwnedRequest(const Request& request)
+      : settings_(request),
+        scope_(request.scope),
+        key_(request.key),
+        fingerprint_(request.fingerprint),
+        note_(request.note) {}
+
+  operator Request() const {  // NOLINT(google-explicit-constructor): it stands in for one.
+    Request request = settings_;
+    request.scope = scope_;
+    request.key = key_;
+    request.fingerprint = fingerprint_;
+    request.note = note_;
+    return request;
+  }
+
+ private:
+  Request settings_;
+  std::string scope_;
+  std::string key_;
+  std::string fingerprint_;
+  std::string note_;
+};
+
+// Runs one of the rules that win or are refused.
+template <auto kRule, typename... Arguments>
+Outcome Decide(Backend& backend, Position& position, string_view name,
+               const Arguments&... arguments) {
+  if (name.empty()) return Outcome(absl::FailedPreconditionError("the guard was moved from"));
+  RequestRules rules(backend.unknown_request_lifetime());
+  const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
+  absl::Status status = backend.UpdateRequest(name, nullptr, rule, position);
+  return status.ok() ? Outcome::WonIf(rules.won()) : Outcome(std::move(status));
+}
+
+Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
+                        std::optional<string_view> response) {
+  Outcome outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
+  if (response && outcome.error() && absl::IsResourceExhausted(outcome.status())) {
+    outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, std::nullopt);
+  }
+  return outcome;
+}
+
+Outcome RenewRequest(Backend& backend, Position& position, string_view name, string_view attempt,
+                     milliseconds lease) {
+  if (absl::Status status = internal::CheckTtl("lease", lease.count()); !status.ok()) {
+    return Outcome(std::move(status));
+  }
+  return Decide<&RequestRules::Renew>(backend, position, name, attempt, lease.count());
+}
+
+constexpr auto kReleaseRequest = Decide<&RequestRules::Release, string_view>;
+constexpr auto kAbandonRequest = Decide<&RequestRules::Abandon, string_view>;
+
+void DropGuard(const Holding& holding) {
+  internal::Post<kAbandonRequest>(holding.backend(), holding.name(), holding.secret());
+}
+
+// For a caller that may not run the request.
+Answer::Kind KindOf(Opening::Kind kind) {
+  switch (kind) {
+    case Opening::Kind::kRunning:
+      return Answer::Kind::kRunning;
+    case Opening::Kind::kDone:
+      return Answer::Kind::kReplayed;
+    case Opening::Kind::kMismatch:
+      return Answer::Kind::kMismatch;
+    case Opening::Kind::kInvalid:
+      return Answer::Kind::kInvalid;
+    default:
+      return Answer::Kind::kUnknown;
+  }
+}
+
+Admission BeginRequest(Backend& backend, Position& position, const Request& request) {
+  const Millis lifetime = backend.unknown_request_lifetime();
+  absl::Status status = internal::CheckBegin(request, lifetime);
+  if (status.ok()) status = internal::CheckWait(request.wait);
+  if (!status.ok()) return Admission(std::move(status));
+
+  const RequestName name(request.scope, request.key);
+  const Token attempt = internal::RandomToken();
+  const auto issued = internal::IssuedTokenOf(request);
+  RequestRules rules(lifetime);
+  Opening opening;
+  std::optional<std::string> response;
+  const auto rule = [&](const Current& current) {
+    Change change = rules.Begin(current, request, Holding::BytesOf(attempt), opening);
+    response = opening.response;
+    return change;
+  };
+  status = backend.UpdateRequest(name.text(), issued ? &*issued : nullptr, rule, position);
+  if (!status.ok()) return Admission(std::move(status));
+  if (opening.kind == Opening::Kind::kStarted || opening.kind == Opening::Kind::kResumed) {
+    return Admission(
+        RequestGuard(Holding(backend, name.text(), attempt, opening.fence, DropGuard)));
+  }
+  return Admission(Answer{.kind = KindOf(opening.kind),
+                          .response = std::move(response),
+                          .lease_left = milliseconds(opening.lease_left)});
+}
+
+bool IsRunningElsewhere(const Admission& admission) {
+  return !admission.guard && admission.answer.kind == Answer::Kind::kRunning;
+}
+
+// A remote store's time is Unix time already.
+Millis WallOffset(Backend& backend) {
+  return backend.engine() != nullptr ? backend.engine()->clock().WallOffset() : 0;
+}
+
+absl::StatusOr<std::optional<RequestInfo>> InspectRequest(Backend& backend, Position& position,
+                                                          string_view scope, string_view key) {
+  absl::Status status = internal::CheckRequestName(scope, key);
+  if (!status.ok()) return status;
+  const RequestName name(scope, key);
+  std::optional<RequestInfo> info;
+  const auto rule = [&](const Current& current) {
+    info = internal::DescribeRequest(name.text(), current, WallOffset(backend));
+    return Change::Keep();
+  };
+  status = backend.UpdateRequest(name.text(), nullptr, rule, position);
+  if (!status.ok()) return status;
+  return info;
+}
+
+absl::StatusOr<UnknownRequests> ListPage(Backend& backend, Position& position, string_view cursor) {
+  UnknownRequests page;
+  const auto visit = [&](string_view name, const Current& current) {
+    if (!internal::RequestEntry::Decode(current.value).UnknownAt(current.now)) return;
+    if (auto info = internal::DescribeRequest(name, current, WallOffset(backend))) {
+      page.requests.push_back(*std::move(info));
+    }
+  };
+  absl::StatusOr<std::string> next = backend.ScanRequests(cursor, visit, position);
+  if (!next.ok()) return next.status();
+  page.cursor = *std::move(next);
+  return page;
+}
+
+Outcome ResolveRequest(Backend& backend, Position& position, string_view scope, string_view key,
+                       std::uint64_t fence, std::optional<string_view> response) {
+  absl::Status status = internal::CheckRequestName(scope, key);
+  if (response) status.Update(internal::CheckResolution(*response));
+  if (!status.ok()) return Outcome(std::move(status));
+  const RequestName name(scope, key);
+  return Decide<&RequestRules::Resolve>(backend, position, name.text(), fence, response);
+}
+
+}  // namespace
+
+Outcome RequestGuard::Complete(std::optional<string_view> response) {
+  holding_.Settle();
+  return Await<CompleteRequest>(holding_.backend(), holding_.name(), holding_.secret(), response);
+}
+void RequestGuard::Complete(std::optional<string_view> response, Callback<Outcome> done) {
+  holding_.Settle();
+  Defer<CompleteRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(),
+                         std::optional<std::string>(response));
+}
+
+Outcome RequestGuard::Release() {
+  holding_.Settle();
+  return Await<kReleaseRequest>(holding_.backend(), holding_.name(), holding_.secret());
+}
+void RequestGuard::Release(Callback<Outcome> done) {
+  holding_.Settle();
+  Defer<kReleaseRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret());
+}
+
+Outcome RequestGuard::Renew(milliseconds lease) {
+  return Await<RenewRequest>(holding_.backend(), holding_.name(), holding_.secret(), lease);
+}
+void RequestGuard::Renew(milliseconds lease, Callback<Outcome> done) {
+  Defer<RenewRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(),
+                      lease);
+}
+
+Answer Requests::Run(const Request& request, absl::FunctionRef<Report()> work) const {
+  return Run(request, [work](std::uint64_t) { return work(); });
+}
+
+Answer Requests::Run(const Request& request, absl::FunctionRef<Report(std::uint64_t)> work) const {
+  Admission admission = Begin(request);
+  if (!admission.guard) return std::move(admission.answer);
+  RequestGuard& guard = *admission.guard;
+  Report report = work(guard.fence());
+  const Outcome outcome = report.done_ ? guard.Complete(report.response_) : guard.Release();
+  Answer answer{.kind = Answer::Kind::kNothingHappened, .response = std::move(report.response_)};
+  if (report.done_) answer.kind = outcome.won() ? Answer::Kind::kRan : Answer::Kind::kRanUnrecorded;
+  answer.status = outcome.refused()
+                      ? absl::AbortedError("the request was taken over, resolved or forgotten")
+                      : outcome.status();
+  return answer;
+}
+
+Admission Requests::Begin(const Request& request) const {
+  return internal::AwaitWhile<BeginRequest, IsRunningElsewhere>(*backend_, request.wait, request);
+}
+void Requests::Begin(const Request& request, Callback<Admission> done) const {
+  internal::DeferWhile<BeginRequest, IsRunningElsewhere>(
+      *backend_, internal::Patience(request.wait), std::move(done), OwnedRequest(request));
+}
+
+absl::StatusOr<std::optional<RequestInfo>> Requests::Inspect(string_view scope,
+                                                             string_view key) const {
+  return Await<InspectRequest>(*backend_, scope, key);
+}
+void Requests::Inspect(string_view scope, string_view key,
+                       Callback<absl::StatusOr<std::optional<RequestInfo>>> done) const {
+  Defer<InspectRequest>(*backend_, std::move(done), scope, key);
+}
+
+absl::StatusOr<UnknownRequests> Requests::ListUnknown(string_view cursor) const {
+  return Await<ListPage>(*backend_, cursor);
+}
+void Requests::ListUnknown(string_view cursor,
+                           Callback<absl::StatusOr<UnknownRequests>> done) const {
+  Defer<ListPage>(*backend_, std::move(done), cursor);
+}
+
+Outcome Requests::ResolveAsRetry(string_view scope, string_view key, std::uint64_t fence) const {
+  return Await<ResolveRequest>(*backend_, scope, key, fence, std::nullopt);
+}
+void Requests::ResolveAsRetry(string_view scope, string_view key, std::uint64_t fence,
+                              Callback<Outcome> done) const {
+  Defer<ResolveRequest>(*backend_, std::move(done), scope, key, fence, std::nullopt);
+}
+
+Outcome Requests::ResolveAsDone(string_view scope, string_view key, std::uint64_t fence,
+                                string_view response) const {
+  return Await<ResolveRequest>(*backend_, scope, key, fence, response);
+}
+void Requests::ResolveAsDone(string_view scope, string_view key, std::uint64_t fence,
+                             string_view response, Callback<Outcome> done) const {
+  Defer<ResolveRequest>(*backend_, std::move(done), scope, key, fence, response);
+}
+
+}  // namespace once
