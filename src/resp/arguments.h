@@ -3,6 +3,7 @@
 #ifndef ONCE_RESP_ARGUMENTS_H_
 #define ONCE_RESP_ARGUMENTS_H_
 
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -10,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 namespace once::resp {
 
@@ -41,7 +43,14 @@ constexpr bool Is(std::string_view word, std::string_view lower_case) {
 }
 
 // Accepts only the one way to write each number: no plus sign, space, leading zero or "-0".
-std::optional<int64_t> ParseInteger(std::string_view word);
+[[gnu::always_inline]] inline std::optional<int64_t> ParseInteger(std::string_view word) {
+  if (word.size() > 1 && (word[0] == '0' || word.starts_with("-0"))) return std::nullopt;
+  int64_t number = 0;
+  const char* const end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(word.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
 
 }  // namespace once::resp
 

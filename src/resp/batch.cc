@@ -26,8 +26,6 @@ Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenti
     used_ += result.used;
     if (words_.views.size() > first_word) Add(first_word);
   }
-  // A prefetch that misses the TLB holds up what follows it. Side by side, they wait together.
-  for (const internal::Key& key : keys_) engine_.Prefetch(key);
   return status;
 }
 
@@ -39,6 +37,7 @@ inline void Batch::Add(size_t first_word) {
     command->ForEachKey(args, [&](std::string_view text) {
       // Made in place: copying a key that has just been written stalls on store forwarding.
       new (&keys_.emplace_back()) auto(engine_.MakeKey(internal::Database(database_), text));
+      engine_.Prefetch(keys_.back());
     });
     if (command->Has(kNamesToken)) {
       engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));

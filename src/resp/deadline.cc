@@ -14,11 +14,11 @@ Millis Origin(Call& call, TimeUnit unit) {
 
 }  // namespace
 
-std::optional<Millis> ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign) {
+bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign, Millis& result) {
   const std::optional<int64_t> count = ParseInteger(word);
   if (!count) {
     call.reply.Error(kNotAnInteger);
-    return std::nullopt;
+    return false;
   }
   // Wide enough that nothing here can overflow.
   const __int128_t millis = __int128_t{*count} * unit.millis;
@@ -27,11 +27,13 @@ std::optional<Millis> ReadDeadline(Call& call, std::string_view word, TimeUnit u
       (unit.unix_time ? millis : deadline) > internal::kNever) {
     call.reply.Error(
         Join({"ERR invalid expire time in '", FindCommand(call.args)->name, "' command"}));
-    return std::nullopt;
+    return false;
   }
   const Millis now = call.transaction.now();
-  if (deadline <= now) return now - 1;
-  return static_cast<Millis>(std::min<__int128_t>(deadline, internal::kNever - 1));
+  result = deadline <= now
+               ? now - 1
+               : static_cast<Millis>(std::min<__int128_t>(deadline, internal::kNever - 1));
+  return true;
 }
 
 int64_t ToUnit(Call& call, Millis deadline, TimeUnit unit) {

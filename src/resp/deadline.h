@@ -32,10 +32,10 @@ constexpr std::optional<TimeUnit> UnitOfOption(std::string_view word) {
 
 enum class Sign { kPositive, kAny };
 
-// Writes the error if it gives nothing. A deadline that has been reached comes back as one before
+// Writes the error if it returns false. A deadline that has been reached comes back as one before
 // now, so that writing it erases the key.
-std::optional<internal::Millis> ReadDeadline(Call& call, std::string_view word, TimeUnit unit,
-                                             Sign sign = Sign::kPositive);
+[[nodiscard]] bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign,
+                                internal::Millis& result);
 
 // The reverse, rounded to the nearest unit.
 int64_t ToUnit(Call& call, internal::Millis deadline, TimeUnit unit);

@@ -73,11 +73,11 @@ template <TimeUnit kUnit>
 void Expire(Call& call) {
   const std::optional<ExpireConditions> conditions = ReadExpireConditions(call);
   if (!conditions) return;
-  const std::optional<Millis> deadline = ReadDeadline(call, call.args[2], kUnit, Sign::kAny);
-  if (!deadline) return;
+  Millis deadline = kNever;
+  if (!ReadDeadline(call, call.args[2], kUnit, Sign::kAny, deadline)) return;
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);
-  call.reply.Integer(entry && conditions->Allow(entry->deadline(), *deadline) &&
-                     call.transaction.SetDeadline(call.keys[0], *deadline));
+  call.reply.Integer(entry && conditions->Allow(entry->deadline(), deadline) &&
+                     call.transaction.SetDeadline(call.keys[0], deadline));
 }
 
 template <TimeUnit kUnit>

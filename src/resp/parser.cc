@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "resp/arguments.h"
@@ -28,7 +29,9 @@ Length ReadAnyLength(std::string_view text) {
   return {Parser::Status::kCommand, *value, end + 2};
 }
 
-bool IsLineEnd(const char* at) { return std::string_view(at, 2) == "\r\n"; }
+[[gnu::always_inline]] inline bool IsLineEnd(const char* at) {
+  return std::memcmp(at, "\r\n", 2) == 0;
+}
 
 // Nearly every length is from 1 to 99.
 [[gnu::always_inline]] inline Length ReadLength(const char* at, const char* end) {
@@ -56,7 +59,7 @@ Parser::Result Parser::Next(std::string_view input, bool authenticated, Words& w
   return result.status == Status::kCommand ? Next(input, authenticated, words) : result;
 }
 
-inline Parser::Result Parser::ReadArray(std::string_view input, bool authenticated, Words& words) {
+Parser::Result Parser::ReadArray(std::string_view input, bool authenticated, Words& words) {
   const char* const start = input.data();
   const char* const end = start + input.size();
   const char* at = start + checked_;

@@ -96,11 +96,11 @@ bool ReadSetOptions(Args words, SetOptions& options) {
 
 void SetWith(Call& call, std::string_view value, const SetOptions& options) {
   const internal::Key& key = call.keys[0];
-  const std::optional<Millis> deadline =
-      options.unit ? ReadDeadline(call, options.time, *options.unit) : kNever;
-  if (!deadline) return;
+  Millis deadline = kNever;
+  if (options.unit && !ReadDeadline(call, options.time, *options.unit, Sign::kPositive, deadline))
+    return;
   if (!options.reads()) {
-    call.transaction.Put(key, value, *deadline);
+    call.transaction.Put(key, value, deadline);
     return call.reply.Ok();
   }
 
@@ -121,7 +121,7 @@ void SetWith(Call& call, std::string_view value, const SetOptions& options) {
     writes ? call.reply.Ok() : call.reply.Null();
   }
   if (!writes) return;
-  call.transaction.Put(key, value, options.keep_ttl && old ? old->deadline() : *deadline);
+  call.transaction.Put(key, value, options.keep_ttl && old ? old->deadline() : deadline);
 }
 
 void Set(Call& call) {

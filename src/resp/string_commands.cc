@@ -40,11 +40,11 @@ void GetEx(Call& call) {
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);
   if (!entry) return call.reply.Null();
   if (!CheckType(call, entry, Type::kString)) return;
-  const std::optional<internal::Millis> deadline = unit ? ReadDeadline(call, time, *unit) : kNever;
-  if (!deadline) return;
+  internal::Millis deadline = kNever;
+  if (unit && !ReadDeadline(call, time, *unit, Sign::kPositive, deadline)) return;
   call.reply.Bulk(entry->value());
   if (unit || (persist && entry->deadline() != kNever)) {
-    call.transaction.SetDeadline(call.keys[0], *deadline);
+    call.transaction.SetDeadline(call.keys[0], deadline);
   }
 }
 
