@@ -75,12 +75,15 @@ void Connection::CheckTimeouts() {
   };
   // RESET logs a client out again, and it then has all the time that it wants.
   has_logged_in_ = has_logged_in_ || logged_in();
+  // The kernel's buffer is large, so a slow reader shows there long before it allows a write.
+  const bool blocked = socket_full_ || state_ == State::kLingering;
+  const int undelivered = blocked ? stream_.undelivered_bytes() : 0;
+  if (std::exchange(undelivered_, undelivered) != undelivered) last_write_ = workspace_.now;
   const bool idle = !session_.subscribed() && outbox_.bytes() == 0;
   if ((!has_logged_in_ && lasted(opened_, limits.login_timeout)) ||
-      ((socket_full_ || state_ == State::kLingering) &&
-       lasted(last_write_, limits.stall_timeout)) ||
+      (blocked && lasted(last_write_, limits.stall_timeout)) ||
       (idle && lasted(std::max(last_read_, last_write_), limits.idle_timeout)) ||
-      (state_ == State::kLingering && !stream_.has_undelivered())) {
+      (state_ == State::kLingering && undelivered == 0)) {
     Abort();
   }
 }
@@ -114,40 +117,31 @@ bool Connection::may_read() const {
 void Connection::Run(std::string_view input) {
   std::string& output = workspace_.output;
   session_.Feed(input, output, kTurnBytes);
-  const internal::Position position = session_.position();
-  if (output.capacity() > 4 * kTurnBytes) {
-    outbox_.Add(std::exchange(output, {}), position);
-    return;
-  }
-  std::string_view unsent = output;
-  if (!unsent.empty() && outbox_.bytes() == 0 && position <= workspace_.synced()) {
-    unsent.remove_prefix(Send(unsent));
-  }
-  if (!unsent.empty()) outbox_.Add(std::string(unsent), position);
+  // A large reply takes the buffer with it. A small one is copied, to hold no more than it needs.
+  const bool large = output.size() > 2 * kTurnBytes;
+  outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
   output.clear();
+  // A command that was undone may have grown the buffer.
+  if (output.capacity() > 4 * kTurnBytes) output.shrink_to_fit();
 }
 
 void Connection::Flush() {
   if (outbox_.has_held()) outbox_.Release(workspace_.synced());
   size_t sent = 0;
   while (outbox_.has_ready() && !socket_full_ && sent < kSendTurnBytes) {
-    const size_t bytes = Send(outbox_.Ready().substr(0, kSendTurnBytes));
-    outbox_.Consume(bytes);
-    sent += bytes;
+    const std::string_view bytes = outbox_.Ready().substr(0, kSendTurnBytes);
+    const Transfer write = stream_.Write(bytes);
+    if (write.result != Transfer::kOk) return Abort();
+    socket_full_ = write.bytes < bytes.size();
+    last_write_ = workspace_.now;
+    outbox_.Consume(write.bytes);
+    sent += write.bytes;
   }
-}
-
-size_t Connection::Send(std::string_view bytes) {
-  const Transfer write = stream_.Write(bytes);
-  if (write.result != Transfer::kOk) Abort();
-  socket_full_ = write.bytes < bytes.size();
-  last_write_ = workspace_.now;
-  return write.bytes;
 }
 
 void Connection::EndOutput() {
   // The kernel answers input to a closed socket with a reset, and drops what it had yet to deliver.
-  state_ = stream_.has_undelivered() ? State::kLingering : State::kFinished;
+  state_ = stream_.undelivered_bytes() > 0 ? State::kLingering : State::kFinished;
   stream_.EndOutput();
   last_write_ = workspace_.now;
 }

@@ -77,7 +77,6 @@ class Connection {
   bool may_read() const;
   void Run(std::string_view input);
   void Flush();
-  size_t Send(std::string_view bytes);
   void EndOutput();
 
   Workspace& workspace_;
@@ -87,9 +86,10 @@ class Connection {
   State state_ = State::kOpen;
   bool has_logged_in_ = false;
   bool socket_full_ = false;
+  int undelivered_ = 0;  // As CheckTimeouts last saw it.
   std::chrono::seconds opened_;
   std::chrono::seconds last_read_;
-  std::chrono::seconds last_write_;  // Or when the socket filled up, or lingering began.
+  std::chrono::seconds last_write_;  // Or other progress of the output.
 };
 
 }  // namespace once::server

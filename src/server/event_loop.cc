@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <limits>
+#include <span>
 #include <tuple>
 #include <utility>
 
@@ -77,19 +78,18 @@ void EventLoop::Turn() {
   const int timeout_ms = !runnable_.empty() ? 0 : (stop_deadline_ ? kStoppingPollMs : -1);
   const int count = epoll_wait(epoll_.get(), events, kMaxEvents, timeout_ms);
   bool has_mail = false;
-  for (int i = 0; i < count; ++i) {
-    if (events[i].data.fd == mailbox_->bell().get()) {
+  // All the reads come before all the writes, which keeps each part's code and data in cache.
+  for (const epoll_event& event : std::span(events, std::max(count, 0))) {
+    if (event.data.fd == mailbox_->bell().get()) {
       has_mail = true;
-      continue;
+    } else {
+      Client& client = *clients_[event.data.fd];
+      client.connection.Receive(event.events);
+      if (!std::exchange(client.in_runnable, true)) runnable_.push_back(event.data.fd);
     }
-    Visit(events[i].data.fd, [&](Connection& connection) {
-      connection.Receive(events[i].events);
-      connection.Advance();
-    });
   }
-  // After the events, since an arrival may reuse the number of a socket that one of them names.
+  AdvanceAll(runnable_, &Client::in_runnable);
   if (has_mail) Read(mailbox_->Take());
-  AdvanceRunnable();
   AdvanceSynced();
 }
 
@@ -134,11 +134,11 @@ void EventLoop::Adopt(Arrival arrival) {
   }
 }
 
-void EventLoop::AdvanceRunnable() {
+void EventLoop::AdvanceAll(std::vector<int>& list, bool Client::* listed) {
   batch_.clear();
-  batch_.swap(runnable_);
+  batch_.swap(list);
   for (const int fd : batch_) {
-    if (clients_[fd]) clients_[fd]->in_runnable = false;
+    if (clients_[fd]) *clients_[fd].*listed = false;
     Visit(fd, [](Connection& connection) { connection.Advance(); });
   }
 }
@@ -147,12 +147,7 @@ void EventLoop::AdvanceSynced() {
   if (first_awaited_ == kNoPosition) return;
   if (first_awaited_ <= workspace_.synced()) {
     first_awaited_ = kNoPosition;
-    batch_.clear();
-    batch_.swap(waiting_);
-    for (const int fd : batch_) {
-      if (clients_[fd]) clients_[fd]->in_waiting = false;
-      Visit(fd, [](Connection& connection) { connection.Advance(); });
-    }
+    AdvanceAll(waiting_, &Client::in_waiting);
   }
   if (first_awaited_ == kNoPosition || std::exchange(sync_requested_, true)) return;
   workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {

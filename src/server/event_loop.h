@@ -64,7 +64,8 @@ class EventLoop {
   void Turn();
   void Read(Mail mail);
   void Adopt(Arrival arrival);
-  void AdvanceRunnable();
+  // Empties the list. Whoever still belongs on it joins it again.
+  void AdvanceAll(std::vector<int>& list, bool Client::* listed);
   void AdvanceSynced();
   void ShedMemory();
 

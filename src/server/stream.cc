@@ -61,9 +61,9 @@ bool Stream::handshaking() const {
   return encrypted_ && !(tls_ && SSL_is_init_finished(tls_.get()));
 }
 
-bool Stream::has_undelivered() const {
+int Stream::undelivered_bytes() const {
   int bytes = 0;
-  return ioctl(fd(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
+  return ioctl(fd(), SIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
 
 void Stream::EndOutput() {

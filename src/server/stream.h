@@ -40,8 +40,8 @@ class Stream {
   // Whether Read can go on only when the socket is writable, as happens in a handshake.
   bool read_needs_write() const { return read_needs_write_; }
 
-  // Whether the kernel has output that the peer has not acknowledged.
-  bool has_undelivered() const;
+  // The output in the kernel that the peer has not acknowledged.
+  int undelivered_bytes() const;
   // Tells the peer that nothing more will come.
   void EndOutput();
   // Throws away some input, using `buffer`.

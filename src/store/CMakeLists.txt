@@ -15,5 +15,5 @@ target_include_directories(once PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_include_directories(once SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(once
   PUBLIC absl::any_invocable absl::function_ref absl::status absl::statusor
-  PRIVATE absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
-          OpenSSL::Crypto Threads::Threads)
+  PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
+          absl::time OpenSSL::Crypto Threads::Threads)

@@ -1,6 +1,5 @@
 #include "server/program/data.h"
 
-#include <chrono>
 #include <cstdint>
 #include <system_error>
 
@@ -31,13 +30,8 @@ absl::Status RefuseFirstStartBesideRedis(const Config& config, const fs::path& f
   return absl::OkStatus();
 }
 
-auto ProgressLogger() {
-  using Clock = std::chrono::steady_clock;
-  return [last = Clock::now()](uint64_t read, uint64_t total) mutable {
-    if (Clock::now() - last < std::chrono::seconds(1) || total == 0) return;
-    last = Clock::now();
-    Log(absl::StrCat("recovering: ", 100 * read / total, "% of ", total >> 20, " MiB"));
-  };
+void LogProgress(uint64_t read, uint64_t total) {
+  Log(absl::StrCat("recovering: ", read >> 20, " of ", total >> 20, " MiB"));
 }
 
 }  // namespace
@@ -52,14 +46,14 @@ absl::StatusOr<fs::path> DataFolder(const Config& config) {
 
 absl::StatusOr<Store> OpenStore(const Config& config) {
   const Options options = {.max_memory_bytes = config.max_memory_bytes,
-                           .on_recovery_progress = ProgressLogger()};
+                           .on_recovery_progress = LogProgress};
   if (!config.durable()) return Store::InMemory(options);
   const absl::StatusOr<fs::path> folder = DataFolder(config);
   if (!folder.ok()) return folder.status();
   if (absl::Status status = RefuseFirstStartBesideRedis(config, *folder); !status.ok()) {
     return status;
   }
-  return absl::UnimplementedError("this build has no journal");
+  return Store::Open(*folder, options);
 }
 
 }  // namespace once::server

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "once/recovery.h"
 #include "once/server.h"
 #include "server/program/config.h"
 #include "server/program/data.h"
@@ -74,8 +75,9 @@ absl::Status Run(const std::vector<std::string>& arguments) {
     case Config::Action::kServe:
       return Serve(*std::move(config));
     case Config::Action::kCheck:
+      return RunOnData(*config, CheckStore);
     case Config::Action::kSalvage:
-      return absl::UnimplementedError("this build has no journal");
+      return RunOnData(*config, SalvageStore);
     case Config::Action::kTestConfig:
       if (absl::Status status = Validate(*config); !status.ok()) return status;
       return Print("the configuration is valid");
