@@ -85,7 +85,14 @@ class Backend {
   // destructor must begin with `timer().Stop()`.
   Timer& timer() { return timer_; }
 
+  // The engine if the store is local and has no journal, or else null. See token_shortcuts.h.
+  [[nodiscard]] Engine* in_memory() const { return in_memory_; }
+
+ protected:
+  void set_in_memory(Engine* engine) { in_memory_ = engine; }
+
  private:
+  Engine* in_memory_ = nullptr;
   Timer timer_;
 };
 

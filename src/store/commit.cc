@@ -97,9 +97,8 @@ void Transaction::Revert(const Undo& undo) {
   }
   if (!undo.after.empty()) {
     table_.Remove(*table_.Find(undo.after.hash, [&](const Slot& slot) {
-      return slot.hash == undo.after.hash && slot.hi == undo.after.hi &&
-             slot.key_form() == undo.after.key_form() && slot.space() == undo.after.space() &&
-             slot.value == undo.after.value;
+      return slot.hi == undo.after.hi && slot.key_form() == undo.after.key_form() &&
+             slot.space() == undo.after.space() && slot.value == undo.after.value;
     }));
     if (undo.after.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.after.box());
   }

@@ -48,7 +48,7 @@ class Engine {
   [[nodiscard]] Key MakeKey(Space space, std::string_view text) const {
     return table_.codec().MakeKey(space, text);
   }
-  [[gnu::always_inline]] void Prefetch(const Key& key) const { table_.Prefetch(key.hash); }
+  [[gnu::always_inline]] void Prefetch(const Key& key) { table_.SpotOf(key.hash).Prefetch(); }
 
   // One round of giving back the memory of expired and deleted entries. One thread at a time.
   void Tidy();

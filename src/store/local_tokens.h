@@ -1,10 +1,9 @@
-// The part of a local store that owns the engine and serves tokens: the hot path.
+// The part of a local store that owns the engine and serves tokens.
 
 #ifndef ONCE_STORE_LOCAL_TOKENS_H_
 #define ONCE_STORE_LOCAL_TOKENS_H_
 
 #include <memory>
-#include <utility>
 
 #include "store/backend.h"
 #include "store/engine.h"
@@ -13,7 +12,7 @@ namespace once::internal {
 
 class LocalTokens : public Backend {
  public:
-  explicit LocalTokens(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
+  explicit LocalTokens(std::unique_ptr<Engine> engine);
   ~LocalTokens() override;
   LocalTokens(const LocalTokens&) = delete;
   LocalTokens& operator=(const LocalTokens&) = delete;

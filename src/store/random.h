@@ -3,22 +3,51 @@
 #ifndef ONCE_STORE_RANDOM_H_
 #define ONCE_STORE_RANDOM_H_
 
+#include <array>
+#include <cstddef>
+
 #include "once/token.h"
+#include "store/process.h"
 #include "table/uuid.h"
 
 namespace once::internal {
 
-// From OpenSSL's generator, through a buffer that belongs to the thread and does not survive a
-// fork. If the generator fails, the process aborts rather than hand out guessable bits.
-Bits RandomBits();
+// A thread's buffer of bits from OpenSSL's generator. It does not survive a fork. If the generator
+// fails, the process aborts rather than hand out guessable bits.
+class RandomPool {
+ public:
+  static RandomPool& OfThisThread();
 
-// A fresh version 4 UUID.
-inline Token RandomToken() {
-  Bits bits = RandomBits();
-  bits.lo = (bits.lo & ~(std::uint64_t{0xf0} << 48)) | std::uint64_t{0x40} << 48;  // The version.
-  bits.hi = (bits.hi & ~std::uint64_t{0xc0}) | 0x80;                               // The variant.
+  Bits Next() {
+    if (used_ == kBatch || guard_.forked()) [[unlikely]] {
+      Refill();
+    }
+    return bits_[used_++];
+  }
+  // What `Next` will give a few calls from now, unless the buffer runs out first.
+  [[nodiscard]] Bits Upcoming() const { return bits_[used_ + kLookAhead - 1]; }
+
+ private:
+  // A call to OpenSSL costs as much as 7 KiB of its output.
+  static constexpr std::size_t kBatch = 1024;
+  static constexpr std::size_t kLookAhead = 8;
+
+  void Refill();
+
+  ForkGuard guard_;
+  std::size_t used_ = kBatch;
+  std::array<Bits, kBatch + kLookAhead> bits_;
+};
+
+// Sets the version and the variant of a version 4 UUID.
+inline Token AsToken(Bits bits) {
+  bits.lo = (bits.lo & ~(std::uint64_t{0xf0} << 48)) | std::uint64_t{0x40} << 48;
+  bits.hi = (bits.hi & ~std::uint64_t{0xc0}) | 0x80;
   return Token(std::bit_cast<Token::Bytes>(bits));
 }
+
+inline Bits RandomBits() { return RandomPool::OfThisThread().Next(); }
+inline Token RandomToken() { return AsToken(RandomBits()); }
 
 }  // namespace once::internal
 

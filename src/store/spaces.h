@@ -11,7 +11,7 @@
 namespace once::internal {
 
 // These numbers are written to disk.
-inline constexpr Space kTokenSpace{0};
+inline constexpr Space kTokenSpace = kRandomSpace;
 inline constexpr int kDatabases = 16;
 constexpr Space Database(int number) { return static_cast<Space>(1 + number); }
 inline constexpr Space kRequestSpace{17};

@@ -5,10 +5,9 @@
 namespace once {
 
 std::optional<Token> Token::Parse(std::string_view text) {
-  if (text.size() != internal::kUuidSize) return std::nullopt;
-  const internal::UuidReader uuid(text.data(), /*dashed=*/true);
-  if (!uuid.valid()) return std::nullopt;
-  return Token(std::bit_cast<Bytes>(uuid.bits()));
+  const std::optional<internal::Bits> bits = internal::ReadDashedUuid(text);
+  if (!bits) return std::nullopt;
+  return Token(std::bit_cast<Bytes>(*bits));
 }
 
 std::string Token::ToString() const {

@@ -14,7 +14,7 @@ namespace once::internal {
 
 // The key views `token`.
 [[gnu::always_inline]] inline Key TokenKey(Engine& engine, const Token& token) {
-  return engine.table().codec().MakeKey16(kTokenSpace, token.bytes().data());
+  return engine.table().codec().MakeRandomKey(token.bytes().data());
 }
 
 // A token's value, which always fits its slot: the owner itself, or if that has more than 8 bytes,

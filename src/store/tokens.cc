@@ -4,6 +4,7 @@
 
 #include "store/call.h"
 #include "store/checks.h"
+#include "store/token_shortcuts.h"
 
 namespace once {
 namespace {
@@ -67,7 +68,32 @@ Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
 }
 
 // Malformed text becomes the nil token, and is refused and counted like any unknown one.
-Token TokenOrNil(std::string_view text) { return Token::Parse(text).value_or(Token()); }
+[[gnu::always_inline]] inline Token TokenOrNil(std::string_view text) {
+  return Token(
+      std::bit_cast<Token::Bytes>(internal::ReadDashedUuid(text).value_or(internal::Bits())));
+}
+
+[[gnu::noinline]] Outcome ConsumeByRule(Backend& backend, const Token& token,
+                                        std::string_view owner) {
+  return Await<ConsumeOne>(backend, token, owner);
+}
+
+[[gnu::always_inline]] inline Outcome ConsumeByShortcut(Backend& backend, const Token& token,
+                                                        std::string_view owner) {
+  using internal::Verdict;
+  if (internal::Engine* const engine = backend.in_memory(); engine != nullptr && !engine->forked())
+      [[likely]] {
+    const internal::Key key = TokenKey(*engine, token);
+    const auto spot = engine->table().SpotOf(key.hash);
+    spot.Prefetch();
+    const Verdict verdict = TryConsume(
+        engine->table(), key, spot, internal::OwnerTag(*engine, owner), engine->clock().Horizon());
+    if (verdict != Verdict::kUnsure) [[likely]] {
+      return Outcome::WonIf(verdict == Verdict::kWon);
+    }
+  }
+  return ConsumeByRule(backend, token, owner);
+}
 
 }  // namespace
 
@@ -89,14 +115,14 @@ void Tokens::IssueMany(std::string_view owner, milliseconds ttl, std::size_t cou
 }
 
 Outcome Tokens::Consume(const Token& token, std::string_view owner) const {
-  return Await<ConsumeOne>(*backend_, token, owner);
+  return ConsumeByShortcut(*backend_, token, owner);
 }
 void Tokens::Consume(const Token& token, std::string_view owner, Callback<Outcome> done) const {
   Defer<ConsumeOne>(*backend_, std::move(done), token, owner);
 }
 
 Outcome Tokens::Consume(std::string_view text, std::string_view owner) const {
-  return Await<ConsumeOne>(*backend_, TokenOrNil(text), owner);
+  return ConsumeByShortcut(*backend_, TokenOrNil(text), owner);
 }
 void Tokens::Consume(std::string_view text, std::string_view owner, Callback<Outcome> done) const {
   Consume(TokenOrNil(text), owner, std::move(done));

@@ -29,6 +29,7 @@ Key Hasher::MakeKey(Space space, std::string_view text) const {
   const auto make = [&](Key::Form form, Spelling spelling, Bits bits, std::uint64_t domain) {
     return Key{text, Hash(bits, domain), bits.hi, space, form, spelling};
   };
+  if (size == sizeof(Bits) && space == kRandomSpace) return MakeRandomKey(text.data());
   if (size <= sizeof(Bits)) {
     const Bits bits = size <= 8
                           ? Bits{LoadPadded(text), 0}
@@ -55,6 +56,7 @@ std::uint64_t Hasher::HashPrefix(std::string_view prefix, Spelling spelling) con
 }
 
 Bits Hasher::Recover(std::uint64_t hash, std::uint64_t hi, std::uint64_t domain) const {
+  if (domain == ShortDomain(kRandomSpace, sizeof(Bits))) return {hash * first_inverse_, hi};
   const std::uint64_t mixed = hash * second_inverse_;
   return {((mixed ^ mixed >> 32) * first_inverse_) ^ Mask(hi, domain), hi};
 }

@@ -63,13 +63,13 @@ class Hasher {
 
   [[nodiscard]] Key MakeKey(Space space, std::string_view text) const;
 
-  // The same, for text of exactly 16 bytes.
-  [[nodiscard, gnu::always_inline]] Key MakeKey16(Space space, const void* bytes) const {
+  // The same for the 16 bytes of a key in `kRandomSpace`, which need little mixing.
+  [[nodiscard, gnu::always_inline]] Key MakeRandomKey(const void* bytes) const {
     const auto bits = Load<Bits>(bytes);
     return {.text = {static_cast<const char*>(bytes), sizeof bits},
-            .hash = Hash(bits, ShortDomain(space, sizeof bits)),
+            .hash = bits.lo * first_,
             .hi = bits.hi,
-            .space = space,
+            .space = kRandomSpace,
             .form = Key::Form::kShort,
             .spelling = {}};
   }

@@ -22,6 +22,8 @@ class Lock {
     return true;
   }
 
+  bool TryAcquire() { return held_.exchange(1, std::memory_order_acquire) == 0; }
+
   void Release() {
     held_.store(0, std::memory_order_release);
     if (sleepers_.load(std::memory_order_relaxed)) [[unlikely]] {
@@ -30,7 +32,6 @@ class Lock {
   }
 
  private:
-  bool TryAcquire() { return held_.exchange(1, std::memory_order_acquire) == 0; }
   void Wait();
   void Wake();
 

@@ -13,7 +13,7 @@
 
 namespace once::internal {
 
-// All zeros is an empty slot. `Codec` gives the other fields their meaning.
+// Zeroed memory is an empty slot. `Codec` gives the other fields their meaning.
 struct Slot {
   // The forms of a key.
   static constexpr unsigned kNoKey = 0;
@@ -31,14 +31,17 @@ struct Slot {
   // Stands for never, or for a deadline after the year 2108, which the box then holds.
   static constexpr Millis kFar = (Millis{1} << 42) - 1;
 
+  static unsigned Tags(Space space, unsigned key_form, unsigned value_form) {
+    return key_form | static_cast<unsigned>(space) << 8 | value_form << 13;
+  }
   static Slot Make(std::uint64_t hash, std::uint64_t hi, Space space, unsigned key_form,
                    unsigned value_form, std::uint64_t value, Millis deadline) {
     const auto near = static_cast<std::uint64_t>(std::clamp<Millis>(deadline, 0, kFar));
-    const auto tags = key_form | static_cast<unsigned>(space) << 8 | value_form << 13;
-    return {hash, hi, tags | near << kDeadlineShift, value};
+    return {hash, hi, Tags(space, key_form, value_form) | near << kDeadlineShift, value};
   }
 
   [[nodiscard]] bool empty() const { return key_form() == kNoKey; }
+  [[nodiscard]] unsigned tags() const { return meta & 0x1ffff; }
   [[nodiscard]] unsigned key_form() const { return meta & 0xff; }
   [[nodiscard]] Space space() const { return static_cast<Space>(meta >> 8 & 0x1f); }
   [[nodiscard]] unsigned value_form() const { return meta >> 13 & 0xf; }
@@ -80,13 +83,30 @@ struct alignas(128) Bucket {
     slots[0].meta += static_cast<std::uint64_t>(change) << Slot::kPassedShift;
   }
 
-  // The last slot with this hash, or else the first slot. Free of branches, which would mispredict.
-  [[nodiscard]] Slot& Likeliest(std::uint64_t hash) {
-    Slot* slot = slots.data();
-    slot = slots[1].hash == hash ? &slots[1] : slot;
-    slot = slots[2].hash == hash ? &slots[2] : slot;
-    slot = slots[3].hash == hash ? &slots[3] : slot;
-    return *slot;
+  // The last slot with this hash, or else the first slot.
+  [[nodiscard, gnu::always_inline]] Slot& Likeliest(std::uint64_t hash) {
+    // Arithmetic, since compilers turn a choice into branches, and these would mispredict.
+    const auto same = [&](unsigned i) { return unsigned{slots[i].hash == hash}; };
+    return slots[std::max(same(1), same(2) * 2) | same(3) * 3];
+  }
+
+  // Empties one of the slots by writing to all. A store whose address depended on the bucket's
+  // contents would hold up every later load, and so the next call's prefetch, until they arrive.
+  [[gnu::always_inline]] void Clear(const Slot& slot) {
+    const auto clear = [&](Slot& other) __attribute__((always_inline)) {
+      other.meta &= Slot::kPassedMask | (std::uint64_t{&other == &slot} - 1);
+    };
+    clear(slots[0]);
+    clear(slots[1]);
+    clear(slots[2]);
+    clear(slots[3]);
+  }
+
+  // The first empty slot, or null.
+  [[nodiscard]] Slot* Vacancy() {
+    const auto bit = [this](unsigned i) { return (slots[i].empty() ? 1U : 0U) << i; };
+    const unsigned empties = bit(0) | bit(1) | bit(2) | bit(3);
+    return empties == 0 ? nullptr : &slots[static_cast<unsigned>(std::countr_zero(empties))];
   }
 
   std::array<Slot, kSlots> slots;

@@ -35,23 +35,33 @@ Table::~Table() {
   }
 }
 
+Slot* Table::Find(const Key& key) {
+  return Find(key.hash, [&](const Slot& slot) { return codec_.HasKey(slot, key); });
+}
+
+inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
+  shard.size.Add(sign);
+  if (slot.space() != kRandomSpace) {
+    Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
+    count.entries.Add(sign);
+    count.expiring.Add(slot.deadline() != kNever ? sign : 0);
+  }
+  if (slot.boxed()) AddBoxBytes(shard, sign * slot.box()->bytes());
+}
+
 void Table::Insert(const Slot& entry, Millis now) {
   Shard& shard = ShardOf(entry.hash);
-  if (shard.size.get() >= buckets_[shard.number].get() * (Bucket::kSlots * 3 / 4)) Grow(shard, now);
+  if (IsFull(shard)) Grow(shard, now);
   for (std::uint32_t index = Home(entry.hash);; index = Next(shard.number, index)) {
     Bucket& bucket = At(shard.number, index);
-    unsigned empties = 0;
-    for (unsigned i = 0; i < Bucket::kSlots; ++i)
-      empties |= (bucket.slots[i].empty() ? 1U : 0) << i;
-    if (empties != 0) {
-      bucket.slots[static_cast<unsigned>(std::countr_zero(empties))].Assign(entry);
-      NoteDeadline(shard, index, entry.near_deadline());
-      break;
+    if (Slot* const vacancy = bucket.Vacancy()) {
+      vacancy->Assign(entry);
+      Account(shard, entry, 1);
+      NoteInsert(shard, index, entry);
+      return;
     }
     bucket.AddPassed(1);
   }
-  Account(shard, entry, 1);
-  if (UsedBytes(shard) > shard.reserved_bytes) Reserve(shard);
 }
 
 void Table::Replace(Slot& slot, const Slot& entry) {
@@ -64,16 +74,18 @@ void Table::Replace(Slot& slot, const Slot& entry) {
   NoteDeadline(shard, block * kBlockBuckets, entry.near_deadline());
 }
 
-void Table::Unpass(std::uint64_t hash, const Bucket& stop) {
-  const std::uint32_t shard = ShardNumber(hash);
-  for (std::uint32_t index = Home(hash); &At(shard, index) != &stop; index = Next(shard, index)) {
-    At(shard, index).AddPassed(-1);
+void Table::Remove(Slot& slot) {
+  Shard& shard = ShardOf(slot.hash);
+  for (std::uint32_t index = Home(slot.hash); &At(shard.number, index) != &BucketOf(slot);
+       index = Next(shard.number, index)) {
+    At(shard.number, index).AddPassed(-1);
   }
+  Account(shard, slot, -1);
+  slot.Assign({});
 }
 
 void Table::NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline) {
-  // With a steady TTL, each new deadline is the latest, and the schedule is not even read.
-  if (deadline >= shard.latest_due || deadline == Slot::kFar) return;
+  if (deadline == Slot::kFar) return;
   Millis& due = shard.due[index / kBlockBuckets];
   if (deadline >= due) return;
   due = deadline;
@@ -122,7 +134,7 @@ std::int64_t Table::used_bytes() const {
 Census Table::Count(Space space) const {
   Census total;
   for (const Shard& shard : shards_) {
-    if (space == Space{}) {
+    if (space == kRandomSpace) {
       std::int64_t rest = shard.size.get();
       for (const Shard::Count& count : shard.census) rest -= count.entries.get();
       total.entries += static_cast<std::uint64_t>(std::max<std::int64_t>(rest, 0));

@@ -49,7 +49,7 @@ struct alignas(64) Shard {
   Tally<std::uint64_t> expired;
   Millis visit = kNever;    // When the wheel comes next.
   std::vector<Millis> due;  // For each block.
-  // Space 0 is not counted, which keeps its operations to one cache line. It has what is left.
+  // `kRandomSpace` is not counted, which keeps its operations to one cache line. It has the rest.
   struct Count {
     Tally<std::uint32_t> entries;
     Tally<std::uint32_t> expiring;
@@ -79,23 +79,45 @@ class Table {
   }
   Shard& ShardOf(std::uint64_t hash) { return shards_[ShardNumber(hash)]; }
 
-  // Starts loading what a lookup will need. GCC drops a call that only prefetches, so it is inline.
-  [[gnu::always_inline]] void Prefetch(std::uint64_t hash) const {
-    const Bucket& home = At(ShardNumber(hash), Home(hash));
-    __builtin_prefetch(home.slots.data(), 1);
-    __builtin_prefetch(&home.slots[2], 1);
-    __builtin_prefetch(&shards_[ShardNumber(hash)], 1);
+  // Where a lookup starts. A resize makes it stale.
+  struct Spot {
+    // GCC drops a call that only prefetches, so this must be inline.
+    [[gnu::always_inline]] void Prefetch() const {
+      __builtin_prefetch(home->slots.data(), 1);
+      __builtin_prefetch(&home->slots[2], 1);
+      __builtin_prefetch(shard, 1);
+    }
+
+    Shard* shard;
+    Bucket* home;
+    std::uint32_t number;   // The shard's.
+    std::uint32_t buckets;  // The shard's size when `home` was worked out.
+  };
+  [[nodiscard, gnu::always_inline]] Spot SpotOf(std::uint64_t hash) {
+    const std::uint32_t number = ShardNumber(hash);
+    const std::uint32_t buckets = buckets_[number].get();
+    return {&shards_[number], &At(number, Home(hash, buckets)), number, buckets};
   }
 
   static void Acquire(Shard& shard) {
     if (shard.lock.Acquire()) shard.contentions.Add(1);
   }
 
+  // Takes the spot's lock, unless that is held or the spot is stale.
+  [[gnu::always_inline]] bool TryAcquire(Spot spot) {
+    if (!spot.shard->lock.TryAcquire()) return false;
+    if (buckets_[spot.number].get() == spot.buckets) [[likely]] {
+      return true;
+    }
+    spot.shard->lock.Release();
+    return false;
+  }
+
   // Frees expired entries and shrinks sparse shards, holding one lock at a time for a bounded step.
   // One thread at a time may call it.
   void Reclaim(Millis now);
 
-  // `expiring` is not known for space 0.
+  // `expiring` is not known for `kRandomSpace`.
   [[nodiscard]] Census Count(Space space) const;
   [[nodiscard]] std::int64_t used_bytes() const;
   [[nodiscard]] std::int64_t max_bytes() const { return max_bytes_; }
@@ -112,23 +134,22 @@ class Table {
   [[gnu::always_inline]] Slot* Find(std::uint64_t hash, auto matches) {
     const std::uint32_t shard = ShardNumber(hash);
     std::uint32_t index = Home(hash);
-    if (Slot& slot = At(shard, index).Likeliest(hash); matches(slot)) [[likely]] {
-      return &slot;
-    }
     for (std::uint32_t left = buckets_[shard].get(); left > 0; --left) {
       Bucket& bucket = At(shard, index);
-      for (Slot& slot : bucket.slots) {
-        if (matches(slot)) return &slot;
+      if (Slot& likeliest = bucket.Likeliest(hash); likeliest.hash == hash) {
+        if (matches(likeliest)) [[likely]] {
+          return &likeliest;
+        }
+        for (Slot& slot : bucket.slots) {
+          if (slot.hash == hash && matches(slot)) return &slot;
+        }
       }
       if (!bucket.passed()) break;
       index = Next(shard, index);
     }
     return nullptr;
   }
-  [[gnu::always_inline]] Slot* Find(const Key& key) {
-    return Find(key.hash, [&](const Slot& slot)
-                              __attribute__((always_inline)) { return codec_.HasKey(slot, key); });
-  }
+  Slot* Find(const Key& key);
 
   // Adds an entry whose key is absent. To make room, it may free entries that expired before `now`.
   void Insert(const Slot& entry, Millis now);
@@ -136,14 +157,22 @@ class Table {
   // Overwrites an entry with another of the same key.
   void Replace(Slot& slot, const Slot& entry);
 
-  [[gnu::always_inline]] void Remove(Slot& slot) {
-    const std::uint64_t hash = slot.hash;
-    Shard& shard = ShardOf(hash);
-    Account(shard, slot, -1);
-    slot.Assign({});
-    if (&BucketOf(slot) != &At(ShardNumber(hash), Home(hash))) [[unlikely]] {
-      Unpass(hash, BucketOf(slot));
-    }
+  void Remove(Slot& slot);
+
+  // Shortcuts for a plain entry in its home bucket, at a spot that `TryAcquire` took. The first
+  // returns false if the bucket or the shard is full.
+  [[gnu::always_inline]] bool TryInsertPlain(Spot spot, const Slot& entry) {
+    Shard& shard = *spot.shard;
+    Slot* const vacancy = spot.home->Vacancy();
+    if (vacancy == nullptr || IsFull(shard)) return false;
+    vacancy->Assign(entry);
+    shard.size.Add(1);
+    NoteInsert(shard, Home(entry.hash, spot.buckets), entry);
+    return true;
+  }
+  [[gnu::always_inline]] static void RemovePlain(Spot spot, Slot& slot) {
+    spot.home->Clear(slot);
+    spot.shard->size.Add(-1);
   }
 
   // Records a change in the size of a box that is in the table.
@@ -164,8 +193,11 @@ class Table {
 
   // A hash's place in the order of its shard, as a fraction of 2^32.
   static std::uint64_t Place(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 16); }
+  static std::uint32_t Home(std::uint64_t hash, std::uint32_t buckets) {
+    return static_cast<std::uint32_t>(Place(hash) * buckets >> 32);
+  }
   [[nodiscard]] std::uint32_t Home(std::uint64_t hash) const {
-    return static_cast<std::uint32_t>(Place(hash) * buckets_[ShardNumber(hash)].get() >> 32);
+    return Home(hash, buckets_[ShardNumber(hash)].get());
   }
   [[nodiscard]] std::uint32_t Next(std::uint32_t shard, std::uint32_t index) const {
     return index + 1 == buckets_[shard].get() ? 0 : index + 1;
@@ -181,20 +213,19 @@ class Table {
     return *std::bit_cast<Bucket*>(std::bit_cast<std::uintptr_t>(&slot) & ~(sizeof(Bucket) - 1));
   }
 
-  [[gnu::always_inline]] void Account(Shard& shard, const Slot& slot, int sign) {
-    shard.size.Add(sign);
-    if (slot.space() != Space{}) {
-      Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
-      count.entries.Add(sign);
-      count.expiring.Add(slot.deadline() != kNever ? sign : 0);
-    }
-    if (slot.boxed()) AddBoxBytes(shard, sign * slot.box()->bytes());
+  [[nodiscard]] bool IsFull(const Shard& shard) const {
+    return shard.size.get() >= buckets_[shard.number].get() * (Bucket::kSlots * 3 / 4);
   }
+  void Account(Shard& shard, const Slot& slot, int sign);
   static std::int64_t UsedBytes(const Shard& shard) {
     return shard.size.get() * kBytesPerEntry + shard.box_bytes.get();
   }
   void Reserve(Shard& shard);
-  void Unpass(std::uint64_t hash, const Bucket& stop);
+  void NoteInsert(Shard& shard, std::uint32_t index, const Slot& entry) {
+    // With a steady TTL, each new deadline is the latest, and the schedule is not even read.
+    if (entry.near_deadline() < shard.latest_due) NoteDeadline(shard, index, entry.near_deadline());
+    if (UsedBytes(shard) > shard.reserved_bytes) Reserve(shard);
+  }
   void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline);
 
   void Grow(Shard& shard, Millis now);

@@ -18,6 +18,9 @@ inline constexpr Millis kNever = std::numeric_limits<Millis>::max();
 // A namespace. Equal keys in different spaces are different entries.
 enum class Space : std::uint8_t {};
 inline constexpr std::size_t kSpaces = 32;
+// The space that the table is quickest with. Its keys are 16 random bytes, which outsiders do not
+// choose. An entry there with no box is called plain.
+inline constexpr Space kRandomSpace{0};
 
 enum class Type : std::uint8_t { kString, kHash };
 

@@ -58,13 +58,25 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
   }
 
   buckets_[number].Set(buckets);
+  const auto place = [&](const Slot& entry, std::uint32_t index) {
+    At(number, index).slots[filled[index]++].Assign(entry);
+    due[index / kBlockBuckets] = std::min(due[index / kBlockBuckets], Due(entry));
+  };
+  // Entries that fit their home go first, so that one from elsewhere never pushes them out.
+  std::size_t homeless = 0;
   for (const Slot& entry : std::span(entries.get(), count)) {
-    std::uint32_t index = Home(entry.hash);
+    if (const std::uint32_t home = Home(entry.hash, buckets); filled[home] < Bucket::kSlots) {
+      place(entry, home);
+    } else {
+      entries[homeless++] = entry;
+    }
+  }
+  for (const Slot& entry : std::span(entries.get(), homeless)) {
+    std::uint32_t index = Home(entry.hash, buckets);
     for (; filled[index] == Bucket::kSlots; index = Next(number, index)) {
       At(number, index).AddPassed(1);
     }
-    At(number, index).slots[filled[index]++].Assign(entry);
-    due[index / kBlockBuckets] = std::min(due[index / kBlockBuckets], Due(entry));
+    place(entry, index);
   }
   shard.due = std::move(due);
   shard.latest_due = std::ranges::max(shard.due);

@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "table/types.h"
 
@@ -86,6 +88,13 @@ class UuidReader {
   bool dashes_ = true;
   Bits bits_;
 };
+
+// Reads the 36-character form, in any letter case.
+[[gnu::always_inline]] inline std::optional<Bits> ReadDashedUuid(std::string_view text) {
+  if (text.size() != kUuidSize) return std::nullopt;
+  const UuidReader uuid(text.data(), /*dashed=*/true);
+  return uuid.valid() ? std::optional(uuid.bits()) : std::nullopt;
+}
 
 // Writes `spelling.size()` bytes.
 void WriteUuid(Bits bits, Spelling spelling, char* out);
