@@ -1,0 +1,124 @@
+// The workloads that every store runs. A store is a class with
+//
+//   Id Issue(std::string_view owner);
+//   bool Consume(const Id& id, std::string_view owner);
+
+#ifndef ONCE_BENCH_TOKENS_WORKLOADS_H_
+#define ONCE_BENCH_TOKENS_WORKLOADS_H_
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <random>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace once::bench {
+
+inline constexpr std::chrono::minutes kTtl(30);
+
+// One of a thousand, from "user_000" to "user_999".
+std::string_view Owner(std::size_t number);
+
+// Divides [0, count) among threads and returns the seconds from the first start to the last end.
+double TimeOnThreads(std::size_t threads, std::size_t count,
+                     const std::function<void(std::size_t begin, std::size_t end)>& work);
+
+// Ends the program unless a store gave the right answer.
+void Require(bool right);
+
+double ResidentBytes();
+
+// Live tokens and their owners, in random order.
+template <typename Subject>
+struct Issued {
+  Issued(Subject& store, std::size_t count) {
+    ids.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      owners.push_back(Owner(i));
+      ids.push_back(store.Issue(owners.back()));
+    }
+    // The same seed gives the same order.
+    std::ranges::shuffle(owners, std::mt19937_64(count));
+    std::ranges::shuffle(ids, std::mt19937_64(count));
+    // A copy puts any text in the order of its use, as it would be if it came off a socket.
+    ids = std::vector(ids);
+  }
+
+  std::vector<decltype(std::declval<Subject&>().Issue({}))> ids;
+  std::vector<std::string_view> owners;
+};
+
+// Fills a store with range(0) tokens, and times consuming them all on range(1) threads.
+template <typename Subject>
+void Drain(benchmark::State& state, auto consume_range) {
+  const auto live = static_cast<std::size_t>(state.range(0));
+  Subject store;
+  for (auto _ : state) {
+    const Issued<Subject> issued(store, live);
+    Require(!store.Consume(issued.ids[0], "stranger"));
+    state.SetIterationTime(TimeOnThreads(
+        static_cast<std::size_t>(state.range(1)), live,
+        [&](std::size_t begin, std::size_t end) { consume_range(store, issued, begin, end); }));
+    Require(!store.Consume(issued.ids[0], issued.owners[0]));
+  }
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+
+template <typename Subject>
+void Consume(benchmark::State& state) {
+  Drain<Subject>(state, [](Subject& store, const auto& issued, std::size_t begin, std::size_t end) {
+    std::size_t won = 0;
+    for (std::size_t i = begin; i < end; ++i) won += store.Consume(issued.ids[i], issued.owners[i]);
+    Require(won == end - begin);
+  });
+}
+
+// Consumes every token of `issued` in random order, issuing another in the place of each, so that
+// the number live stays level. Returns the seconds taken.
+template <typename Subject>
+double Churn(Subject& store, Issued<Subject>& issued, std::size_t threads, std::uint64_t round) {
+  std::ranges::shuffle(issued.owners, std::mt19937_64(round));
+  std::ranges::shuffle(issued.ids, std::mt19937_64(round));
+  return TimeOnThreads(threads, issued.ids.size(), [&](std::size_t begin, std::size_t end) {
+    std::size_t won = 0;
+    for (std::size_t i = begin; i < end; ++i) {
+      won += store.Consume(issued.ids[i], issued.owners[i]);
+      issued.ids[i] = store.Issue(issued.owners[i]);
+    }
+    Require(won == end - begin);
+  });
+}
+
+// An item is one consume and one issue.
+template <typename Subject>
+void Steady(benchmark::State& state) {
+  constexpr std::uint64_t kWarmUpRounds = 2;
+  const auto threads = static_cast<std::size_t>(state.range(1));
+  Subject store;
+  Issued<Subject> issued(store, static_cast<std::size_t>(state.range(0)));
+  std::uint64_t round = 0;
+  while (round < kWarmUpRounds) Churn(store, issued, threads, round++);
+  for (auto _ : state) state.SetIterationTime(Churn(store, issued, threads, round++));
+  state.SetItemsProcessed(state.iterations() * state.range(0));
+}
+
+// Registers "name/live:N/threads:T" with enough iterations to time at least 2 million tokens.
+void Register(const std::string& name, void (*workload)(benchmark::State&),
+              const std::vector<std::int64_t>& lives, const std::vector<std::int64_t>& threads);
+
+template <typename Subject>
+bool Compare(const std::string& store) {
+  Register("Consume/" + store, Consume<Subject>, {10'000, 100'000, 1'000'000, 10'000'000}, {1, 2});
+  Register("Consume/" + store, Consume<Subject>, {1'000'000}, {4, 8, 16, 64});
+  Register("Steady/" + store, Steady<Subject>, {1'000'000}, {1});
+  return true;
+}
+
+}  // namespace once::bench
+
+#endif  // ONCE_BENCH_TOKENS_WORKLOADS_H_
