@@ -22,7 +22,7 @@ def test_health_fails_while_a_full_store_refuses_writes(start):
     client = server.connect()
     token = client.call("ONCE.ISSUE", "ann", 600_000)
     assert http_get(port, "/health") == (200, "ok\n")
-    replies = (client.call("SET", key, "x" * 10_000) for key in range(10_000))
+    replies = (client.call("SET", key, "x" * 3000) for key in range(10_000))
     assert next(reply for reply in replies if isinstance(reply, Error)).text.startswith("OOM")
     status, reason = http_get(port, "/health")
     assert (status, reason[:3]) == (503, "OOM")

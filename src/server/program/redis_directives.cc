@@ -55,7 +55,7 @@ constexpr const char* kTuningNames =
     "loglevel lookahead masterauth masteruser max-new-* maxmemory-eviction-tenacity "
     "maxmemory-samples min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite "
     "oom-score-adj oom-score-adj-values pidfile prefetch-batch-max-size primaryauth primaryuser "
-    "proc-title-template propagation-error-behavior rdb-* rdbchecksum rdbcompression repl-* "
+    "proc-title-template propagation-error-behavior rdb-* rdbchecksum rdbcompression rdma-* repl-* "
     "replica-* sanitize-dump-payload server-cpulist server_cpulist set-max-* set-proc-title "
     "shutdown-on-sigint shutdown-on-sigterm slave-* slot-migration-* slowlog-* socket-mark-id "
     "stop-writes-on-bgsave-error stream-* supervised syslog-* tcp-backlog "
