@@ -28,13 +28,17 @@ enum class Topic : uint8_t { kChannel, kPattern };
 
 class Subscriber;
 
-// Thread-safe. Lock order: a Directory's mutex, then a Subscriber's.
+// Thread-safe. Lock order: the store's shards, the turn, a Directory's mutex, a Subscriber's.
 class Broker {
  public:
   explicit Broker(const Limits& limits) : limits_(limits) {}
 
   // The number of subscriptions that a message on `channel` would reach.
   size_t Count(std::string_view channel);
+
+  // Held from before a commit until its messages are published, this puts messages in the order of
+  // their commits.
+  std::unique_lock<std::mutex> TakeTurn() { return std::unique_lock(turn_); }
 
   // No subscriber may be sent the message before the journal has synced `position`.
   void Publish(std::string_view channel, std::string_view payload, internal::Position position);
@@ -59,6 +63,7 @@ class Broker {
 
   std::array<Directory, 64> channels_;
   Directory patterns_;
+  std::mutex turn_;
   const Limits& limits_;
   std::atomic<size_t> waiting_bytes_ = 0;
 };

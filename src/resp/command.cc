@@ -1,7 +1,11 @@
 #include "resp/command.h"
 
+#include <algorithm>
 #include <array>
+#include <string>
 #include <vector>
+
+#include "absl/strings/ascii.h"
 
 namespace once::resp {
 namespace {
@@ -60,6 +64,19 @@ const Table& TheTable() {
   return table;
 }
 
+void Help(Call& call) {
+  const std::span<const Command> subcommands = TheTable().Find(call.args[0])->subcommands;
+  call.reply.Array(subcommands.size());
+  for (const Command& subcommand : subcommands) {
+    std::string name = absl::AsciiStrToUpper(std::string(subcommand.name));
+    std::ranges::replace(name, '|', ' ');
+    call.reply.Status(Join({name, ": ", subcommand.summary}));
+  }
+}
+
+// Every command with subcommands has this one too, since Redis's error for an unknown one says so.
+constexpr Command kHelp = {"help", 2, 0, kNoKeys, Help, "Lists the subcommands."};
+
 }  // namespace
 
 std::span<const Command* const> AllCommands() { return TheTable().all(); }
@@ -70,7 +87,7 @@ const Command* FindCommand(Args args) {
   for (const Command& subcommand : command->subcommands) {
     if (Is(args[1], subcommand.name.substr(command->name.size() + 1))) return &subcommand;
   }
-  return nullptr;
+  return Is(args[1], kHelp.name) ? &kHelp : nullptr;
 }
 
 }  // namespace once::resp

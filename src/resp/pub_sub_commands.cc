@@ -54,6 +54,10 @@ void Unsubscribe(Call& call) {
 }
 
 void Publish(Call& call) {
+  // It is matched against every pattern.
+  if (call.args[1].size() > internal::kMaxKeyBytes) {
+    return call.reply.Error("ERR channel exceeds the limit of 64 KiB");
+  }
   call.reply.Integer(static_cast<int64_t>(call.unit.Publish(call.args[1], call.args[2])));
 }
 

@@ -1,6 +1,7 @@
 #include "resp/unit.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
@@ -23,6 +24,8 @@ void Unit::Run(const Command& command, Call& call) {
     held_ = Held::kWholeStore;
     command.run(call);
   }
+  std::unique_lock<std::mutex> turn;
+  if (!messages_.empty()) turn = service_.broker().TakeTurn();
   if (held_ == Held::kNothing) {
     transaction_.Rollback();  // The handler may have frozen its clock.
   } else if (state_ == State::kRunning) {
@@ -134,9 +137,9 @@ bool Unit::CheckSize(const Reply& reply) {
 
 size_t Unit::Publish(std::string_view channel, std::string_view payload) {
   const size_t audience = service_.broker().Count(channel);
-  // Whoever subscribes from now on cannot see these keys until the unit is over, so to them the
-  // message came first.
-  if (audience == 0 && held_ != Held::kNothing) return 0;
+  // Whoever subscribes from now on cannot see the unit's keys until it is over, so to them the
+  // message came first. A script that has yet to lock its keys cannot count on that.
+  if (audience == 0 && (!nested_ || held_ != Held::kNothing)) return 0;
   message_bytes_ += sizeof(Message) + channel.size() + payload.size();
   if (message_bytes_ > service_.settings().limits.transaction_bytes) {
     Abort(std::string(kTransactionTooLarge));

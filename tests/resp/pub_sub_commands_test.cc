@@ -97,9 +97,11 @@ TEST_F(PubSub, TheLimitOnAllSubscribersClosesOneThatLags) {
   EXPECT_NE(first.session().overflowed(), second.session().overflowed());
 }
 
-TEST_F(PubSub, SubscriptionsAreLimited) {
+TEST_F(PubSub, SubscriptionsAndChannelsAreLimited) {
   Start({.limits = {.subscription_bytes = 1000}});
   EXPECT_EQ(Run("SUBSCRIBE a b c d e"), Error("ERR too many subscriptions on this connection"));
+  EXPECT_EQ(Run({"PUBLISH", std::string(65'537, 'c'), "m"}),
+            Error("ERR channel exceeds the limit of 64 KiB"));
   EXPECT_EQ(Run("SUBSCRIBE a"), Confirmation("subscribe", "a", 1));
 }
 
@@ -118,6 +120,23 @@ TEST_F(PubSub, MessagesFromAnotherThreadArriveInOrderWhileOthersComeAndGo) {
   }
   publisher.join();
   EXPECT_EQ(received + listener.Read(), expected);
+}
+
+TEST_F(PubSub, RacingPublishersAreHeardInTheOrderOfTheirCommits) {
+  Run("SUBSCRIBE c");
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] {
+      Connection own(*this);
+      for (int i = 0; i < 5000; ++i) {
+        own.Run({"EVAL", "redis.call('publish', 'c', redis.call('incr', KEYS[1]))", "1", "n"});
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  const std::vector<std::string> heard = Bulks(connection().Read());
+  ASSERT_EQ(heard.size(), 3 * 20'000U);
+  for (size_t i = 1; i <= 20'000; ++i) ASSERT_EQ(heard[3 * i - 1], std::to_string(i));
 }
 
 }  // namespace

@@ -16,6 +16,12 @@ EXTREMES = [str(2**63 - 1), str(-(2**63))]
 NOT_NUMBERS = ["", "x", "1.5", "+1", " 1", "01", "-0", str(2**63)]
 PATTERNS = ["*", "a*", "?", "[ab]", "[^a]", "[b-a]*", "*b", "\\a", "[a", "token:*-*", "a\\", "[]"]
 CHANNELS = ["a", "ab", "news", "\x00\r\n"]
+SCRIPTS = [
+    "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end return 0",
+    "return {redis.pcall('incr', KEYS[1]), redis.pcall('getset', ARGV[2], ARGV[1])}",
+    "redis.call('set', KEYS[1], ARGV[1]) redis.call('publish', 'news', ARGV[1]) "
+    "return redis.pcall('hincrby', ARGV[2], 'f', 1)",
+]
 
 # Each lower-case word stands for a value from the method of that name. [A|B] is any number of
 # those options, in any order.
@@ -70,6 +76,7 @@ STORE = [
     "HEXISTS key field",
     "HINCRBY key field number",
     "HDEL key field [field]",
+    *["EVAL script 1 key value key"] * 3,
     "PUBLISH channel value",
     "PING [value]",
     "ECHO value",
@@ -109,8 +116,9 @@ class Commands:
     def for_store(self) -> list[str]:
         [group] = self.random.choices([STORE, TRANSACTIONS, RARE], [84, 12, 4])
         words = self._fill(self.random.choice(group))
-        # A damaged SCAN would page, and pages differ.
-        return self._damage(words) if self.random.random() < 0.08 and words[0] != "SCAN" else words
+        # Pages differ, and so does the wording of Lua's errors.
+        intact = words[0] in ("SCAN", "EVAL") or self.random.random() > 0.08
+        return words if intact else self._damage(words)
 
     def for_listener(self) -> list[str]:
         return self._fill(self.random.choice(LISTENER))
@@ -166,6 +174,9 @@ class Commands:
 
     def value(self) -> str:
         return self.random.choice(VALUES + EXTREMES)
+
+    def script(self) -> str:
+        return self.random.choice(SCRIPTS)
 
     def user(self) -> str:
         return "default"
