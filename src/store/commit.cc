@@ -117,6 +117,7 @@ void Transaction::Rollback() {
 
 void Transaction::End() {
   now_ = kNever;
+  horizon_ = kNever;
   grown_bytes_ = 0;
   written_bytes_ = 0;
   ignore_memory_limit_ = false;

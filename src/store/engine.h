@@ -50,6 +50,12 @@ class Engine {
   }
   [[gnu::always_inline]] void Prefetch(const Key& key) { table_.SpotOf(key.hash).Prefetch(); }
 
+  // Loads more, which pays when there is other work to do before the key's transaction.
+  [[gnu::always_inline]] void PrefetchEarly(const Key& key) {
+    table_.PrefetchWide(key);
+    __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
+  }
+
   // One round of giving back the memory of expired and deleted entries. One thread at a time.
   void Tidy();
 

@@ -31,7 +31,7 @@ LocalTokens::LocalTokens(std::unique_ptr<Engine> engine) : engine_(std::move(eng
 
 LocalTokens::~LocalTokens() {
   // A child has none of the engine's threads, and must leave the parent's files alone.
-  if (engine_->forked()) static_cast<void>(engine_.release());
+  if (engine_ != nullptr && engine_->forked()) static_cast<void>(engine_.release());
 }
 
 absl::Status LocalTokens::Issue(std::string_view owner, Millis ttl, std::span<Token> tokens,

@@ -19,7 +19,12 @@ Fields* FieldsOf(const Slot* slot) {
 }  // namespace
 
 bool Transaction::IsLive(const Slot& slot) {
-  return slot.near_deadline() == Slot::kFar || slot.near_deadline() >= now();
+  if (slot.near_deadline() == Slot::kFar) return true;
+  if (now_ == kNever) {
+    if (horizon_ == kNever) horizon_ = engine_.clock().Horizon();
+    if (slot.near_deadline() > horizon_) return true;
+  }
+  return slot.near_deadline() >= now();
 }
 
 Slot* Transaction::FindLive(const Key& key) {
@@ -33,7 +38,7 @@ std::optional<Entry> Transaction::Get(const Key& key) {
   return table_.codec().Unpack(*slot);
 }
 
-bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
+inline bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
   written_bytes_ += key_bytes + value_bytes + sizeof(Undo);
   if (key_bytes > kMaxKeyBytes) {
     failure_.Update(absl::InvalidArgumentError("key exceeds the limit of 64 KiB"));
@@ -45,9 +50,9 @@ bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
   return failure_.ok();
 }
 
-void Transaction::Write(Slot* slot, const Slot& entry) {
+[[gnu::flatten]] void Transaction::Write(Slot* slot, const Slot& entry) {
   if (slot == nullptr) {
-    table_.Insert(entry, now());
+    table_.Insert(entry, now_ == kNever ? 0 : now_);
     undos_.push_back({.before = {}, .after = entry});
     grown_bytes_ += Bytes(entry);
     return;
@@ -62,7 +67,7 @@ void Transaction::Write(Slot* slot, const Slot& entry) {
 }
 
 void Transaction::Put(const Key& key, std::string_view value, Millis deadline) {
-  if (deadline < now()) {
+  if (deadline != kNever && deadline < now()) {
     Erase(key);
   } else if (Admit(key.text.size(), value.size())) {
     Write(table_.Find(key), table_.codec().Pack(key, value, deadline));
@@ -121,7 +126,7 @@ bool Transaction::SetField(const Key& key, std::string_view name, std::string_vi
   }
   field_undos_.push_back({std::string(name), WriteField(slot, name, value)});
   undos_.push_back({.before = slot, .after = slot, .to_field = true});
-  if (logged()) effects_.SetField(key, name, value);
+  if (logged()) effects_.SetField(key, name, value, slot.deadline());
   return !field_undos_.back().value.has_value();
 }
 

@@ -11,6 +11,7 @@
 #ifndef ONCE_STORE_TRANSACTION_H_
 #define ONCE_STORE_TRANSACTION_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,7 +52,8 @@ class Transaction {
 
   // The time of the first call, which is frozen until the transaction ends.
   Millis now() {
-    if (now_ == kNever) now_ = engine_.clock().Now();
+    // An entry that was found live by the horizon stays so, however long the transaction takes.
+    if (now_ == kNever) now_ = std::min(engine_.clock().Now(), horizon_);
     return now_;
   }
   // Replay works at time 0, so that nothing expires before all of its effects are in.
@@ -139,6 +141,7 @@ class Transaction {
   Engine& engine_;
   Table& table_;
   Millis now_ = kNever;
+  Millis horizon_ = kNever;
   std::int64_t grown_bytes_ = 0;
   std::size_t written_bytes_ = 0;
   bool ignore_memory_limit_ = false;

@@ -23,8 +23,7 @@ unsigned Codec::PackKey(const Key& key) {
     return Slot::kShortKey + static_cast<unsigned>(key.text.size());
   }
   if (key.form == Key::Form::kUuid) {
-    const std::uint64_t hash = HashPrefix(key.prefix(), key.spelling);
-    if (const auto number = prefixes_.Intern(key.prefix(), key.spelling, hash)) {
+    if (const auto number = prefixes_.Intern(key.prefix(), key.spelling, key.prefix_hash)) {
       return Slot::kPrefixedKey + *number;
     }
   }

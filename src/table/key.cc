@@ -26,15 +26,15 @@ Hasher::Hasher(const Seeds& seeds)
 
 Key Hasher::MakeKey(Space space, std::string_view text) const {
   const std::size_t size = text.size();
-  const auto make = [&](Key::Form form, Spelling spelling, Bits bits, std::uint64_t domain) {
-    return Key{text, Hash(bits, domain), bits.hi, space, form, spelling};
+  const auto make = [&](Key::Form form, Bits bits) {
+    return Key{text, Hash(bits, ShortDomain(space, size)), bits.hi, 0, space, form, {}};
   };
   if (size == sizeof(Bits) && space == kRandomSpace) return MakeRandomKey(text.data());
   if (size <= sizeof(Bits)) {
     const Bits bits = size <= 8
                           ? Bits{LoadPadded(text), 0}
                           : Bits{Load<std::uint64_t>(text.data()), LoadPadded(text.substr(8))};
-    return make(Key::Form::kShort, {}, bits, ShortDomain(space, size));
+    return make(Key::Form::kShort, bits);
   }
   if (size >= kDashlessUuidSize) {
     Spelling spelling{.dashed = size >= kUuidSize && text[size - 13] == '-'};
@@ -42,17 +42,15 @@ Key Hasher::MakeKey(Space space, std::string_view text) const {
     const UuidReader uuid(text.data() + prefix.size(), spelling.dashed);
     spelling.upper = uuid.has_upper();
     if (uuid.valid() && !(spelling.upper && uuid.has_lower())) {
-      return make(Key::Form::kUuid, spelling, uuid.bits(),
-                  UuidDomain(space, HashPrefix(prefix, spelling)));
+      const std::uint64_t prefix_hash =
+          XXH3_64bits_withSeed(prefix.data(), prefix.size(), text_seed_) +
+          (spelling.size() + (spelling.upper ? 1 : 0)) * kSpaces;
+      const std::uint64_t hash = Hash(uuid.bits(), UuidDomain(space, prefix_hash));
+      return {text, hash, uuid.bits().hi, prefix_hash, space, Key::Form::kUuid, spelling};
     }
   }
   const XXH128_hash_t digest = XXH3_128bits_withSeed(text.data(), size, text_seed_);
-  return make(Key::Form::kLong, {}, {digest.low64, digest.high64}, ShortDomain(space, size));
-}
-
-std::uint64_t Hasher::HashPrefix(std::string_view prefix, Spelling spelling) const {
-  return XXH3_64bits_withSeed(prefix.data(), prefix.size(), text_seed_) +
-         (spelling.size() + (spelling.upper ? 1 : 0)) * kSpaces;
+  return make(Key::Form::kLong, {digest.low64, digest.high64});
 }
 
 Bits Hasher::Recover(std::uint64_t hash, std::uint64_t hi, std::uint64_t domain) const {

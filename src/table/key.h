@@ -24,6 +24,7 @@ struct Key {
   // Together these two stand for 16 bytes: the short text, the UUID, or a digest of the long text.
   std::uint64_t hash = 0;
   std::uint64_t hi = 0;
+  std::uint64_t prefix_hash = 0;  // Of a `kUuid` key.
   Space space{};
   Form form = Form::kShort;
   Spelling spelling;  // Of a `kUuid` key.
@@ -69,6 +70,7 @@ class Hasher {
     return {.text = {static_cast<const char*>(bytes), sizeof bits},
             .hash = bits.lo * first_,
             .hi = bits.hi,
+            .prefix_hash = 0,
             .space = kRandomSpace,
             .form = Key::Form::kShort,
             .spelling = {}};
@@ -81,7 +83,6 @@ class Hasher {
   static std::uint64_t UuidDomain(Space space, std::uint64_t prefix_hash) {
     return static_cast<std::uint64_t>(space) + prefix_hash;
   }
-  [[nodiscard]] std::uint64_t HashPrefix(std::string_view prefix, Spelling spelling) const;
 
   // The 16 bytes behind a key's `hash` and `hi`.
   [[nodiscard]] Bits Recover(std::uint64_t hash, std::uint64_t hi, std::uint64_t domain) const;

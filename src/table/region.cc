@@ -1,8 +1,10 @@
 #include "table/region.h"
 
+#include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 
@@ -19,13 +21,13 @@ std::size_t PhysicalMemoryBytes() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
-Region::Region() : capacity_(RoundUp(PhysicalMemoryBytes())) {
+Region::Region() : capacity_(RoundUp(PhysicalMemoryBytes())), huge_(kHugePage) {
   mapping_ = mmap(nullptr, capacity_ + kHugePage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping_ == MAP_FAILED) throw std::bad_alloc();
   const auto address = reinterpret_cast<std::uintptr_t>(mapping_);
   data_ = static_cast<std::byte*>(mapping_) + (RoundUp(address) - address);
-  // Both are advice. A small table keeps small pages, and a forked child has no use for a copy.
-  madvise(data_ + kHugePage, capacity_ - kHugePage, MADV_HUGEPAGE);
+  // Every `madvise` here is only advice. A forked child has no use for a copy.
+  madvise(data_, capacity_, MADV_NOHUGEPAGE);
   madvise(data_, capacity_, MADV_DONTFORK);
 }
 
@@ -47,13 +49,27 @@ void Region::Claim(std::size_t old_bytes, std::size_t new_bytes) {
   if (old_bytes != 0 && --claims_[old_bytes] == 0) claims_.erase(old_bytes);
 }
 
-void Region::Trim() {
-  // A page at a time, so that a growing shard never waits long for the mutex.
-  while (true) {
-    const std::lock_guard lock(mutex_);
-    if (claims_.empty() || backed_ == claims_.rbegin()->first) return;
-    backed_ -= kHugePage;
-    madvise(data_ + backed_, kHugePage, MADV_DONTNEED);
+// A page at a time, so that a growing shard never waits long for the mutex.
+bool Region::TrimPage() {
+  const std::lock_guard lock(mutex_);
+  if (backed_ == claims_.rbegin()->first) return false;
+  backed_ -= kHugePage;
+  huge_ = std::min(huge_, backed_);
+  madvise(data_ + backed_, kHugePage, MADV_NOHUGEPAGE);
+  madvise(data_ + backed_, kHugePage, MADV_DONTNEED);
+  return true;
+}
+
+void Region::Prepare(std::size_t bytes) {
+  bytes = std::min(bytes, capacity_);
+  Claim(prepared_, bytes);
+  prepared_ = bytes;
+  while (TrimPage()) continue;
+  // The first page stays small, and with it a small table.
+  for (const std::size_t end = backed_bytes(); huge_ < end; huge_ += kHugePage) {
+    for (const int advice : {MADV_HUGEPAGE, MADV_POPULATE_WRITE, MADV_COLLAPSE}) {
+      madvise(data_ + huge_, kHugePage, advice);
+    }
   }
 }
 

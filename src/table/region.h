@@ -10,8 +10,8 @@
 
 namespace once::internal {
 
-// Each user claims the region from its start up to some size. Memory backs the largest claim, in
-// huge pages where the kernel has them. Safe from any thread. Throws `std::bad_alloc`.
+// Each user claims the region from its start up to some size. Memory backs the largest claim.
+// Safe from any thread. Throws `std::bad_alloc`.
 class Region {
  public:
   Region();
@@ -24,15 +24,21 @@ class Region {
   // Replaces a claim; zero bytes is no claim. New memory reads as zeros.
   void Claim(std::size_t old_bytes, std::size_t new_bytes);
 
-  // Returns unclaimed memory to the kernel.
-  void Trim();
+  // Makes a claim of its own for `bytes`, returns unclaimed memory to the kernel, and backs the
+  // rest with huge pages. Clearing those can take milliseconds, so a user that gets to memory first
+  // is given small ones. One thread at a time.
+  void Prepare(std::size_t bytes);
 
   [[nodiscard]] std::size_t backed_bytes() const;
 
  private:
+  bool TrimPage();
+
   std::byte* data_;
   void* mapping_;
   std::size_t capacity_;
+  std::size_t prepared_ = 0;
+  std::size_t huge_;  // The end of the huge pages.
 
   mutable std::mutex mutex_;
   std::map<std::size_t, std::size_t> claims_;  // How many there are of each size.

@@ -17,7 +17,7 @@ Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& see
       codec_(seeds),
       wheel_(shard_count_, now) {
   for (std::uint32_t number = 0; number < shard_count_; ++number) {
-    region_.Claim(0, std::size_t{shard_count_} * kBlockBuckets * sizeof(Bucket));
+    region_.Claim(0, RegionBytes(1));
     shards_[number].number = number;
     shards_[number].due = {kNever};
     buckets_[number].Set(1);

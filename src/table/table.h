@@ -99,6 +99,16 @@ class Table {
     return {&shards_[number], &At(number, Home(hash, buckets)), number, buckets};
   }
 
+  // The spot, the bucket that takes its overflow, and the census.
+  [[gnu::always_inline]] void PrefetchWide(const Key& key) {
+    const Spot spot = SpotOf(key.hash);
+    spot.Prefetch();
+    const Bucket& next = At(spot.number, Home(key.hash, spot.buckets) + 1);
+    __builtin_prefetch(next.slots.data(), 1);
+    __builtin_prefetch(&next.slots[2], 1);
+    __builtin_prefetch(&spot.shard->census[static_cast<std::size_t>(key.space)], 1);
+  }
+
   static void Acquire(Shard& shard) {
     if (shard.lock.Acquire()) shard.contentions.Add(1);
   }
@@ -113,8 +123,8 @@ class Table {
     return false;
   }
 
-  // Frees expired entries and shrinks sparse shards, holding one lock at a time for a bounded step.
-  // One thread at a time may call it.
+  // Frees expired entries and shrinks sparse shards, holding one lock at a time for a bounded step,
+  // and readies memory if the table is growing. One thread calls it, once a tick of the wheel.
   void Reclaim(Millis now);
 
   // `expiring` is not known for `kRandomSpace`.
@@ -213,8 +223,11 @@ class Table {
     return *std::bit_cast<Bucket*>(std::bit_cast<std::uintptr_t>(&slot) & ~(sizeof(Bucket) - 1));
   }
 
+  static std::uint32_t Capacity(std::uint32_t buckets) {
+    return buckets * (Bucket::kSlots * 3 / 4);
+  }
   [[nodiscard]] bool IsFull(const Shard& shard) const {
-    return shard.size.get() >= buckets_[shard.number].get() * (Bucket::kSlots * 3 / 4);
+    return shard.size.get() >= Capacity(buckets_[shard.number].get());
   }
   void Account(Shard& shard, const Slot& slot, int sign);
   static std::int64_t UsedBytes(const Shard& shard) {
@@ -228,6 +241,7 @@ class Table {
   }
   void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline);
 
+  [[nodiscard]] std::size_t RegionBytes(std::uint32_t buckets) const;
   void Grow(Shard& shard, Millis now);
   void Resize(Shard& shard, std::uint32_t buckets);
   // Sweeps due blocks from `block` on, at most `limit` of them, and returns where it stopped.
@@ -245,6 +259,7 @@ class Table {
   std::int64_t reserve_step_;
   Codec codec_;
   Wheel wheel_;
+  std::uint32_t largest_size_ = 0;  // Of a shard, at the last `Reclaim`.
   // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
   alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <span>
+#include <tuple>
 
 #include "table/table.h"
 
@@ -27,44 +28,46 @@ void Table::Grow(Shard& shard, Millis now) {
   if (shard.size.get() == size) Resize(shard, Larger(buckets_[shard.number].get()));
 }
 
+std::size_t Table::RegionBytes(std::uint32_t buckets) const {
+  const std::size_t rows = (buckets + kBlockBuckets - 1) / kBlockBuckets;
+  return rows * shard_count_ * kBlockBuckets * sizeof(Bucket);
+}
+
 void Table::Resize(Shard& shard, std::uint32_t buckets) {
   const std::uint32_t number = shard.number;
   const std::uint32_t old_buckets = buckets_[number].get();
-  const auto blocks = [](std::uint32_t count) {
-    return (count + kBlockBuckets - 1) / kBlockBuckets;
-  };
-  const std::size_t row_bytes = std::size_t{shard_count_} * kBlockBuckets * sizeof(Bucket);
 
-  // Whatever can throw comes before the first change.
-  // A vector would zero it.
+  // Whatever can throw comes before the first change. A vector would zero `entries`.
   const auto entries = std::make_unique_for_overwrite<Slot[]>(shard.size.get() + 1);
-  std::vector<std::uint8_t> filled(buckets);
-  std::vector<Millis> due(blocks(buckets), kNever);
-  region_.Claim(blocks(old_buckets) * row_bytes, blocks(buckets) * row_bytes);
+  std::vector<std::uint16_t> filled(buckets);
+  std::vector<Millis> due(RegionBytes(buckets) / RegionBytes(1), kNever);
+  region_.Claim(RegionBytes(old_buckets), RegionBytes(buckets));
 
-  std::size_t count = 0;
+  Slot* end = entries.get();
+  const auto take = [&end](const Slot& slot) {
+    *end = slot;
+    end->meta &= ~Slot::kPassedMask;
+    end += slot.empty() ? 0 : 1;
+  };
   for (std::uint32_t index = 0; index < std::max(old_buckets, buckets); ++index) {
     // The hardware cannot guess where the next block is.
     const Bucket& ahead = At(number, index + kBlockBuckets);
     __builtin_prefetch(ahead.slots.data(), 1);
     __builtin_prefetch(&ahead.slots[2], 1);
-    for (Slot& slot : At(number, index).slots) {
-      if (index < old_buckets) {
-        entries[count] = slot;
-        count += slot.empty() ? 0U : 1U;
-      }
-      slot = {};
-    }
+    Bucket& bucket = At(number, index);
+    if (index < old_buckets) std::apply([&](auto&... slots) { (take(slots), ...); }, bucket.slots);
+    std::apply([](auto&... slots) { ((slots = {}), ...); }, bucket.slots);
   }
 
   buckets_[number].Set(buckets);
   const auto place = [&](const Slot& entry, std::uint32_t index) {
-    At(number, index).slots[filled[index]++].Assign(entry);
+    // Only a full bucket is ever passed, so there is no count to keep.
+    At(number, index).slots[filled[index]++] = entry;
     due[index / kBlockBuckets] = std::min(due[index / kBlockBuckets], Due(entry));
   };
   // Entries that fit their home go first, so that one from elsewhere never pushes them out.
   std::size_t homeless = 0;
-  for (const Slot& entry : std::span(entries.get(), count)) {
+  for (const Slot& entry : std::span(entries.get(), end)) {
     if (const std::uint32_t home = Home(entry.hash, buckets); filled[home] < Bucket::kSlots) {
       place(entry, home);
     } else {
@@ -139,7 +142,17 @@ void Table::Visit(Shard& shard, Millis now) {
 
 void Table::Reclaim(Millis now) {
   wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
-  region_.Trim();
+
+  // The first shard to grow touches every new row, so have them ready a few ticks ahead.
+  constexpr std::uint64_t kTicksAhead = 4;
+  std::uint32_t largest = 0;
+  for (const Shard& shard : shards_) largest = std::max(largest, shard.size.get());
+  const std::uint64_t expected =
+      largest + kTicksAhead * (largest - std::min(largest_size_, largest));
+  largest_size_ = largest;
+  std::uint32_t buckets = 1;
+  while (Capacity(buckets) < largest) buckets = Larger(buckets);
+  region_.Prepare(RegionBytes(Capacity(buckets) < expected ? Larger(buckets) : buckets));
 }
 
 }  // namespace once::internal
