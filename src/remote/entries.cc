@@ -63,7 +63,7 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
     Change change = rule(*current);
     const std::optional<internal::Event> event = change.event;
     if (change.kind == Change::Kind::kKeep) {
-      if (doubt.ok() || !current->exists) return event;
+      if (!current->exists || (doubt.ok() && !change.repeatable)) return event;
       change = Rewrite(*current);  // The rule may have found its own write, not yet replicated.
     }
 
