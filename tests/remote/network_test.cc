@@ -1,0 +1,174 @@
+// What a remote store does when the network lets it down. `store` is a second client, which
+// reaches the same server directly.
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "remote/proxy.h"
+#include "remote/stores.h"
+#include "remote/url.h"
+
+namespace once {
+namespace {
+
+using namespace std::chrono_literals;
+using Fault = Proxy::Fault;
+
+// Words that only a compare-and-swap has.
+constexpr char kPut[] = "\r\nput\r\n";
+constexpr char kErase[] = "\r\nerase\r\n";
+
+bool InDoubt(const absl::Status& status) {
+  return absl::IsUnavailable(status) &&
+         std::string(status.message()).ends_with("the write may have happened");
+}
+
+class Network : public StoreTest {
+ protected:
+  Network() {
+    // Loads the scripts, so that what gets lost is never a mere NOSCRIPT.
+    EXPECT_TRUE(store->tokens().Consume(Issue(), "ann").won());
+    EXPECT_TRUE(store->tokens().ConsumeMany({{Issue(), Issue()}}, "ann")[1].won());
+    EXPECT_TRUE(store->keys().Put("warm", "up").ok());
+  }
+
+  Proxy proxy{remote::ParseUrl(url())->address.port};
+  Store client = Connect(proxy.url(), options).value();
+  Request request = {.scope = "ann", .key = "order-7", .fingerprint = "5 apples", .lease = 1h};
+};
+INSTANTIATE_TEST_SUITE_P(Each, Network, testing::ValuesIn(RemoteStores()));
+
+TEST_P(Network, ALostReplyToAConsumeIsAnErrorAndIsNotResent) {
+  const Token token = Issue();
+  proxy.Strike(token.ToString(), Fault::kLoseReply);
+  const Outcome outcome = client.tokens().Consume(token, "ann");
+  EXPECT_TRUE(InDoubt(outcome.status())) << Show(outcome);
+  EXPECT_EQ(proxy.matches(), 1);
+  EXPECT_EQ(Show(client.tokens().Consume(token, "ann")), "refused");
+}
+
+TEST_P(Network, EveryOtherKindOfWriteIsAnErrorToo) {
+  proxy.Strike("claimed", Fault::kLoseReply);
+  EXPECT_TRUE(InDoubt(client.keys().Claim("claimed", 1h).status()));
+  proxy.Strike(kErase, Fault::kLoseReply);
+  EXPECT_TRUE(InDoubt(client.keys().GetAndDelete("claimed").status()));
+  proxy.Strike(kPut, Fault::kLoseCommand);
+  EXPECT_TRUE(InDoubt(client.records().Create("record", "v").status()));
+  EXPECT_EQ(store->records().Get("record").value(), std::nullopt);
+  proxy.Strike("ann", Fault::kLoseReply);
+  EXPECT_TRUE(InDoubt(client.tokens().Issue("ann", 1h).status()));
+  proxy.Strike("ann", Fault::kLoseReply);
+  for (const Outcome& outcome : client.tokens().ConsumeMany({{Issue(), Issue()}}, "ann")) {
+    EXPECT_TRUE(InDoubt(outcome.status()));
+  }
+}
+
+TEST_P(Network, AReadIsRepeated) {
+  proxy.Strike("warm", Fault::kLoseReply);
+  EXPECT_EQ(client.keys().Get("warm").value(), "up");
+  EXPECT_EQ(proxy.matches(), 2);
+}
+
+TEST_P(Network, ARequestIsSettledByItsAttempt) {
+  request.issued = true;
+  for (const Fault fault : {Fault::kLoseReply, Fault::kLoseCommand}) {
+    const std::string token = Issue().ToString();
+    request.key = token;
+    proxy.Strike(kPut, fault);
+    const Answer answer = client.requests().Run(request, [&] {
+      EXPECT_GT(proxy.matches(), 1);
+      proxy.Strike(kPut, fault);
+      return Report::Done("paid");
+    });
+    EXPECT_GT(proxy.matches(), 1);
+    EXPECT_EQ(answer.kind, Answer::Kind::kRan) << answer.status;
+    EXPECT_EQ(store->requests().Begin(request).answer.response, "paid");
+  }
+}
+
+TEST_P(Network, ALostBeginDoesNotTakeAnotherAttemptForItsOwn) {
+  std::optional<Admission> other;
+  proxy.Strike(kPut, Fault::kLoseCommand, [&] { other.emplace(store->requests().Begin(request)); });
+  const Admission mine = client.requests().Begin(request);
+  EXPECT_FALSE(mine.guard.has_value());
+  EXPECT_EQ(mine.answer.kind, Answer::Kind::kRunning);
+  proxy.HangUp();
+  EXPECT_EQ(Show(other.value().guard.value().Complete("paid")), "won");
+}
+
+TEST_P(Network, AFenceReadBeforeAnotherHolderCameAndWentIsNotUsed) {
+  std::atomic<std::uint64_t> between = 0;
+  proxy.Strike(kPut, Fault::kNone, [&] {
+    Lease lease = store->locks().Acquire("job", 1h).value();
+    between = lease.fence();
+    EXPECT_TRUE(lease.Release().won());
+  });
+  const Lease lease = client.locks().Acquire("job", 1h).value();
+  EXPECT_GT(between, 0);
+  EXPECT_GT(lease.fence(), between);
+}
+
+TEST_P(Network, ASilentServerTimesOut) {
+  options.timeout = 500ms;
+  const Store impatient = Connect(proxy.url(), options).value();
+  proxy.Strike("silent", Fault::kSwallow);
+  const absl::Status status = impatient.keys().Claim("silent", 1h).status();
+  EXPECT_TRUE(InDoubt(status)) << status;
+  EXPECT_NE(status.message().find("no answer within 500 ms"), absl::string_view::npos) << status;
+}
+
+TEST_P(Network, AConnectionClosedWhileIdleCostsNoWrite) {
+  proxy.HangUp();
+  EXPECT_EQ(Show(client.tokens().Consume(Issue(), "ann")), "won");
+}
+
+TEST_P(Network, AHangUpDuringALargeWriteRaisesNoSignal) {
+  proxy.Strike("large", Fault::kLoseCommand);
+  EXPECT_TRUE(InDoubt(client.keys().Claim("large", std::string(32 << 20, 'x')).status()));
+}
+
+TEST_P(Network, ThreadsShareABoundedPool) {
+  options.max_connections = 2;
+  const int before = proxy.connections();
+  const Store narrow = Connect(proxy.url(), options).value();
+  for (int round = 0; round < 10; ++round) {
+    EXPECT_EQ(CountWinners([&] { return narrow.tokens().Issue("ann", 1h).ok(); }), 6);
+  }
+  EXPECT_LE(proxy.connections() - before, 2);
+}
+
+TEST_P(Network, ACallbackMayDropTheLastHandle) {
+  options.max_connections = 1;
+  std::optional<Store> last = Connect(proxy.url(), options).value();
+  const Keys keys = last->keys();
+  std::promise<void> queued;
+  keys.Claim("first", 1h, [&](const Outcome&) {
+    queued.get_future().wait();
+    last.reset();
+  });
+  const auto second = Eventual<Outcome>([&](auto done) {
+    keys.Claim("second", 1h, std::move(done));
+    queued.set_value();
+  });
+  EXPECT_EQ(Show(second), "won");
+}
+
+TEST_P(Network, AForkedChildFailsAndLeavesTheParentsConnectionsAlone) {
+  const Token token = Issue();
+  ASSERT_TRUE(
+      Eventual<Outcome>([&](auto done) { store->keys().Claim("k", 1h, std::move(done)); }).won());
+  const pid_t child = fork();
+  if (child == 0) {
+    bool failed = absl::IsFailedPrecondition(store->tokens().Consume(token, "ann").status());
+    store->tokens().Consume(token, "ann", [&](const Outcome& late) { failed &= late.error(); });
+    store.reset();
+    _exit(failed ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(Show(store->tokens().Consume(token, "ann")), "won");
+}
+
+}  // namespace
+}  // namespace once
