@@ -37,7 +37,7 @@ inline void Batch::Add(size_t first_word) {
     command->ForEachKey(args, [&](std::string_view text) {
       // Made in place: copying a key that has just been written stalls on store forwarding.
       new (&keys_.emplace_back()) auto(engine_.MakeKey(internal::Database(database_), text));
-      engine_.Prefetch(keys_.back());
+      engine_.PrefetchEarly(keys_.back());
     });
     if (command->Has(kNamesToken)) {
       engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));

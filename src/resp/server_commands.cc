@@ -95,14 +95,16 @@ void WriteInfo(const Command& command, Reply& reply) {
 // Writes a pair of a map.
 void WriteDocs(const Command& command, Reply& reply) {
   reply.Bulk(command.name);
-  reply.Map(command.subcommands.empty() ? 3 : 4);
+  reply.Map(command.subcommands.empty() ? 4 : 5);
   reply.Bulk("summary");
   reply.Bulk(command.summary);
-  // redis-cli cannot show help without these two.
+  // redis-cli cannot show help without these three.
   reply.Bulk("since");
-  reply.Bulk(kRedisVersion);
+  reply.Bulk("0.1.0");
   reply.Bulk("group");
   reply.Bulk("generic");
+  reply.Bulk("arguments");
+  reply.Array(0);
   if (command.subcommands.empty()) return;
   reply.Bulk("subcommands");
   reply.Map(command.subcommands.size());

@@ -83,6 +83,7 @@ bool Unit::RunNested(const Command& command, Args args, Reply& reply, const Call
 
 bool Unit::RunNested(const Command& command, Call& call) {
   nested_ = true;
+  transaction_.now();  // Freezes the clock, so that no key expires between two commands.
   command.run(call);
   if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status()));
   return CheckSize(call.reply);
