@@ -17,7 +17,12 @@ class LocalBackend final : public LocalTokens {
   LocalBackend(const LocalBackend&) = delete;
   LocalBackend& operator=(const LocalBackend&) = delete;
 
-  ~LocalBackend() override { timer().Stop(); }
+  ~LocalBackend() override {
+    timer().Stop();
+    // The log's last callbacks may drop a guard, so this object must be whole while they run.
+    if (!engine_->forked()) std::default_delete<Engine>()(engine_.get());
+    static_cast<void>(engine_.release());
+  }
 
   absl::Status Update(Space space, std::string_view text, Rule rule, Position& position) override {
     if (engine_->forked()) return ForkedError();

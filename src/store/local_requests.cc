@@ -13,6 +13,19 @@ namespace {
 // A cursor is a shard's number and then this, which never changes for a key.
 std::uint32_t PlaceOf(std::uint64_t hash) { return static_cast<std::uint32_t>(hash); }
 
+// A request's value is too long for its slot, so it is in the box.
+RequestEntry EntryOf(const Slot& slot) {
+  return RequestEntry::Decode(slot.boxed() ? slot.box()->value() : std::string_view());
+}
+
+bool TryBriefly(Lock& lock) {
+  constexpr int kTries = 200;  // Longer than an ordinary operation holds it.
+  for (int i = 0; i < kTries; ++i) {
+    if (lock.TryAcquire()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 RequestKeys::RequestKeys(Engine& engine, std::string_view name, const IssuedToken* issued)
@@ -24,7 +37,9 @@ RequestKeys::RequestKeys(Engine& engine, std::string_view name, const IssuedToke
 }
 
 LocalRequests::LocalRequests(Engine& engine)
-    : engine_(engine), lists_(engine.table().shards().size()) {
+    : engine_(engine),
+      lists_(engine.table().shards().size()),
+      open_ones_expire_(engine.options().unknown_request_lifetime.has_value()) {
   Transaction transaction(engine);
   std::uint64_t cursor = 0;
   do {
@@ -33,6 +48,7 @@ LocalRequests::LocalRequests(Engine& engine)
     cursor = transaction.Scan(kRequestSpace, cursor, SIZE_MAX,
                               [&](Space, std::string_view name, const Entry& entry) {
                                 if (!RequestEntry::Decode(entry.value()).open()) return;
+                                if (entry.deadline() != kNever) open_ones_expire_ = true;
                                 const Key key = engine.MakeKey(kRequestSpace, name);
                                 list.marks.push_back({key.hash, key.hi});
                               });
@@ -79,15 +95,13 @@ absl::StatusOr<std::string> LocalRequests::Scan(Transaction& transaction, std::s
     for (const Mark& mark : marks) {
       const std::uint64_t at = shard << 32 | PlaceOf(mark.hash);
       const Slot* const slot = at >= from ? Find(mark, now) : nullptr;
-      if (slot == nullptr) continue;
-      const Entry entry = codec.Unpack(*slot);
-      if (!RequestEntry::Decode(entry.value()).UnknownAt(now)) continue;
+      if (slot == nullptr || !EntryOf(*slot).UnknownAt(now)) continue;
       if (visited++ >= kPageSize && at != last) return std::to_string(at);
       last = at;
       codec.UnpackKey(*slot, name);
       Current current;
       current.exists = true;
-      current.value = entry.value();
+      current.value = slot->box()->value();
       current.now = now;
       visit(name, current);
     }
@@ -100,6 +114,10 @@ void LocalRequests::Describe(Stats& stats) {
   Millis oldest_lapse = now;
   for (Shard& shard : engine_.table().shards()) {
     List& list = lists_[shard.number];
+    if (TryBriefly(shard.lock)) {
+      Prune(list, now);
+      shard.lock.Release();
+    }
     stats.unknown_requests += list.unknown.get();
     oldest_lapse = std::min(oldest_lapse, list.oldest_lapse.get());
   }
@@ -108,31 +126,34 @@ void LocalRequests::Describe(Stats& stats) {
 
 const Slot* LocalRequests::Find(const Mark& mark, Millis now) {
   const Slot* const found = engine_.table().Find(mark.hash, [&](const Slot& slot) {
-    return slot.hash == mark.hash && slot.hi == mark.hi && slot.space() == kRequestSpace;
+    return slot.hi == mark.hi && slot.space() == kRequestSpace;
   });
   return found != nullptr && found->near_deadline() >= now ? found : nullptr;
 }
 
 void LocalRequests::Prune(List& list, Millis now) {
-  constexpr std::size_t kSlack = 4;
+  constexpr std::size_t kSlack = 16;
   std::vector<Mark>& marks = list.marks;
+  for (const Mark& mark : marks) engine_.table().SpotOf(mark.hash).Prefetch();
+  std::erase_if(marks, [&](const Mark& mark) {
+    const Slot* const slot = Find(mark, now);
+    // Most are done, and their deadline usually shows it without a look at the value.
+    if (slot == nullptr || (!open_ones_expire_ && slot->near_deadline() != Slot::kFar)) return true;
+    return !EntryOf(*slot).open();
+  });
   // A key that was released and begun again is listed twice.
   std::ranges::sort(marks);
   marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
+  if (marks.capacity() > 4 * (marks.size() + kSlack)) marks.shrink_to_fit();
+
   std::uint64_t unknown = 0;
   Millis oldest_lapse = kNever;
-  std::erase_if(marks, [&](const Mark& mark) {
-    const Slot* const slot = Find(mark, now);
-    if (slot == nullptr) return true;
-    const Entry stored = engine_.table().codec().Unpack(*slot);
-    const RequestEntry entry = RequestEntry::Decode(stored.value());
-    if (entry.UnknownAt(now)) {
-      ++unknown;
-      oldest_lapse = std::min(oldest_lapse, entry.header.lease_end);
-    }
-    return !entry.open();
-  });
-  if (marks.capacity() > 8 * (marks.size() + kSlack)) marks.shrink_to_fit();
+  for (const Mark& mark : marks) {
+    const RequestEntry entry = EntryOf(*Find(mark, now));
+    if (!entry.UnknownAt(now)) continue;
+    ++unknown;
+    oldest_lapse = std::min(oldest_lapse, entry.header.lease_end);
+  }
   list.uses_until_pruning = static_cast<std::ptrdiff_t>(marks.size() + kSlack);
   list.unknown.Set(unknown);
   list.oldest_lapse.Set(oldest_lapse);

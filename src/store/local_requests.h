@@ -82,6 +82,7 @@ class LocalRequests {
 
   Engine& engine_;
   std::vector<List> lists_;
+  bool open_ones_expire_;  // By this run's options, or an earlier run's.
 };
 
 }  // namespace once::internal

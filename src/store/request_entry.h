@@ -4,7 +4,6 @@
 #ifndef ONCE_STORE_REQUEST_ENTRY_H_
 #define ONCE_STORE_REQUEST_ENTRY_H_
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -73,10 +72,10 @@ struct RequestEntry {
         sizeof header + fingerprint.size() + attempt.size() + note.size() + body.size();
     char* const begin = scratch.Reserve(size);
     std::memcpy(begin, &header, sizeof header);
-    char* end = std::ranges::copy(fingerprint, begin + sizeof header).out;
-    end = std::ranges::copy(attempt, end).out;
-    end = std::ranges::copy(note, end).out;
-    std::ranges::copy(body, end);
+    char* end = CopyTo(begin + sizeof header, fingerprint);
+    end = CopyTo(end, attempt);
+    end = CopyTo(end, note);
+    CopyTo(end, body);
     return {begin, size};
   }
 

@@ -1,6 +1,5 @@
 #include "store/request_name.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cstddef>
 
@@ -13,9 +12,9 @@ RequestName::RequestName(std::string_view scope, std::string_view key) {
   char* const begin = scratch_.Reserve(kMostDigits + scope.size() + key.size() + 2);
   char* end = std::to_chars(begin, begin + kMostDigits, scope.size()).ptr;
   *end++ = ':';
-  end = std::ranges::copy(scope, end).out;
+  end = CopyTo(end, scope);
   *end++ = ':';
-  std::ranges::copy(key, end);
+  CopyTo(end, key);
   if (key.size() == kUuidSize) {
     const UuidReader uuid(key.data(), true);
     if (uuid.has_upper() && uuid.valid()) WriteUuid(uuid.bits(), {.dashed = true}, end);

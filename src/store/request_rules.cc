@@ -100,7 +100,7 @@ Change RequestRules::Complete(const Current& current, string_view attempt,
   RequestEntry entry = RequestEntry::Decode(current.value);
   won_ = entry.attempt == attempt;
   if (!won_) return Counting(Event::kStaleCompletion);
-  if (entry.done()) return Change::Keep();
+  if (entry.done()) return {.repeatable = true};
   if (response && response->size() > Request::kMaxResponseBytes) response.reset();
   Change change = Finish(entry, current.now, response);
   change.ignores_memory_limit = !response;

@@ -50,6 +50,7 @@ struct Change {
   bool spends_token = false;  // Erases the update's token in the same atomic step.
   // The rule recognizes this write as its own when it sees it. So if the reply to the write is
   // lost, a backend may read again and rerun the rule. After any other write, that is an error.
+  // With `kKeep`, it means that the rule reports such an earlier write as a win.
   bool repeatable = false;
   std::optional<Event> event{};
 };

@@ -6,8 +6,12 @@
 #include <array>
 #include <cstddef>
 #include <string>
+#include <string_view>
 
 namespace once::internal {
+
+// Returns the end of the copy. GCC 12 makes a byte loop of `std::ranges::copy`.
+inline char* CopyTo(char* out, std::string_view text) { return out + text.copy(out, text.size()); }
 
 class Scratch {
  public:

@@ -1,0 +1,3 @@
+find_package(absl REQUIRED)
+
+once_test(requests_test absl::strings)
