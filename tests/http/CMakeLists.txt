@@ -1,0 +1,3 @@
+if(TARGET once::httplib)
+  once_test(http_test once::httplib)
+endif()
