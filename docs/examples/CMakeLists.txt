@@ -1,0 +1,26 @@
+find_package(absl REQUIRED)
+find_package(SQLite3)
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+
+# Builds an example that checks its own results, and runs it as a test.
+function(once_example name)
+  add_executable(${name}_example ${name}.cc)
+  once_target(${name}_example)
+  target_compile_options(${name}_example PRIVATE -O0)
+  target_link_libraries(${name}_example PRIVATE once::once)
+  add_test(NAME example.${name} COMMAND ${name}_example)
+endfunction()
+
+once_example(schemes)
+if(ASIO_INCLUDE_DIR)
+  once_example(coroutine)
+  target_include_directories(coroutine_example SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+endif()
+
+if(TARGET once::httplib AND SQLite3_FOUND)
+  add_executable(once-shop shop/main.cc shop/payments.cc shop/shop.cc)
+  once_target(once-shop)
+  target_compile_options(once-shop PRIVATE -O0)
+  target_compile_definitions(once-shop PRIVATE SHOP_PAGES="${CMAKE_CURRENT_SOURCE_DIR}/shop/pages")
+  target_link_libraries(once-shop PRIVATE once::httplib SQLite::SQLite3 absl::strings)
+endif()
