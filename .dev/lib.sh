@@ -128,15 +128,13 @@ build_and_test() {
 # fuzz FOLDER SECONDS [TARGET...]: runs each fuzz target of a libFuzzer build for that long, from
 # its stored corpus. An input that fails is saved in FOLDER/fuzz.
 fuzz() {
-  local name names=("${@:3}") dictionary
+  local name names=("${@:3}")
   ((${#names[@]})) || mapfile -t names < <(basename -s _fuzzer.cc tests/fuzz/*_fuzzer.cc)
   for name in "${names[@]}"; do
     mkdir -p "$1/fuzz/$name"
-    dictionary=()
-    [[ ! -e tests/fuzz/$name.dict ]] || dictionary=("-dict=tests/fuzz/$name.dict")
     say "fuzzing $name for $2 s"
-    "$1/bin/${name}_fuzzer" -max_total_time="$2" -timeout=60 -verbosity=0 -print_final_stats=1 \
-      -artifact_prefix="$1/fuzz/$name-" "${dictionary[@]}" "$1/fuzz/$name" "tests/fuzz/corpus/$name"
+    "$1/bin/${name}_fuzzer" -max_total_time="$2" -timeout=60 -verbosity=0 -print_funcs=0 \
+      -print_final_stats=1 -artifact_prefix="$1/fuzz/$name-" "$1/fuzz/$name" "tests/fuzz/corpus/$name"
   done
 }
 

@@ -115,6 +115,11 @@ class Server::Impl {
     if (const uint64_t lately = evicted - std::exchange(evictions_logged_, evicted)) {
       options_.log(absl::StrCat("closed ", lately, " client(s) to stay within maxmemory-clients"));
     }
+    const absl::Status writes = service_->engine().stats().write_status;
+    if (std::exchange(writes_logged_, writes.code()) != writes.code()) {
+      options_.log(writes.ok() ? "accepting writes again"
+                               : absl::StrCat("refusing writes: ", writes.message()));
+    }
   }
 
   void PostToAll(void (*edit)(server::Mail&)) {
@@ -150,6 +155,7 @@ class Server::Impl {
   // Used on the listeners' thread.
   size_t arrivals_ = 0;
   uint64_t evictions_logged_ = 0;
+  absl::StatusCode writes_logged_ = absl::StatusCode::kOk;
 };
 
 absl::StatusOr<Server> Server::Start(const Store& store, ServerOptions options) {

@@ -1,5 +1,6 @@
 """Starting, stopping and restarting the program."""
 
+import resource
 import signal
 import socket
 
@@ -143,3 +144,14 @@ def test_systemd_hears_when_it_is_ready_and_when_it_stops(start, tmp_path):
         assert manager.recv(64) == b"READY=1"
         assert server.stop() == 0
         assert manager.recv(64) == b"STOPPING=1"
+
+
+def test_a_full_disk_refuses_writes_and_loses_nothing_answered(start):
+    server = start()
+    client = server.connect()
+    assert client.call("SET", "answered", 1) == "OK"
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (1 << 16, resource.RLIM_INFINITY))
+    assert any(client.call("SET", key, "x" * 100_000) != "OK" for key in range(1000))
+    wait_until(lambda: "refusing writes" in server.log())
+    server.stop()
+    assert start().connect().call("GET", "answered") == b"1"

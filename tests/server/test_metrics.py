@@ -28,6 +28,7 @@ def test_health_fails_while_a_full_store_refuses_writes(start):
     assert (status, reason[:3]) == (503, "OOM")
     assert metrics(port)["once_refused_for_space_total"] == 1
     assert client.call("ONCE.CONSUME", token, "ann") == 1
+    wait_until(lambda: "refusing writes: OOM" in server.log())
     client.call("FLUSHALL")
     wait_until(lambda: http_get(port, "/health")[0] == 200)
 
