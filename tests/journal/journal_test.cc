@@ -1,0 +1,253 @@
+// The journal by itself: groups, threads, and what it makes of a folder's bytes.
+
+#include "journal/journal.h"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <latch>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "fixtures.h"
+#include "journal/compaction.h"
+
+namespace once::journal {
+namespace {
+
+using internal::Mentions;
+using Files = SimulatedDisk::Files;
+using Operation = SimulatedDisk::Operation;
+
+bool StartsWith(const std::string& text, const std::string& start) {
+  return text.starts_with(start);
+}
+
+class JournalTest : public testing::Test {
+ protected:
+  absl::StatusOr<std::unique_ptr<Journal>> Open(SimulatedDisk& disk) {
+    read_.clear();
+    return Journal::Open(disk.Mount(), options_, {.on_records = [this](std::string_view records) {
+                           read_ += records;
+                           return absl::OkStatus();
+                         }});
+  }
+
+  static void Commit(Journal& journal, const std::string& record) {
+    ASSERT_EQ(journal.Wait(journal.Append(record).value()), absl::OkStatus());
+  }
+
+  // A group of one block for each letter, and three groups to the first segment.
+  Files FilesWith(const std::string& letters) {
+    SimulatedDisk disk;
+    const std::unique_ptr<Journal> journal = Open(disk).value();
+    for (const char letter : letters) Commit(*journal, {letter});
+    return disk.files();
+  }
+
+  // "ab" in a snapshot of two groups, and "c" in the log.
+  Files CompactedFiles() {
+    SimulatedDisk disk(FilesWith("wxyz"));
+    const std::unique_ptr<Journal> journal = Open(disk).value();
+    Compaction compaction(*journal);
+    EXPECT_TRUE(compaction.Begin().ok());
+    EXPECT_TRUE(compaction.Add(std::string(100'000, 'a')).ok());
+    EXPECT_TRUE(compaction.Add("b").ok());
+    EXPECT_TRUE(compaction.Finish().ok());
+    EXPECT_TRUE(compaction.RemoveOneReplaced().value());
+    Commit(*journal, "c");
+    return disk.files();
+  }
+
+  // What the files open as, or the error. An error must leave them as they were.
+  std::string Recovered(const Files& files) {
+    SimulatedDisk disk(files);
+    const absl::Status status = Open(disk).status();
+    if (status.ok()) return read_;
+    EXPECT_TRUE(disk.files() == files);
+    return status.ToString();
+  }
+
+  static std::string DamageAt(const std::string& file, std::size_t offset) {
+    return "DATA_LOSS: disk/" + file + " is damaged at offset " + std::to_string(offset) + ":";
+  }
+
+  const std::string first_ = SegmentName(1);
+  const std::string second_ = SegmentName(2);
+  Options options_{.min_segment_bytes = 4 * kBlockBytes,
+                   .max_segment_bytes = 8 * kBlockBytes,
+                   .max_unsynced_bytes = 100};
+  SimulatedDisk disk_;
+  std::string read_;
+};
+
+TEST_F(JournalTest, GivesBackRecordsOfAnySizeInOrder) {
+  std::string all;
+  {
+    const std::unique_ptr<Journal> journal = Open(disk_).value();
+    for (const std::size_t size : {1, 4063, 4064, 4065, 12'256, 12'257, 100'000, 3}) {
+      const std::string record(size, static_cast<char>('a' + size % 26));
+      ASSERT_TRUE(journal->Append(record).ok());
+      all += record;
+    }
+  }
+  EXPECT_TRUE(Recovered(disk_.files()) == all);
+}
+
+TEST_F(JournalTest, DropsALastGroupThatIsTornZeroedOrCutShort) {
+  const Files whole = FilesWith("abc");
+  for (const std::size_t at : {0, 8, 32, 33, 4095}) {
+    Files files = whole;
+    files[first_][3 * kBlockBytes + at] ^= 1;
+    EXPECT_EQ(Recovered(files), "ab");
+    files[first_].resize(3 * kBlockBytes + at);
+    EXPECT_EQ(Recovered(files), "ab");
+    files[first_].resize(3 * kBlockBytes);
+    files[first_].resize(9 * kBlockBytes + at);
+    EXPECT_EQ(Recovered(files), "ab");
+  }
+}
+
+TEST_F(JournalTest, GoesOnAfterATornTail) {
+  Files files = FilesWith("abc");
+  files[first_][3 * kBlockBytes + 32] ^= 1;
+  SimulatedDisk disk(files);
+  Commit(*Open(disk).value(), "d");
+  EXPECT_EQ(Recovered(disk.files()), "abd");
+}
+
+TEST_F(JournalTest, RefusesDamageBeforeGoodDataByFileAndOffset) {
+  const Files whole = FilesWith("abcde");
+  for (const auto& [file, block] :
+       {std::pair(first_, 0), {first_, 1}, {first_, 2}, {first_, 3}, {second_, 0}, {second_, 1}}) {
+    const std::size_t offset = block * kBlockBytes;
+    for (const std::size_t at : {0, 17, 24, 32, 4095}) {
+      Files files = whole;
+      files[file][offset + at] ^= 1;
+      EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(file, offset));
+    }
+    Files files = whole;
+    files[file].replace(offset, kBlockBytes, kBlockBytes, '\0');
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(file, offset));
+  }
+}
+
+TEST_F(JournalTest, ATornGroupProvesThatTheOneBeforeItWasSynced) {
+  Files files = FilesWith("abc");
+  files[first_][2 * kBlockBytes + 32] ^= 1;
+  files[first_][3 * kBlockBytes + 32] ^= 1;
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 2 * kBlockBytes));
+}
+
+TEST_F(JournalTest, AGroupFromAnotherFileIsNotAGroup) {
+  Files files = FilesWith("ab");
+  files[first_].replace(3 * kBlockBytes, kBlockBytes, FilesWith("xyz")[first_], 3 * kBlockBytes);
+  EXPECT_EQ(Recovered(files), "ab");
+}
+
+TEST_F(JournalTest, RefusesAFolderThatLacksAFileOrHasOneTwice) {
+  for (const std::string& name : {first_, second_}) {
+    Files files = FilesWith("abcdefghi");
+    files.erase(name);
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(name, 0));
+  }
+  Files files = FilesWith("abcd");
+  files[second_] = files[first_];
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(second_, 0));
+
+  files = CompactedFiles();
+  EXPECT_PRED2(StartsWith, Recovered({*files.find(kSnapshotName)}), DamageAt(second_, 0));
+  files.erase(kSnapshotName);
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 0));
+}
+
+TEST_F(JournalTest, ASnapshotHasNoTornTail) {
+  const Files whole = CompactedFiles();
+  EXPECT_TRUE(Recovered(whole) == std::string(100'000, 'a') + "bc");
+  const std::size_t last = whole.at(kSnapshotName).size() - kBlockBytes;
+  for (const std::size_t offset : {kBlockBytes, last}) {
+    Files files = whole;
+    files[kSnapshotName][offset + 32] ^= 1;
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(kSnapshotName, offset));
+    files[kSnapshotName].resize(offset);
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(kSnapshotName, offset));
+  }
+}
+
+TEST_F(JournalTest, RefusesANewerFormatByName) {
+  Files files = FilesWith("a");
+  files[first_][8] = 2;
+  EXPECT_PRED2(StartsWith, Recovered(files),
+               "FAILED_PRECONDITION: disk/0000000001.log has format version 2");
+}
+
+TEST_F(JournalTest, LeavesOtherFilesAlone) {
+  Files files = FilesWith("a");
+  files["2.log"] = files["notes.txt"] = "mine";
+  SimulatedDisk disk(files);
+  ASSERT_TRUE(Open(disk).ok());
+  EXPECT_EQ(disk.files().at("2.log"), "mine");
+  EXPECT_EQ(disk.files().at("notes.txt"), "mine");
+}
+
+TEST_F(JournalTest, IsCongestedUntilTheBacklogIsSynced) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  ASSERT_TRUE(journal->Append(std::string(100, 'a')).ok());
+  EXPECT_FALSE(journal->congested());
+  const Position position = journal->Append("b").value();
+  EXPECT_TRUE(journal->congested());
+  ASSERT_TRUE(journal->Wait(position).ok());
+  EXPECT_FALSE(journal->congested());
+}
+
+TEST_F(JournalTest, AppendsMadeDuringASyncShareTheNext) {
+  std::atomic<int> syncs = 0;
+  std::latch syncing(1);
+  std::latch appended(8);
+  disk_.set_hook([&](Operation operation, const std::string& file) {
+    if (operation == Operation::kSync && file == first_ && syncs++ == 0) {
+      syncing.count_down();
+      appended.wait();
+    }
+    return absl::OkStatus();
+  });
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  std::vector<std::jthread> threads;
+  threads.emplace_back([&] { Commit(*journal, "a"); });
+  syncing.wait();
+  for (int thread = 0; thread < 8; ++thread) {
+    threads.emplace_back([&] {
+      const Position position = journal->Append("b").value();
+      appended.count_down();
+      EXPECT_TRUE(journal->Wait(position).ok());
+      EXPECT_EQ(syncs, 2);
+    });
+  }
+}
+
+TEST_F(JournalTest, AFailedSyncFailsEveryWaiterAndEveryLaterCall) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  Commit(*journal, "a");
+  disk_.set_hook([](Operation operation, const std::string&) {
+    return operation == Operation::kSync ? absl::UnknownError("I/O error") : absl::OkStatus();
+  });
+  const Position position = journal->Append("b").value();
+  absl::Status called;
+  journal->OnSynced(position, [&](const absl::Status& status) { called = status; });
+  {
+    std::vector<std::jthread> threads(4);
+    for (auto& thread : threads) {
+      thread = std::jthread([&] { EXPECT_TRUE(absl::IsUnavailable(journal->Wait(position))); });
+    }
+  }
+  disk_.set_hook(nullptr);
+  journal->FinishCallbacks();
+  EXPECT_TRUE(Mentions(called, "may or may not"));
+  EXPECT_TRUE(Mentions(journal->health(), "I/O error"));
+  EXPECT_FALSE(journal->Wait(position).ok());
+  EXPECT_FALSE(journal->Append("c").ok());
+}
+
+}  // namespace
+}  // namespace once::journal

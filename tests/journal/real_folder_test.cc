@@ -1,0 +1,182 @@
+// Durable stores on the real file system, through the public API.
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "fixtures.h"
+#include "once/recovery.h"
+
+namespace once::internal {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = std::filesystem;
+
+class RealFolder : public testing::Test {
+ protected:
+  [[nodiscard]] Store Open() const { return Store::Open(folder_.path()).value(); }
+  [[nodiscard]] Store OpenWithoutThreads() const {
+    auto folder = journal::OpenFolder(folder_.path(), journal::Access::kWrite).value();
+    return MakeLocalStore(OpenEngine(std::move(folder), {}, {.journal = {}}).value());
+  }
+
+  // Flips a bit of the first copy of `text` in the folder, and says where its block is.
+  [[nodiscard]] std::string Damage(const std::string& text) const {
+    for (auto [name, bytes] : folder_.Read()) {
+      const std::size_t at = bytes.find(text);
+      if (at == std::string::npos) continue;
+      bytes[at] ^= 1;
+      folder_.Write({{name, bytes}});
+      return name + " is damaged at offset " + std::to_string(at - at % journal::kBlockBytes);
+    }
+    return "nothing was damaged";
+  }
+
+  ScratchFolder folder_;
+};
+
+TEST_F(RealFolder, ASpentTokenStaysSpentAndAClaimStaysClaimed) {
+  const std::string owner = "an owner that is kept as a hash";
+  const std::vector<Token> tokens = Open().tokens().IssueMany(owner, 1h, 2).value();
+  EXPECT_TRUE(Open().tokens().Consume(tokens[0], owner).won());
+  EXPECT_TRUE(Open().keys().Claim("order", 1h).won());
+  const Store store = Open();
+  EXPECT_TRUE(store.tokens().Consume(tokens[0], owner).refused());
+  EXPECT_TRUE(store.tokens().Consume(tokens[1], owner).won());
+  EXPECT_TRUE(store.keys().Claim("order", 1h).refused());
+  EXPECT_TRUE(store.stats().durable);
+}
+
+TEST_F(RealFolder, IsCreatedWithItsParentsAndIsPrivate) {
+  const Store store = Store::Open(folder_.path() / "a/b/").value();
+  ASSERT_TRUE(Store::Open(folder_.path() / "a/c")->keys().Put("k", "v").ok());
+  const auto others = [](const fs::path& path) {
+    return fs::status(path).permissions() & ~fs::perms::owner_all;
+  };
+  EXPECT_EQ(others(folder_.path() / "a/b"), fs::perms::none);
+  for (const auto& entry : fs::directory_iterator(folder_.path() / "a/c")) {
+    EXPECT_EQ(others(entry), fs::perms::none) << entry;
+  }
+}
+
+TEST_F(RealFolder, NamesAPathThatCannotBeAFolder) {
+  folder_.Write({{"file", "text"}});
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path() / "file").status(), "file: Not a directory"));
+  EXPECT_TRUE(absl::IsInvalidArgument(Store::Open("").status()));
+}
+
+TEST_F(RealFolder, RefusesASecondStoreAndTheToolsWhileOpen) {
+  const Store store = Open();
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "is in use"));
+  EXPECT_TRUE(Mentions(CheckStore(folder_.path()).status(), "is in use"));
+  EXPECT_TRUE(Mentions(SalvageStore(folder_.path()).status(), "is in use"));
+  EXPECT_TRUE(store.keys().Claim("k", 1h).won());
+}
+
+bool HoldsAFileIn(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd")) {
+    if (fs::read_symlink(entry).string().starts_with(fs::canonical(folder).string())) return true;
+  }
+  return false;
+}
+
+TEST_F(RealFolder, AForkedChildNeitherKeepsNorDisturbsIt) {
+  // With no threads, since a sanitizer's allocator may be left locked by a fork among them.
+  std::optional<Store> store = OpenWithoutThreads();
+  ASSERT_TRUE(HoldsAFileIn(folder_.path()));
+  const SimulatedDisk::Files before = folder_.Read();
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool refused = store->keys().Claim("k", 1h).error() && !HoldsAFileIn(folder_.path());
+    store.reset();
+    _exit(refused && Mentions(CheckStore(folder_.path()).status(), "is in use") ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(folder_.Read() == before);
+  EXPECT_TRUE(store->keys().Claim("k", 1h).won());
+}
+
+TEST_F(RealFolder, CheckFindsWhatOpenWouldAndChangesNothing) {
+  EXPECT_TRUE(absl::IsNotFound(CheckStore(folder_.path()).status()));
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+  ASSERT_TRUE(Open().keys().Put("the last write", "v").ok());
+  EXPECT_EQ(CheckStore(folder_.path())->torn_bytes, 0);
+
+  SimulatedDisk::Files files = folder_.Read();
+  files.begin()->second += "torn";
+  folder_.Write(files);
+  EXPECT_EQ(CheckStore(folder_.path())->torn_bytes, 4);
+  EXPECT_TRUE(folder_.Read() == files);
+
+  const std::string place = Damage("the last write");
+  files = folder_.Read();
+  EXPECT_TRUE(Mentions(CheckStore(folder_.path()).status(), place));
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), place));
+  EXPECT_TRUE(folder_.Read() == files);
+}
+
+TEST_F(RealFolder, SalvageDropsWhatMayHaveBeenSpentAndListsTheClaims) {
+  std::array<Token, 2> tokens;
+  {
+    const Store store = Open();
+    tokens[0] = store.tokens().Issue("owner", 1h).value();
+    for (const char* key : {"old\nclaim", "rewritten"})
+      ASSERT_TRUE(store.keys().Put(key, "1").ok());
+    ASSERT_TRUE(store.keys().Put("last damaged", "1").ok());
+    tokens[1] = store.tokens().Issue("owner", 1h).value();
+    ASSERT_TRUE(store.keys().Put("rewritten", "2").ok());
+  }
+  EXPECT_TRUE(SalvageStore(folder_.path())->damage.empty());
+  const std::string place = Damage("last damaged");
+  const SimulatedDisk::Files damaged = folder_.Read();
+
+  const SalvageReport report = SalvageStore(folder_.path()).value();
+  EXPECT_NE(report.ToString().find(place), std::string::npos);
+  EXPECT_EQ(report.entries_kept, 2);
+  EXPECT_EQ(report.entries_dropped, 2);
+  ASSERT_EQ(report.warnings.size(), 1);
+  const SimulatedDisk::Files evidence = ReadFolder(report.evidence);
+  for (const auto& [name, bytes] : damaged) EXPECT_TRUE(evidence.at(name) == bytes) << name;
+  EXPECT_NE(evidence.at("dropped.txt").find("\ndb0 \"old\\nclaim\"\n"), std::string::npos);
+
+  const Store store = Open();
+  EXPECT_TRUE(store.tokens().Consume(tokens[0], "owner").refused());
+  EXPECT_TRUE(store.tokens().Consume(tokens[1], "owner").won());
+  EXPECT_EQ(store.keys().Get("rewritten").value(), "2");
+}
+
+TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
+  std::vector<Token> tokens;
+  for (int run = 0; run < 2; ++run) {
+    const Store store = OpenWithoutThreads();
+    tokens.push_back(store.tokens().Issue("owner", 1h).value());
+    ASSERT_TRUE(run > 0 || Compact(store).ok());
+    ASSERT_TRUE(store.tokens().Consume(tokens.back(), "owner").won());
+  }
+  const SimulatedDisk::Files whole = folder_.Read();
+  for (const auto& [name, bytes] : whole) {
+    for (std::size_t offset = 0; offset < bytes.size(); offset += journal::kBlockBytes) {
+      SimulatedDisk::Files files = whole;
+      files[name].replace(offset, journal::kBlockBytes, journal::kBlockBytes, 'x');
+      const ScratchFolder copy;
+      copy.Write(files);
+      ASSERT_EQ(SalvageStore(copy.path()).status(), absl::OkStatus());
+      const Store store = Store::Open(copy.path()).value();
+      for (const Token& token : tokens) {
+        EXPECT_TRUE(store.tokens().Consume(token, "owner").refused()) << name << " " << offset;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace once::internal
