@@ -115,8 +115,7 @@ void GroupBuffer::Add(std::string_view record) {
     if (record_bytes_ > 0) std::memcpy(larger.get(), data(), kHeaderBytes + record_bytes_);
     blocks_ = std::move(larger);
   }
-  std::ranges::copy(record, data() + kHeaderBytes + record_bytes_);
-  record_bytes_ += record.size();
+  record_bytes_ += record.copy(data() + kHeaderBytes + record_bytes_, record.size());
 }
 
 std::string_view GroupBuffer::Seal(std::uint64_t file_id, std::uint64_t number) {

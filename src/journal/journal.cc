@@ -11,6 +11,8 @@ namespace once::journal {
 namespace {
 
 constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
+// A caller that never looks at `congested`, such as one huge batch, is held up at this multiple.
+constexpr std::uint64_t kHardLimitFactor = 16;
 
 absl::Status SyncFile(Folder& folder, const std::string& name) {
   const absl::StatusOr<std::unique_ptr<File>> file = folder.Open(name);
@@ -70,6 +72,11 @@ Journal::~Journal() {
 }
 
 absl::StatusOr<Position> Journal::Append(std::string_view record) {
+  while (unsynced_bytes_.load(std::memory_order_relaxed) >
+         kHardLimitFactor * options_.max_unsynced_bytes) [[unlikely]] {
+    if (absl::Status written = Wait(std::min(synced() + 1, appended())); !written.ok())
+      return written;
+  }
   std::unique_lock lock(mutex_);
   while (refusal_.ok() && !MakeRoom(record.size())) {
     const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record.size());

@@ -54,7 +54,7 @@ class Journal {
 
   // Accepts a record, which nothing writes until someone waits for it or for a later one. An error
   // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
-  // waits for the disk only if the space prepared ahead has run out.
+  // waits for the disk only if the space prepared ahead has run out, or far past `congested`.
   absl::StatusOr<Position> Append(std::string_view record);
 
   // Returns once everything up to `position` is on disk. After an error it may or may not be, and

@@ -20,6 +20,11 @@ struct Anchor {
   Bits boot_id;  // Zero if it is not known.
   Bits owner_secret;
   std::uint64_t highest_fence = 0;
+
+  // Whether the times are between 1970 and 2116, so that sums of them cannot overflow.
+  [[nodiscard]] bool plausible() const {
+    return (store_nanos | wall_nanos | boot_nanos) >> 62 == 0;
+  }
 };
 static_assert(sizeof(Anchor) == 64);
 

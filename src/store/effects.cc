@@ -62,7 +62,7 @@ class Reader {
     if (number % kKeyForms == 0) return text;
     const Spelling spelling = SpellingOf(number % kKeyForms);
     buffer.resize(text.size() + spelling.size());
-    char* const uuid = std::ranges::copy(text, buffer.data()).out;
+    char* const uuid = buffer.data() + text.copy(buffer.data(), text.size());
     WriteUuid(Plain<Bits>(), spelling, uuid);
     uuid_ = {uuid, spelling.size()};
     return buffer;
@@ -137,14 +137,14 @@ class Effects::Writer {
 
  private:
   Writer& Bytes(std::string_view bytes) {
-    next_ = std::ranges::copy(bytes, next_).out;
+    next_ += bytes.copy(next_, bytes.size());
     return *this;
   }
 
   [[gnu::noinline]] void Grow(std::size_t needed) {
     const std::size_t capacity = std::max(needed, 2 * effects_.capacity_);
     auto larger = std::make_unique_for_overwrite<char[]>(capacity);
-    std::ranges::copy(effects_.bytes(), larger.get());
+    effects_.bytes().copy(larger.get(), effects_.size_);
     effects_.bytes_ = std::move(larger);
     effects_.capacity_ = capacity;
   }
@@ -210,7 +210,7 @@ void Effects::Note(const Anchor& anchor) {
       break;
     case EffectKind::kAnchor:
       effect.anchor = reader.Plain<Anchor>();
-      break;
+      return reader.ok() && effect.anchor.plausible();
     case EffectKind::kErase:
     case EffectKind::kClear:
       break;

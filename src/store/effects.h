@@ -39,8 +39,7 @@ class Effects {
   void NewHash(const Key& key) { Erase(key); }
   // Makes the key a hash if it is not one. The deadline is the whole hash's: replay over a later
   // state may empty a hash that never was empty, and the next field must bring it all back.
-  void SetField(const Key& key, std::string_view name, std::string_view value,
-                Millis deadline = kNever);
+  void SetField(const Key& key, std::string_view name, std::string_view value, Millis deadline);
   // Erasing a hash's last field erases the key.
   void EraseField(const Key& key, std::string_view name);
   void Clear(Space space);

@@ -18,8 +18,8 @@ class Log {
  public:
   virtual ~Log() = default;
 
-  // Adds one transaction's effects as an atomic unit. Called under shard locks, so it never waits
-  // for the disk. After an error, nothing was added.
+  // Adds one transaction's effects as an atomic unit. Called under shard locks, so it waits for
+  // the disk only when that has fallen far behind. After an error, nothing was added.
   virtual absl::StatusOr<Position> Append(std::string_view effects) = 0;
 
   // Not OK once a sync has failed, and from then on. Cheap, since every commit asks.

@@ -13,6 +13,7 @@
 #include "once/recovery.h"
 #include "store/durable_log.h"
 #include "store/replay.h"
+#include "store/request_entry.h"
 
 namespace once {
 namespace internal {
@@ -45,7 +46,10 @@ std::string Utc(const char* format, std::int64_t wall_nanos) {
 
 // Whether an out-of-date entry can only make its callers wait or be refused. Any other may be a
 // permission that the unreadable writes used up.
-bool HarmlessIfStale(Space space) { return space == kRequestSpace || space == kLockSpace; }
+bool HarmlessIfStale(Space space, const Entry& entry) {
+  return space == kLockSpace ||
+         (space == kRequestSpace && !RequestEntry::Decode(entry.value()).released());
+}
 
 class Salvage {
  public:
@@ -120,7 +124,7 @@ class Salvage {
     Effects erasures;
     Effects listed;
     ForEach(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
-      if (HarmlessIfStale(space)) return;
+      if (HarmlessIfStale(space, entry)) return;
       const Key key = engine_.MakeKey(space, text);
       erasures.Erase(key);
       listed.Put(key, "", entry.deadline());
@@ -156,6 +160,7 @@ class Salvage {
   }
 
   // Leaves out what has expired or been written again since, and tokens, which are not claims.
+  // A request that was dropped had been released, and so stood for a token.
   bool ListDropped(const fs::path& path) {
     std::ofstream out(path);
     for (const std::string& warning : report_.warnings) out << "# " << warning << '\n';
@@ -165,7 +170,7 @@ class Salvage {
       kept.Lock(key);
       if (kept.Contains(key)) return;
       ++report_.entries_dropped;
-      if (space == kTokenSpace) return;
+      if (space == kTokenSpace || space == kRequestSpace) return;
       const int database = static_cast<int>(space) - static_cast<int>(Database(0));
       out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
           << absl::CHexEscape(std::string(text)) << "\"\n";
