@@ -201,6 +201,12 @@ TEST_F(JournalTest, IsCongestedUntilTheBacklogIsSynced) {
   EXPECT_FALSE(journal->congested());
 }
 
+TEST_F(JournalTest, HoldsUpACallerThatIgnoresCongestion) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  for (int i = 0; i < 100; ++i) ASSERT_TRUE(journal->Append(std::string(100, 'a')).ok());
+  EXPECT_GE(Recovered(disk_.files()).size(), 80 * 100);
+}
+
 TEST_F(JournalTest, AppendsMadeDuringASyncShareTheNext) {
   std::atomic<int> syncs = 0;
   std::latch syncing(1);

@@ -154,6 +154,22 @@ TEST_F(RealFolder, SalvageDropsWhatMayHaveBeenSpentAndListsTheClaims) {
   EXPECT_EQ(store.keys().Get("rewritten").value(), "2");
 }
 
+TEST_F(RealFolder, SalvageKeepsRequestsUnlessTheyMayRunAgain) {
+  const Request done{.scope = "user", .key = "done", .fingerprint = "f"};
+  const std::string token = Open().tokens().Issue("user", 1h)->ToString();
+  const Request released{.scope = "user", .key = token, .fingerprint = "f", .issued = true};
+  {
+    const Store store = Open();
+    ASSERT_TRUE(store.requests().Begin(done).guard->Complete("paid").won());
+    ASSERT_TRUE(store.requests().Begin(released).guard->Release().won());
+    ASSERT_TRUE(store.keys().Put("unreadable", "1").ok());
+  }
+  static_cast<void>(Damage("unreadable"));
+  ASSERT_TRUE(SalvageStore(folder_.path()).ok());
+  EXPECT_EQ(Open().requests().Begin(done).answer.response, "paid");
+  EXPECT_EQ(Open().requests().Begin(released).answer.kind, Answer::Kind::kInvalid);
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
