@@ -51,7 +51,7 @@ TEST_F(SandboxTest, OneScriptCannotChangeWhatTheNextSees) {
   const std::string read_only = "Attempt to modify a readonly table";
   ExpectErrors({
       {"leak = 1", read_only},
-      {"redis = nil", read_only},
+      {"pairs = nil", read_only},
       {"_G.leak = 1", read_only},
       {"redis.call = nil", read_only},
       {"string.leak = 1", read_only},
@@ -66,7 +66,7 @@ TEST_F(SandboxTest, OneScriptCannotChangeWhatTheNextSees) {
       {"getmetatable('').__index.leak = 1", "attempt to index"},
       {"collectgarbage('stop')", "invalid option"},
   });
-  Eval("KEYS.leak = 1 ARGV[1] = 1 setmetatable(KEYS, {}) redis.setresp(3)");
+  Eval("KEYS.leak = 1 ARGV[1] = 1 setmetatable(KEYS, {}) redis.setresp(3) redis = nil");
   EXPECT_EQ(Eval("return KEYS.leak or ARGV[1] or getmetatable(KEYS) or 'clean'"), Bulk("clean"));
   EXPECT_EQ(Eval("return redis.call('get', 'k') == false"), Integer(1));
 

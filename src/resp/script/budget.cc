@@ -28,12 +28,9 @@ std::chrono::milliseconds Deadline::Now() {
 }
 
 Budget::Budget(lua_State* lua)
-    : lua_(lua), allocator_(lua_getallocf(lua, &allocator_state_)), memory_bytes_(BytesInUse(lua)) {
+    : lua_(lua), allocator_(lua), memory_bytes_(BytesInUse(lua)) {
   lua_setallocf(lua_, Allocate, this);
 }
-
-// LuaJIT returns its arena to the system only if it closes with its own allocator.
-Budget::~Budget() { lua_setallocf(lua_, allocator_, allocator_state_); }
 
 Budget& Budget::Of(lua_State* lua) {
   void* self = nullptr;
@@ -103,7 +100,7 @@ void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size
     budget.steps_left_ = 0;
     budget.SetHookInterval(1);
   }
-  void* const result = budget.allocator_(budget.allocator_state_, block, old_size, new_size);
+  void* const result = budget.allocator_.Resize(block, old_size, new_size);
   if (result != nullptr || new_size == 0) budget.memory_bytes_ = total;
   return result;
 }

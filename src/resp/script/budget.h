@@ -15,6 +15,7 @@
 #include <cstdint>
 #include <string>
 
+#include "resp/script/allocator.h"
 #include "resp/script/lua.h"
 
 namespace once::resp::script {
@@ -38,9 +39,6 @@ class Budget {
  public:
   // Takes over the hook and the allocator of `lua`, which must outlive it.
   explicit Budget(lua_State* lua);
-  Budget(const Budget&) = delete;
-  Budget& operator=(const Budget&) = delete;
-  ~Budget();
 
   // `lua` may be a coroutine.
   static Budget& Of(lua_State* lua);
@@ -76,8 +74,7 @@ class Budget {
   void StopForMemory();
 
   lua_State* const lua_;
-  void* allocator_state_ = nullptr;
-  const lua_Alloc allocator_;
+  Allocator allocator_;
   size_t memory_bytes_;
   int hook_interval_ = 0;
   int64_t steps_left_ = 0;

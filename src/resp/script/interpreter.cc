@@ -14,7 +14,7 @@ namespace once::resp::script {
 namespace {
 
 // What stays at the bottom of the Lua stack.
-enum Slot { kGlobals = 1, kMessageHandler, kKeysName, kArgvName };
+enum Slot { kRedis = 1, kMessageHandler, kRedisName, kKeysName, kArgvName };
 
 constexpr size_t kBloatedBytes = 16 * kMiB;
 
@@ -23,14 +23,13 @@ constexpr size_t kBloatedBytes = 16 * kMiB;
 Interpreter::Interpreter() {
   lua_State* const lua = lua_.get();
   OpenSandbox(lua, random_);
-  for (const char* name : {"redis", "server"}) {  // The second is Valkey's.
-    redis_.PushTable(lua);
-    SetLibrary(lua, name);
-  }
+  redis_.PushTable(lua);
+  SetLibrary(lua, "server");  // Valkey's name for it.
+  lua_getfield(lua, -1, "server");
+  lua_replace(lua, kRedis);
   lua_pushlightuserdata(lua, this);
   lua_pushcclosure(lua, NoteErrorLine, 1);
-  Push(lua, "KEYS");
-  Push(lua, "ARGV");
+  for (const char* name : {"redis", "KEYS", "ARGV"}) Push(lua, name);
 }
 
 const Interpreter::Function* Interpreter::Find(const Index& index, std::string_view name) {
@@ -56,6 +55,11 @@ void Interpreter::Run(const Function& function, Args keys, Args arguments, bool 
                       Call& call) {
   lua_State* const lua = lua_.get();
   const Limits& limits = call.worker.service().settings().limits;
+  // These three are in the script's own table of globals, where it finds them fastest. It can
+  // assign to them there, so every run sets them afresh.
+  lua_pushvalue(lua, kRedisName);
+  lua_pushvalue(lua, kRedis);
+  lua_rawset(lua, LUA_GLOBALSINDEX);
   SetGlobalArray(kKeysName, keys);
   SetGlobalArray(kArgvName, arguments);
   redis_.Begin(call, read_only);
@@ -89,7 +93,7 @@ void Interpreter::SetGlobalArray(int name, Args words) {
     Push(lua, word);
     lua_rawseti(lua, -2, ++index);
   }
-  lua_rawset(lua, kGlobals);
+  lua_rawset(lua, LUA_GLOBALSINDEX);
 }
 
 int Interpreter::NoteErrorLine(lua_State* lua) {
