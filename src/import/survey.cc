@@ -1,0 +1,76 @@
+#include "import/survey.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "import/report.h"
+#include "store/spaces.h"
+
+namespace once::importer {
+namespace {
+
+void PrintMissingCommands(Server& from, Server& to) {
+  constexpr std::string_view kPrefix = "cmdstat_";
+  for (const auto& [field, line] : from.Info("commandstats")) {
+    if (!field.starts_with(kPrefix)) continue;
+    const std::string command = field.substr(kPrefix.size());
+    if (to.HasCommand(command)) continue;
+    absl::PrintF("unsupported command: %s, called %d times\n", command, NumberIn(line, "calls"));
+  }
+}
+
+void PrintWarnings(Server& from) {
+  Fields info = from.Info("default");
+  if (info["cluster_enabled"] == "1") {
+    absl::PrintF(
+        "warning: FROM is one node of a cluster; import each other primary with --merge\n");
+  }
+  if (info["role"] == "slave") {
+    absl::PrintF("warning: FROM is a replica, and may lack its primary's last writes\n");
+  }
+}
+
+}  // namespace
+
+Survey TakeSurvey(Server& from, Server& to) {
+  PrintWarnings(from);
+  PrintMissingCommands(from, to);
+
+  Survey survey;
+  std::vector<int> databases;
+  for (const auto& [database, line] : from.Databases()) {
+    const int64_t keys = NumberIn(line, "keys");
+    if (database >= internal::kDatabases) {
+      absl::PrintF("unsupported database: %d, with %d keys\n", database, keys);
+      survey.unsupported_keys += keys;
+      continue;
+    }
+    databases.push_back(database);
+    survey.keys += keys;
+    survey.hashes_with_field_ttls += NumberIn(line, "subexpiry");
+  }
+
+  Progress progress("surveying", survey.keys);
+  for (const int database : databases) {
+    std::map<std::string, int64_t> counts;
+    from.Select(database);
+    from.Scan([&](Keys keys) {
+      for (const std::string& type : from.Types(keys)) ++counts[type];
+      progress.Add(std::ssize(keys));
+    });
+    counts.erase("none");
+    for (const auto& [type, count] : counts) {
+      const bool supported = type == "string" || type == "hash";
+      absl::PrintF("%s: %s, %d keys in database %d\n", supported ? "to copy" : "unsupported type",
+                   type, count, database);
+      if (!supported) survey.unsupported_keys += count;
+    }
+  }
+  if (survey.hashes_with_field_ttls > 0) {
+    absl::PrintF("unsupported: TTLs on fields, in %d hashes\n", survey.hashes_with_field_ttls);
+  }
+  return survey;
+}
+
+}  // namespace once::importer

@@ -1,0 +1,40 @@
+// Copies the keys, and reads both servers again to compare them.
+
+#ifndef ONCE_IMPORT_TRANSFER_H_
+#define ONCE_IMPORT_TRANSFER_H_
+
+#include <cstdint>
+#include <functional>
+
+#include "import/server.h"
+
+namespace once::importer {
+
+class Transfer {
+ public:
+  Transfer(Server& from, Server& to, int64_t expected_keys)
+      : from_(from), to_(to), expected_keys_(expected_keys) {}
+
+  // Returns how many keys it wrote.
+  int64_t Copy();
+
+  // Each returns how many keys differ, among those that FROM has and those that TO has. A key
+  // that only TO has is a token that was spent after it was copied.
+  int64_t VerifyKeysOfFrom() { return Verify("verifying FROM's keys", from_); }
+  int64_t VerifyKeysOfTo() { return Verify("verifying TO's keys", to_); }
+
+ private:
+  // Sums what `count` gives for each batch of the keys that `scanned` has.
+  int64_t Walk(const char* step, Server& scanned, const std::function<int64_t(Keys)>& count);
+  int64_t Verify(const char* step, Server& scanned);
+
+  Server& from_;
+  Server& to_;
+  const int64_t expected_keys_;
+  // TTLs travel as time left, so that the two clocks need not agree. Each grows by its journey.
+  int64_t longest_journey_ms_ = 0;
+};
+
+}  // namespace once::importer
+
+#endif  // ONCE_IMPORT_TRANSFER_H_

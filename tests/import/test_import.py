@@ -1,0 +1,167 @@
+"""once-import, from a real Redis to a durable once-server."""
+
+import os
+import subprocess
+import threading
+
+import pytest
+
+from servers import MEMORY_ONLY, conda_program, once_server, serving
+
+SECRET = "5f2b8c1e-token"
+
+
+@pytest.fixture
+def old(tmp_path_factory):
+    flags = [*MEMORY_ONLY, "--databases", 20]
+    folder = tmp_path_factory.mktemp("old")
+    with serving(conda_program("redis-server"), folder, flags) as server, server.connect() as link:
+        link.address = f"127.0.0.1:{server.port}"
+        yield link
+
+
+@pytest.fixture
+def new(tmp_path):
+    with serving(once_server(), tmp_path) as server, server.connect() as link:
+        link.address = f"127.0.0.1:{server.port}"
+        yield link
+
+
+def run_import(*words, **env):
+    command = [once_server().with_name("once-import"), *words]
+    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
+    assert SECRET not in result.stdout + result.stderr
+    return result
+
+
+def test_the_cut_over_keeps_claims_through_a_kill(old, tmp_path):
+    assert old.call("SET", SECRET, 1, "EX", 3600, "NX") == "OK"
+    with serving(once_server(), tmp_path) as server:
+        words = (old.address, f"redis://127.0.0.1:{server.port}")
+        assert run_import("--dry-run", *words).returncode == 0
+        result = run_import(*words)
+        assert result.returncode == 0, result.stderr
+        assert "copied and verified 1 keys" in result.stdout
+        assert "copying: 0 of about 1 keys" in result.stderr
+    with serving(once_server(), tmp_path) as server, server.connect() as link:
+        assert link.call("SET", SECRET, 1, "EX", 3600, "NX") is None
+
+
+def test_strings_and_hashes_keep_their_bytes_databases_and_ttls(old, new):
+    binary = bytes(range(256))
+    many = [word for i in range(30_000) for word in (f"field {i}", "v" * 50)]
+    old.call("MSET", binary, binary, "", "", *(i for i in range(5000) for _ in "kv"))
+    old.call("SELECT", 15)
+    old.call("SET", "token", "owner", "EX", 300)
+    old.call("HSET", "lock", binary, "", *many)
+    old.call("EXPIRE", "lock", 600)
+    changes = old.info()["rdb_changes_since_last_save"]
+
+    assert run_import(old.address, new.address).returncode == 0
+    assert old.info()["rdb_changes_since_last_save"] == changes
+    assert new.call("DBSIZE") == 5002
+    assert new.call("MGET", binary, "", 4999) == [binary, b"", b"4999"]
+    assert new.call("TTL", binary) == -1
+    new.call("SELECT", 15)
+    assert 200 < new.call("TTL", "token") <= 310
+    assert 500 < new.call("TTL", "lock") <= 610
+    assert (new.call("HLEN", "lock"), new.call("HGET", "lock", binary)) == (30_001, b"")
+
+
+def test_keys_that_expire_meanwhile_are_no_failure(old, new):
+    old.call("EVAL", "for i = 1, 20000 do redis.call('set', i, 1, 'px', 1 + i % 1500) end", 0)
+    result = run_import(old.address, new.address)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_dry_run_names_what_is_missing_and_writes_nothing(old, new):
+    old.call("SET", "k", "v")
+    old.call("ZADD", SECRET, 1, "a")
+    old.call("CONFIG", "SET", "maxmemory", 0)
+    old.call("CONFIG", "GET", "save")
+    old.call("SELECT", 17)
+    old.call("SET", "far", "v")
+    result = run_import("--dry-run", old.address, new.address)
+    assert result.returncode == 1
+    assert sorted(line for line in result.stdout.splitlines() if "unsupported" in line) == [
+        "unsupported command: config|set, called 1 times",
+        "unsupported command: zadd, called 1 times",
+        "unsupported database: 17, with 1 keys",
+        "unsupported type: zset, 1 keys in database 0",
+    ]
+    assert run_import("--dry-run", "--skip-unsupported", old.address, new.address).returncode == 0
+    assert new.call("DBSIZE") == 0
+
+
+def test_other_types_are_left_behind_only_on_request(old, new):
+    old.call("SET", "k", "v")
+    old.call("RPUSH", "list", "a")
+    assert "--skip-unsupported" in run_import(old.address, new.address).stderr
+    assert new.call("DBSIZE") == 0
+    result = run_import("--skip-unsupported", old.address, new.address)
+    assert "copied and verified 1 keys; left behind 1" in result.stdout
+    assert new.call("KEYS", "*") == [b"k"]
+
+
+def test_fields_that_would_lose_their_ttls_are_refused(old, new):
+    old.call("HSET", "h", "f", "v")
+    assert old.call("HEXPIRE", "h", 300, "FIELDS", 1, "f") == [1]
+    assert "HPERSIST" in run_import("--skip-unsupported", old.address, new.address).stderr
+    assert new.call("DBSIZE") == 0
+
+
+def test_a_second_import_does_not_revive_a_spent_token(old, new):
+    old.call("MSET", "spent", 1, "other", 1)
+    run_import(old.address, new.address)
+    assert new.call("DEL", "spent") == 1
+    assert "TO has keys already" in run_import(old.address, new.address).stderr
+    assert new.call("EXISTS", "spent") == 0
+
+
+def test_merging_replaces_shared_keys_and_keeps_the_rest(old, new):
+    old.call("HSET", "h", "f", "old")
+    new.call("HSET", "h", "g", "new")
+    new.call("SET", "mine", 1)
+    assert run_import("--merge", old.address, new.address).returncode == 0
+    assert (new.call("HGETALL", "h"), new.call("GET", "mine")) == ([b"f", b"old"], b"1")
+
+
+@pytest.mark.parametrize("write", ["DEL", "INCR", "PERSIST"])
+def test_a_writer_that_still_runs_fails_the_verification(old, new, write):
+    """As soon as a key has been copied, it changes in the old server."""
+    old.call("EVAL", "for i = 1, 100000 do redis.call('set', i, 1, 'ex', 600) end", 0)
+    finished = threading.Event()
+
+    def change_copied_keys():
+        while not finished.is_set():
+            for key in new.call("SCAN", 0, "COUNT", 100)[1]:
+                old.call(write, key)
+
+    writer = threading.Thread(target=change_copied_keys)
+    writer.start()
+    result = run_import(old.address, new.address)
+    finished.set()
+    writer.join()
+    assert result.returncode == 1
+    assert "Do not switch" in result.stderr
+
+
+def test_swapped_arguments_leave_the_old_server_alone(old, new):
+    new.call("SET", "k", "v")
+    assert "TO is not a once-server" in run_import(new.address, old.address).stderr
+    assert old.call("DBSIZE") == 0
+
+
+def test_passwords_come_from_the_url_or_the_environment(old, new):
+    old.call("CONFIG", "SET", "requirepass", SECRET)
+    assert "FROM: " in run_import(old.address, new.address).stderr
+    assert "FROM: " in run_import(f"redis://:x{SECRET}@{old.address}", new.address).stderr
+    assert run_import(f"redis://:{SECRET}@{old.address}", new.address).returncode == 0
+    assert run_import(old.address, new.address, ONCE_FROM_PASSWORD=SECRET).returncode == 0
+
+
+def test_bad_usage_is_explained(old, new):
+    assert run_import("--help").stdout.startswith("usage:")
+    assert run_import(old.address).returncode == 2
+    assert "--force is unknown" in run_import("--force", old.address, new.address).stderr
+    assert "name none" in run_import(f"{old.address}/2", new.address).stderr
