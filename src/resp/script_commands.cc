@@ -46,6 +46,7 @@ const Interpreter::Function* FunctionFromSha(Call& call, Interpreter& interprete
 }
 
 std::optional<size_t> KeyCount(Call& call) {
+  if (!call.keys.empty()) return call.keys.size();  // The command table has read the count.
   const std::optional<int64_t> count = ParseInteger(call.args[2]);
   if (!count) {
     call.reply.Error(kNotAnInteger);

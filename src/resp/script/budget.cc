@@ -27,8 +27,7 @@ std::chrono::milliseconds Deadline::Now() {
   return std::chrono::milliseconds(now.tv_sec * 1000 + now.tv_nsec / 1'000'000);
 }
 
-Budget::Budget(lua_State* lua)
-    : lua_(lua), allocator_(lua), memory_bytes_(BytesInUse(lua)) {
+Budget::Budget(lua_State* lua) : lua_(lua), allocator_(lua), memory_bytes_(BytesInUse(lua)) {
   lua_setallocf(lua_, Allocate, this);
 }
 
