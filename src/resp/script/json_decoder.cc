@@ -123,6 +123,8 @@ class Decoder {
 
   // Like Lua CJSON, it takes what strtod does: a plus sign, hexadecimal, inf and nan.
   Token Number() {
+    if (Skip(".")) return "invalid token";
+    if (Skip("+-")) return "invalid number";
     const bool has_sign = Skip("+") || text_[at_] == '-';
     double number = 0;
     const auto [end, error] =

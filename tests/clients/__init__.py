@@ -1,0 +1,1 @@
+"""A package, so that mypy can tell this conftest.py from the others."""
