@@ -124,7 +124,7 @@ OutcomeOf<Version> MoveRecord(Backend& backend, Position& position, string_view 
 absl::StatusOr<std::optional<Record>> GetRecord(Backend& backend, Position& position,
                                                 string_view key) {
   std::optional<Record> found;
-  const absl::Status status =
+  absl::Status status =
       Visit(backend, position, key, [&](std::optional<Stored> record, const Current&) {
         found.reset();
         if (record) {
