@@ -14,6 +14,9 @@ constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
 // A caller that never looks at `congested`, such as one huge batch, is held up at this multiple.
 constexpr std::uint64_t kHardLimitFactor = 16;
 
+constexpr std::chrono::microseconds kLinger{200};
+constexpr Position kGroupsWithoutLingering = 16;
+
 absl::Status SyncFile(Folder& folder, const std::string& name) {
   const absl::StatusOr<std::unique_ptr<File>> file = folder.Open(name);
   return file.ok() ? (*file)->Sync() : file.status();
@@ -123,14 +126,28 @@ bool Journal::MakeRoom(std::size_t record_bytes) {
 absl::Status Journal::Wait(Position position) {
   if (position <= synced() && !failed()) return absl::OkStatus();
   std::unique_lock lock(mutex_);
-  while (position > synced() && !failed()) {
-    if (writing_) {
-      turns_[position % 2].wait(lock);
-    } else {
-      WriteOldestGroup(lock);
+  if (position > synced()) ++waiters_[position % 2];
+  while (position > synced() && !failed()) WriteOrAwait(position, lock);
+  return failed() ? refusal_ : absl::OkStatus();
+}
+
+// Busy threads come straight back after a sync. If the next one started at once, they would split
+// into two parties that take turns, and each would wait for two syncs. So the first waiter lingers
+// and the last one writes. When they do not come back, lingering is given up for a while.
+void Journal::WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock) {
+  const Position next = synced() + 1;
+  const bool ready = waiters_[next % 2] >= expected_waiters_ || next < linger_again_at_;
+  if (!writing_ && ready) {
+    WriteOldestGroup(lock);
+  } else if (writing_ || lingering_for_ == next) {
+    turns_[position % 2].wait(lock);
+  } else {
+    lingering_for_ = next;
+    const auto begun = [&] { return writing_ || synced() >= next || failed(); };
+    if (!turns_[position % 2].wait_for(lock, kLinger, begun)) {
+      linger_again_at_ = next + kGroupsWithoutLingering;
     }
   }
-  return failed() ? refusal_ : absl::OkStatus();
 }
 
 void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
@@ -150,6 +167,8 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   writing_ = false;
   if (!status.ok()) return;
   synced_.store(group.number, std::memory_order_release);
+  expected_waiters_ = waiters_[0] + waiters_[1];
+  waiters_[group.number % 2] = 0;
   synced_segment_ = group.segment->number;
   unsynced_bytes_ -= group.buffer.record_bytes();
   if (blocks.size() <= options_.max_unsynced_bytes && idle_buffers_.size() < 2) {

@@ -99,6 +99,7 @@ class Journal {
 
   absl::Status Recover(const Layout& layout);
   bool MakeRoom(std::size_t record_bytes);
+  void WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
   void WriteOldestGroup(std::unique_lock<std::mutex>& lock);
   // Returns its argument. Any error but running out of something stops the journal for good.
   absl::Status StopUnlessTransient(absl::Status status);
@@ -115,6 +116,10 @@ class Journal {
   // Callers wait on the one that their position's lowest bit picks, so that the end of a sync does
   // not wake all those who are waiting for the next.
   std::array<std::condition_variable, 2> turns_;
+  std::array<std::size_t, 2> waiters_{};  // Likewise.
+  std::size_t expected_waiters_ = 0;      // All that there were when the last sync ended.
+  Position lingering_for_ = 0;
+  Position linger_again_at_ = 0;
   std::deque<Group> groups_;  // Not yet being written. The last one takes appends.
   std::vector<GroupBuffer> idle_buffers_;
   std::shared_ptr<Segment> segment_;  // Of the newest group.

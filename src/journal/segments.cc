@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kSpares = 2;
 // A sync of the log may queue behind one such write.
-constexpr std::size_t kZeroBlocksAtOnce = 32;
+constexpr std::size_t kZeroBlocksAtOnce = 16;
 
 bool Fits(const Segment& segment, std::uint64_t group_bytes) {
   return kBlockBytes + group_bytes <= segment.bytes;
