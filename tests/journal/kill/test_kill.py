@@ -88,7 +88,7 @@ def kill_repeatedly(folder, kills, env):
             answered = threading.Event()
             clients = [pool.submit(load, server, each, answered) for each in ledgers[-CLIENTS:]]
             assert answered.wait(PATIENCE_SECONDS)
-            time.sleep(pauses.uniform(0, 0.15))
+            time.sleep(pauses.uniform(0, 0.08))
         for client in clients:
             client.result()
     with serving(once_server(), folder) as server:
