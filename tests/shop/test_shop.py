@@ -1,5 +1,6 @@
 """The example shop, over HTTP and in a browser."""
 
+import copy
 import http.client
 import json
 import os
@@ -10,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
+
+from deployments import url, valkey
 
 CARD = "4242424242424242"
 
@@ -88,6 +91,21 @@ def test_a_kill_in_mid_payment_never_charges_twice(start_shop):
     assert (receipt.status, receipt.getheader("Idempotent-Replayed")) == (201, "true")
     assert json.loads(receipt.text) == {"paid": customer.order}
     assert customer.status() == {"state": "paid", "charges": 1}
+
+
+def test_two_shops_on_one_remote_store_make_one_charge(start_shop):
+    with valkey() as store:
+        first, address = start_shop("--store", url(store))
+        here = Customer(address)
+        there = copy.copy(here)
+        there.address = start_shop("--store", url(store))[1]
+        with ThreadPoolExecutor(20) as pool:
+            responses = list(pool.map(Customer.pay_patiently, [here, there] * 10))
+        assert {(r.status, r.text) for r in responses} == {(201, f'{{"paid":"{here.order}"}}')}
+        assert sum(r.getheader("Idempotent-Replayed") == "true" for r in responses) == 19
+        first.kill()
+        assert there.pay().getheader("Idempotent-Replayed") == "true"
+        assert there.status() == {"state": "paid", "charges": 1}
 
 
 def test_the_page_shows_one_charge_and_the_replays(start_shop, tmp_path):

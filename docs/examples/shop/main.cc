@@ -9,6 +9,7 @@
 #include <string>
 
 #include "absl/strings/numbers.h"
+#include "once/remote.h"
 #include "shop.h"
 
 namespace {
@@ -37,9 +38,12 @@ int Bind(httplib::Server& server, int port) {
   return listen(listener, SOMAXCONN) == 0 ? port : -1;  // Its own backlog is 5.
 }
 
-int Serve(const std::filesystem::path& folder, int wanted_port, shop::Timing timing) {
+int Serve(const std::filesystem::path& folder, const std::string& store_url, int wanted_port,
+          shop::Timing timing) {
   std::filesystem::create_directories(folder);
-  const absl::StatusOr<once::Store> store = once::Store::Open(folder / "once");
+  // The only line that differs when several shops share a store.
+  const absl::StatusOr<once::Store> store =
+      store_url.empty() ? once::Store::Open(folder / "once") : once::Connect(store_url);
   if (!store.ok()) return Fail(std::string(store.status().message()));
   shop::Payments payments(folder / "payments.sqlite");
   shop::Shop shop(*store, payments, timing);
@@ -57,20 +61,21 @@ int Serve(const std::filesystem::path& folder, int wanted_port, shop::Timing tim
 
 int main(int count, char** words) {
   const shop::Timing usual;
-  std::string folder = "shop-data";
+  std::map<std::string, std::string> texts = {{"--dir", "shop-data"}, {"--store", ""}};
   std::map<std::string, std::int64_t> numbers = {
       {"--port", 8080}, {"--bank-ms", usual.bank.count()}, {"--lease-ms", usual.lease.count()}};
   for (int i = 1; i < count; i += 2) {
     const std::string flag = i + 1 < count ? words[i] : "";
-    if (flag == "--dir") {
-      folder = words[i + 1];
+    if (texts.contains(flag)) {
+      texts[flag] = words[i + 1];
     } else if (!numbers.contains(flag) || !absl::SimpleAtoi(words[i + 1], &numbers[flag]) ||
                numbers[flag] < 0 || numbers["--port"] > 65535) {
-      return Fail("the flags are --dir FOLDER, --port N, --bank-ms N and --lease-ms N");
+      return Fail(
+          "the flags are --dir FOLDER, --store URL, --port N, --bank-ms N and --lease-ms N");
     }
   }
   try {
-    return Serve(folder, static_cast<int>(numbers["--port"]),
+    return Serve(texts["--dir"], texts["--store"], static_cast<int>(numbers["--port"]),
                  {.bank = std::chrono::milliseconds(numbers["--bank-ms"]),
                   .lease = std::chrono::milliseconds(numbers["--lease-ms"])});
   } catch (const std::exception& error) {

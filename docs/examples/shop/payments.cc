@@ -11,6 +11,7 @@ Payments::Payments(const std::filesystem::path& file) {
   const int code = sqlite3_open(file.c_str(), &database);
   database_.reset(database, sqlite3_close);
   if (code != SQLITE_OK) throw std::runtime_error(sqlite3_errstr(code));
+  sqlite3_busy_timeout(database, 10'000);  // Another shop may be using the file.
   Query("CREATE TABLE IF NOT EXISTS payments (order_id TEXT NOT NULL, request_key TEXT NOT NULL)");
   Query("CREATE UNIQUE INDEX IF NOT EXISTS one_payment_an_order ON payments (order_id)");
 }
