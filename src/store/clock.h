@@ -33,6 +33,25 @@ class Clock {
   }
   [[nodiscard]] std::int64_t NowNanos() const { return base_nanos_ + BootNanos(); }
 
+  // `Now()`, or a millisecond more. A reading waits for every load in flight, so a thread reuses
+  // its last for as long as the processor's own counter shows it to be that fresh.
+  [[nodiscard]] Millis NowOrJustAfter() const {
+#if defined(__x86_64__)
+    if (source_ == nullptr) {
+      constexpr std::uint64_t kFreshCycles = 200'000;  // Under a millisecond above 200 MHz.
+      thread_local std::uint64_t read_at_cycle = 0;
+      thread_local std::int64_t boot_nanos = 0;
+      if (const std::uint64_t cycle = __builtin_ia32_rdtsc();
+          cycle - read_at_cycle > kFreshCycles) {
+        read_at_cycle = cycle;
+        boot_nanos = BootNanos();
+      }
+      return (base_nanos_ + boot_nanos) / kNanosPerMilli + 1;
+    }
+#endif
+    return Now();
+  }
+
   // A time that is surely not yet past: a second or two ahead, and a fifth of the cost of `Now`.
   // Most deadlines lie beyond it, and need no closer look.
   [[nodiscard]] Millis Horizon() const {

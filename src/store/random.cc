@@ -15,7 +15,7 @@ RandomPool& RandomPool::OfThisThread() {
 }
 
 void RandomPool::Refill() {
-  if (RAND_bytes(reinterpret_cast<unsigned char*>(bits_.data()), kBatch * sizeof(Bits)) != 1) {
+  if (RAND_bytes(reinterpret_cast<unsigned char*>(bits_.data()), sizeof bits_) != 1) {
     std::fputs("once: the random generator failed\n", stderr);
     std::abort();
   }

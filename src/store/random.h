@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include "once/token.h"
 #include "store/process.h"
@@ -24,8 +25,12 @@ class RandomPool {
     }
     return bits_[used_++];
   }
-  // What `Next` will give a few calls from now, unless the buffer runs out first.
-  [[nodiscard]] Bits Upcoming() const { return bits_[used_ + kLookAhead - 1]; }
+  // Before every eighth call to `Next`, what the eight calls after these will give. Otherwise
+  // empty.
+  [[nodiscard]] std::span<const Bits> Upcoming() const {
+    if (used_ % kLookAhead != 0 || used_ + kLookAhead >= kBatch) return {};
+    return {&bits_[used_ + kLookAhead], kLookAhead};
+  }
 
  private:
   // A call to OpenSSL costs as much as 7 KiB of its output.
@@ -36,7 +41,7 @@ class RandomPool {
 
   ForkGuard guard_;
   std::size_t used_ = kBatch;
-  std::array<Bits, kBatch + kLookAhead> bits_;
+  std::array<Bits, kBatch> bits_;
 };
 
 // Sets the version and the variant of a version 4 UUID.

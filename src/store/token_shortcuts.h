@@ -15,12 +15,12 @@ namespace once::internal {
 
 inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 
-// A fresh token. The bucket of a later one starts loading, so that issuing never waits for memory.
+// A fresh token. The buckets of later ones start loading, several at once so that their page walks
+// overlap, and issuing never waits for memory.
 [[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
   RandomPool& pool = RandomPool::OfThisThread();
-  const Token token = AsToken(pool.Next());
-  engine.Prefetch(TokenKey(engine, AsToken(pool.Upcoming())));
-  return token;
+  for (const Bits bits : pool.Upcoming()) engine.Prefetch(TokenKey(engine, AsToken(bits)));
+  return AsToken(pool.Next());
 }
 
 // Returns whether it issued `token`.
@@ -30,7 +30,7 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   // third of the draws at most, by a secret rule.
   constexpr int kDraws = 4;
   Table& table = engine.table();
-  const Millis now = engine.clock().Now();
+  const Millis now = engine.clock().NowOrJustAfter();
   if (now + ttl >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) return false;
   for (int draw = 0; draw < kDraws; ++draw) {
     token = DrawToken(engine);

@@ -143,12 +143,10 @@ void Table::Visit(Shard& shard, Millis now) {
 void Table::Reclaim(Millis now) {
   wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
 
-  // The first shard to grow touches every new row, so have them ready a few ticks ahead.
-  constexpr std::uint64_t kTicksAhead = 4;
+  // The first shard to grow touches every new row, so have them ready a tick ahead.
   std::uint32_t largest = 0;
   for (const Shard& shard : shards_) largest = std::max(largest, shard.size.get());
-  const std::uint64_t expected =
-      largest + kTicksAhead * (largest - std::min(largest_size_, largest));
+  const std::uint32_t expected = 2 * largest - std::min(largest_size_, largest);
   largest_size_ = largest;
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);

@@ -190,7 +190,7 @@ TEST(Deadlines, TheShortcutRefusesAnExpiredToken) {
   // With no housekeeping, the token is still in the table.
   const Store store = MakeLocalStore(std::make_unique<Engine>(Options()));
   const std::vector<Token> tokens = store.tokens().IssueMany("a", 1ms, 20).value();
-  const auto late = std::chrono::steady_clock::now() + 2ms;
+  const auto late = std::chrono::steady_clock::now() + 3ms;
   while (std::chrono::steady_clock::now() < late) continue;
   for (const Token& token : tokens) EXPECT_TRUE(store.tokens().Consume(token, "a").refused());
   EXPECT_TRUE(std::ranges::all_of(store.tokens().ConsumeMany(tokens, "a"), &Outcome::refused));
