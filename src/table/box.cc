@@ -1,6 +1,5 @@
 #include "table/box.h"
 
-#include <algorithm>
 #include <new>
 
 namespace once::internal {
@@ -11,7 +10,8 @@ Box* Box::New(std::string_view key, std::string_view value, Type type) {
   box->fields_ = std::move(fields);
   box->key_size_ = static_cast<std::uint32_t>(key.size());
   box->value_size_ = static_cast<std::uint32_t>(value.size());
-  std::ranges::copy(value, std::ranges::copy(key, reinterpret_cast<char*>(box + 1)).out);
+  char* const text = reinterpret_cast<char*>(box + 1);
+  value.copy(text + key.copy(text, key.size()), value.size());
   return box;
 }
 
