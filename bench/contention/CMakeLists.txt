@@ -1,0 +1,10 @@
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+
+once_sources(sources .)
+add_executable(once-bench ${sources})
+once_target(once-bench)
+target_compile_definitions(once-bench PRIVATE ONCE_VERSION="${PROJECT_VERSION}")
+# Parsing flags is not timed, and CLI11 is slow to optimize.
+set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(once-bench PRIVATE once::remote absl::str_format absl::strings CLI11::CLI11)

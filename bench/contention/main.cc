@@ -1,0 +1,159 @@
+// once-bench: measures the linked-in store, or any RESP server, under contention.
+
+#include <CLI/CLI.hpp>
+#include <fstream>
+#include <iostream>
+#include <map>
+
+#include "report.h"
+#include "run.h"
+
+namespace once::bench {
+namespace {
+
+constexpr const char* kAbout =
+    R"(Measures the linked-in store, or any RESP server, under contention.
+
+Threads share a pool of live tokens and take steps of three kinds:
+  spend   consume a live token; its winner issues another in its place
+  miss    consume a token that was never issued
+  claim   claim a new key, then delete it
+A flag marked ... takes a list, such as --threads 1,2,4,8, and every combination is run.
+Exits 1 if any token had no winner or more than one, and 2 after any other failure.
+)";
+
+// The flags as they were given.
+struct Sweep {
+  Plan base;
+  std::vector<std::size_t> threads = {AllowedCpus().size()};
+  std::vector<std::size_t> shards = {base.shards};
+  std::vector<std::size_t> live = {base.live};
+  std::vector<std::size_t> pipeline = {base.pipeline};
+  std::vector<double> duplicates = {base.duplicates};
+  std::vector<double> zipf = {base.zipf};
+  std::vector<std::string> durability = {"memory"};
+  std::vector<std::string> mix = {"spend=1"};
+  std::size_t repeats = 1;
+  std::string json;
+};
+
+void AddFlags(CLI::App& app, Sweep& sweep) {
+  const auto list = [&](const char* name, auto& values, const char* help) {
+    return app.add_option(name, values, help)->delimiter(',');
+  };
+  app.option_defaults()->always_capture_default();
+  app.set_version_flag("--version", "once-bench " ONCE_VERSION);
+  CLI::Option* const url = app.add_option(
+      "--url", sweep.base.url,
+      "A server to measure, as redis[s]://[[user]:password@]host[:port][/db]. Only keys under a "
+      "new once-bench: prefix are touched. Without it, the linked-in store.");
+  list("--threads", sweep.threads, "Threads, each with its own connection")
+      ->check(CLI::Range(1, 10'000));
+  list("--shards", sweep.shards, "Shards of the linked-in store")
+      ->check(CLI::Range(1, 65'536))
+      ->excludes(url);
+  list("--durability", sweep.durability, "Of the linked-in store")
+      ->check(CLI::IsMember({"memory", "durable"}))
+      ->excludes(url);
+  app.add_option("--dir", sweep.base.dir, "Where a durable run makes, and then removes, its folder")
+      ->check(CLI::ExistingDirectory);
+  list("--live", sweep.live, "Live tokens")->check(CLI::Range(1, 1'000'000'000));
+  list("--mix", sweep.mix, "Weights of the steps, such as spend=80,miss=15,claim=5");
+  list("--duplicates", sweep.duplicates, "Share of spends that race for another thread's token")
+      ->check(CLI::Range(0.0, 0.99));
+  list("--zipf", sweep.zipf, "Skew in the choice of token: 0 is uniform, 0.99 is usual")
+      ->check(CLI::Range(0.0, 10.0));
+  list("--pipeline", sweep.pipeline, "Tokens in one batch call or one pipeline")
+      ->check(CLI::Range(1, 10'000));
+  app.add_option("--rate", sweep.base.rate,
+                 "Operations a second, with latency counted from the intended send time; 0 is a "
+                 "closed loop")
+      ->check(CLI::Range(0.0, 1e10));
+  app.add_option("--seconds", sweep.base.seconds, "Length of each run")
+      ->check(CLI::Range(0.01, 86'400.0));
+  app.add_option("--repeats", sweep.repeats, "Runs of each combination; the median is shown")
+      ->check(CLI::Range(1, 1000));
+  app.add_flag("--pin", sweep.base.pin, "Pin each thread to a CPU, in turn");
+  app.add_option("--json", sweep.json,
+                 "Also write JSON to this file; - writes it in place of the table");
+}
+
+void ReadMix(const std::vector<std::string>& mix, Plan& plan) {
+  const std::map<std::string, double*> weights = {
+      {"spend", &plan.spend}, {"miss", &plan.miss}, {"claim", &plan.claim}};
+  plan.spend = 0;
+  for (const std::string& part : mix) {
+    const std::size_t equals = part.find('=');
+    const auto weight = weights.find(part.substr(0, equals));
+    const std::string number = equals == std::string::npos ? "1" : part.substr(equals + 1);
+    if (weight == weights.end() || !CLI::Range(0, 1'000'000)(number).empty()) {
+      throw CLI::ValidationError("--mix", "'" + part + "' is not spend=N, miss=N or claim=N");
+    }
+    *weight->second = std::stod(number);
+  }
+  if (plan.spend + plan.miss + plan.claim == 0)
+    throw CLI::ValidationError("--mix", "all weights are 0");
+}
+
+std::vector<Row> Combinations(const Sweep& sweep) {
+  std::vector<Row> rows = {{sweep.base, {}}};
+  const auto vary = [&rows](const auto& values, auto field) {
+    for (const Row& row : std::exchange(rows, {})) {
+      for (const auto& value : values) rows.emplace_back(row).plan.*field = value;
+    }
+  };
+  std::vector<bool> durable;
+  for (const std::string& mode : sweep.durability) durable.push_back(mode == "durable");
+  vary(durable, &Plan::durable);
+  vary(sweep.live, &Plan::live);
+  vary(sweep.shards, &Plan::shards);
+  vary(sweep.pipeline, &Plan::pipeline);
+  vary(sweep.zipf, &Plan::zipf);
+  vary(sweep.duplicates, &Plan::duplicates);
+  vary(sweep.threads, &Plan::threads);
+  return rows;
+}
+
+// Returns whether every token had one winner.
+bool RunSweep(const Sweep& sweep) {
+  std::ofstream file;
+  if (!sweep.json.empty() && sweep.json != "-") {
+    file.open(sweep.json);
+    if (!file) throw std::runtime_error("cannot write " + sweep.json);
+  }
+  std::vector<Row> rows = Combinations(sweep);
+  std::uint64_t wrong = 0;
+  // Repeats are interleaved, so that a noisy moment does not fall on one row.
+  const std::size_t runs = rows.size() * sweep.repeats;
+  for (std::size_t run = 0; run < runs; ++run) {
+    Row& row = rows[run % rows.size()];
+    std::cerr << "run " << run + 1 << " of " << runs << ": " << row.plan.threads << " threads, "
+              << row.plan.live << " live tokens\n";
+    wrong += row.repeats.emplace_back(Run(row.plan)).wrong;
+  }
+  std::cout << (sweep.json == "-" ? Json(rows) : Table(rows));
+  if (file.is_open() && !(file << Json(rows)).flush())
+    throw std::runtime_error("cannot write " + sweep.json);
+  if (wrong > 0)
+    std::cerr << "once-bench: " << wrong << " tokens did not have exactly one winner\n";
+  return wrong == 0;
+}
+
+}  // namespace
+}  // namespace once::bench
+
+int main(int argc, char** argv) {
+  once::bench::Sweep sweep;
+  CLI::App app(once::bench::kAbout, "once-bench");
+  try {
+    AddFlags(app, sweep);
+    app.parse(argc, argv);
+    once::bench::ReadMix(sweep.mix, sweep.base);
+    return RunSweep(sweep) ? 0 : 1;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const std::exception& error) {
+    std::cerr << "once-bench: " << error.what() << '\n';
+    return 2;
+  }
+}

@@ -1,0 +1,86 @@
+#include "run.h"
+
+#include <sched.h>
+
+#include <deque>
+#include <functional>
+#include <future>
+#include <latch>
+#include <system_error>
+
+#include "worker.h"
+
+namespace once::bench {
+namespace {
+
+void PinTo(int cpu) {
+  cpu_set_t set{};
+  CPU_SET(cpu, &set);
+  if (sched_setaffinity(0, sizeof set, &set) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot pin a thread");
+  }
+}
+
+// Starts `work(i)` on a thread for each worker. A future rethrows what its thread threw.
+std::vector<std::future<void>> Start(const Plan& plan,
+                                     const std::function<void(std::size_t)>& work) {
+  const std::vector<int> cpus = AllowedCpus();
+  std::vector<std::future<void>> threads;
+  for (std::size_t i = 0; i < plan.threads; ++i) {
+    threads.push_back(std::async(std::launch::async, [=, pin = plan.pin] {
+      if (pin) PinTo(cpus[i % cpus.size()]);
+      work(i);
+    }));
+  }
+  return threads;
+}
+
+void Finish(std::vector<std::future<void>> threads) {
+  for (std::future<void>& thread : threads) thread.get();
+}
+
+}  // namespace
+
+std::vector<int> AllowedCpus() {
+  cpu_set_t set{};
+  sched_getaffinity(0, sizeof set, &set);
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+Result Run(const Plan& plan) {
+  const std::unique_ptr<Target> target = plan.url.empty() ? LinkedTarget(plan) : RespTarget(plan);
+  std::vector<Seat> seats(plan.live);
+  std::deque<Worker> workers;
+  for (std::size_t i = 0; i < plan.threads; ++i)
+    workers.emplace_back(plan, i, seats, target->NewClient());
+  Finish(Start(plan, [&](std::size_t i) { workers[i].Fill(); }));
+
+  Result result;
+  const std::optional<std::uint64_t> contentions = target->Contentions();
+  Worker::Clock::time_point start;
+  std::latch go(1);
+  std::atomic<bool> stop = false;
+  std::vector<std::future<void>> threads = Start(plan, [&](std::size_t i) {
+    go.wait();
+    workers[i].Run(workers[(i + 1) % workers.size()], start, stop);
+  });
+  start = Worker::Clock::now();
+  go.count_down();
+  // A thread ends early only by failing.
+  threads.front().wait_for(std::chrono::duration<double>(plan.seconds));
+  stop = true;
+  Finish(std::move(threads));
+  result.seconds = std::chrono::duration<double>(Worker::Clock::now() - start).count();
+  if (contentions) result.contentions = target->Contentions().value_or(*contentions) - *contentions;
+  result.memory_bytes = target->MemoryBytes();
+
+  Finish(Start(plan, [&](std::size_t i) { workers[i].Drain(); }));
+  for (const Worker& worker : workers) worker.Report(result);
+  return result;
+}
+
+}  // namespace once::bench

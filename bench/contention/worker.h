@@ -1,0 +1,70 @@
+// One thread's share of the load.
+
+#ifndef ONCE_BENCH_CONTENTION_WORKER_H_
+#define ONCE_BENCH_CONTENTION_WORKER_H_
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ledger.h"
+#include "plan.h"
+#include "target.h"
+
+namespace once::bench {
+
+class alignas(128) Worker {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Worker(const Plan& plan, std::size_t number, std::span<Seat> seats,
+         std::unique_ptr<Client> client);
+
+  // Issues the first tokens of this worker's share of the seats.
+  void Fill();
+  // Runs the mix until `stop`. Duplicates go for the tokens of `rival`.
+  void Run(const Worker& rival, Clock::time_point start, const std::atomic<bool>& stop);
+  // Consumes what is left in its share, all of which must win.
+  void Drain();
+
+  // Adds this worker's figures.
+  void Report(Result& result) const;
+
+ private:
+  void Spend(const Worker& rival);
+  void Miss();
+  void Claim();
+  // Makes one call for `count` operations, on schedule, and times it.
+  void Call(std::size_t count, auto call);
+  void ForOwnSeats(auto visit);
+
+  std::uint64_t RandomWord();
+  double RandomShare() { return static_cast<double>(RandomWord() >> 11) * 0x1p-53; }
+  const Seat& PickSeat();
+
+  const Plan& plan_;
+  std::size_t number_;
+  std::span<Seat> seats_;
+  std::unique_ptr<Client> client_;
+
+  std::uint64_t random_;
+  double zipf_range_;
+  std::array<const Seat*, 8>
+      picks_{};  // Chosen early and prefetched, to keep them out of the timing.
+  std::size_t pick_count_ = 0;
+  std::vector<Ticket> tickets_;
+  std::vector<Token> tokens_;
+  std::vector<bool> won_;
+
+  Clock::time_point start_;
+  std::uint64_t operations_ = 0;
+  Result tally_;
+  alignas(128) Seat spending_;  // The last ticket that this worker went for.
+};
+
+}  // namespace once::bench
+
+#endif  // ONCE_BENCH_CONTENTION_WORKER_H_
