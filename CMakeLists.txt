@@ -7,6 +7,7 @@ option(ONCE_REMOTE "Build once::remote and once-import" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_BENCHMARKS "Build the comparisons with other stores" OFF)
 option(ONCE_LIBFUZZER "Link the fuzz targets with libFuzzer, which needs clang" OFF)
+option(ONCE_PRECOMPILE "Precompile common headers, for a quicker build from nothing" OFF)
 option(ONCE_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -134,7 +134,8 @@ fuzz() {
     mkdir -p "$1/fuzz/$name"
     say "fuzzing $name for $2 s"
     "$1/bin/${name}_fuzzer" -max_total_time="$2" -timeout=60 -verbosity=0 -print_funcs=0 \
-      -print_final_stats=1 -artifact_prefix="$1/fuzz/$name-" "$1/fuzz/$name" "tests/fuzz/corpus/$name"
+      -print_final_stats=1 -artifact_prefix="$1/fuzz/$name-" \
+      "$1/fuzz/$name" "tests/fuzz/corpus/$name"
   done
 }
 
