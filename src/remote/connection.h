@@ -17,7 +17,7 @@
 #include "remote/tls.h"
 #include "remote/url.h"
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming)
 
 namespace once::remote {
 

@@ -10,8 +10,10 @@ namespace once::remote {
 Exchange::Exchange(Node& node, std::span<Command* const> commands)
     : node_(node), commands_(commands) {
   absl::StatusOr<Node::Loan> loan = node_.Borrow();
-  if (loan.ok()) connection_ = *std::move(loan);
-  status_ = loan.ok() ? Send() : loan.status();
+  status_ = loan.status();
+  if (!status_.ok()) return;
+  connection_ = *std::move(loan);
+  status_ = Send();
 }
 
 absl::Status Exchange::Send() {

@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 
-struct redisReply;
+struct redisReply;  // NOLINT(readability-identifier-naming)
 
 namespace once::remote {
 

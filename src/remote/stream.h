@@ -17,7 +17,7 @@
 #include "remote/tls.h"
 #include "remote/url.h"
 
-struct redisContext;
+struct redisContext;  // NOLINT(readability-identifier-naming)
 
 namespace once::remote {
 

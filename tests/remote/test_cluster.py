@@ -87,14 +87,16 @@ def writes_to(server):
 def test_no_token_has_two_winners_when_a_primary_is_killed(nodes, cut_off):
     victim = nodes.primaries[0]  # Also the only node that the racers were told of.
 
-    def kill(number, _, start):
+    def kill(number, lap, start):
         if number != 10:
             start()
             return
         if cut_off:  # From its replica, so the failover will bring its last tokens back.
             call(nodes.replicas[0], "CONFIG", "SET", "masterauth", "wrong")
             call(victim, "CLIENT", "KILL", "TYPE", "replica")
-            time.sleep(1.1)  # Long enough for the racers to notice that it feeds no replica.
+            doomed = next(t for t in lap if nodes.first_owner(nodes.slot_of(t)) is victim)
+            with driver(url(victim), timeout_ms=2000) as newcomer:  # Never saw the replica fed.
+                assert "0 of 1 replicas acknowledged" in newcomer.one("consume", doomed)
         before = writes_to(victim)
         start()
         until(lambda: writes_to(victim) > before)
