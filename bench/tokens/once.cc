@@ -117,30 +117,17 @@ void LongestWhileExpiring(benchmark::State& state) {
   }
 }
 
-void Memory(benchmark::State& state) {
-  for (auto _ : state) {
-    const double before = ResidentBytes();
-    const Once once;
-    for (std::int64_t i = 0; i < state.range(0); ++i)
-      once.Issue(Owner(static_cast<std::size_t>(i)));
-    state.counters["bytes_per_token"] =
-        (ResidentBytes() - before) / static_cast<double>(state.range(0));
-  }
-}
-
 const bool kRegistered = [] {
   const auto register_once = [](const char* name, auto workload, std::int64_t live) {
     benchmark::RegisterBenchmark(name, workload)->ArgName("live")->Arg(live)->Iterations(1);
   };
-  for (const int live : {1'000'000, 3'000'000, 10'000'000}) {
-    register_once("Memory/once", Memory, live);
-  }
   register_once("Level/once", Level, 1'000'000);
   register_once("LongestWhileGrowing/once", LongestWhileGrowing, 10'000'000);
   register_once("LongestWhileExpiring/once", LongestWhileExpiring, 10'000'000);
-  Register("ConsumeMany/once", ConsumeMany, {10'000'000}, {1, 2});
-  Register("ConsumeText/once", Consume<OnceWithText>, {1'000'000, 10'000'000}, {1});
-  Register("Consume/once", Consume<Once>, {10'000'000}, {64});
+  Register("ConsumeMany/once", ConsumeMany, {10'000'000}, {1});
+  Register("ConsumeText/once", Consume<OnceWithText>, {10'000'000}, {1});
+  Register("LongOwners/once", Consume<Once, LongOwner>, {1'000'000}, {1});
+  Register("Huge/once", Consume<Once>, {30'000'000}, {1});
   return Compare<Once>("once");
 }();
 

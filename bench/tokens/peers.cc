@@ -6,8 +6,6 @@
 
 #include <array>
 #include <boost/unordered/concurrent_flat_map.hpp>
-#include <cstring>
-#include <ctime>
 #include <libcuckoo/cuckoohash_map.hh>
 #include <mutex>
 
@@ -21,12 +19,6 @@ namespace {
 
 using internal::Bits;
 
-std::int64_t CoarseSeconds() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec;
-}
-
 struct Grant {
   static Grant To(std::string_view owner) {
     return {internal::LoadPadded(owner), CoarseSeconds() + std::chrono::seconds(kTtl).count()};
@@ -36,6 +28,19 @@ struct Grant {
   }
 
   std::uint64_t owner;
+  std::int64_t deadline;
+};
+
+// Holds a 36-byte owner in place.
+struct LongGrant {
+  static LongGrant To(std::string_view owner) {
+    return {internal::Load<decltype(LongGrant::owner)>(owner.data()), Grant::To("").deadline};
+  }
+  [[nodiscard]] bool Allows(std::string_view caller, std::int64_t now) const {
+    return std::string_view(owner.data(), owner.size()) == caller && now <= deadline;
+  }
+
+  std::array<char, 36> owner;
   std::int64_t deadline;
 };
 
@@ -51,14 +56,14 @@ struct Hash {
 Bits NewId() { return std::bit_cast<Bits>(internal::RandomToken()); }
 std::string NewText() { return internal::RandomToken().ToString(); }
 
-template <auto kNewId, typename IdHash>
+template <auto kNewId, typename IdHash, typename Value = Grant>
 class BoostMap {
  public:
   using Id = decltype(kNewId());
 
   Id Issue(std::string_view owner) {
     Id id = kNewId();
-    map_.emplace(id, Grant::To(owner));
+    map_.emplace(id, Value::To(owner));
     return id;
   }
   bool Consume(const Id& id, std::string_view owner) {
@@ -67,7 +72,7 @@ class BoostMap {
   }
 
  private:
-  boost::concurrent_flat_map<Id, Grant, IdHash> map_;
+  boost::concurrent_flat_map<Id, Value, IdHash> map_;
 };
 
 class TbbMap {
@@ -135,8 +140,11 @@ class ShardedAbslMap {
 };
 
 const bool kRegistered = [] {
-  Register("ConsumeText/boost", Consume<BoostMap<NewText, boost::hash<std::string>>>,
-           {1'000'000, 10'000'000}, {1});
+  Register("ConsumeText/boost", Consume<BoostMap<NewText, boost::hash<std::string>>>, {10'000'000},
+           {1});
+  Register("LongOwners/boost", Consume<BoostMap<NewId, Hash, LongGrant>, LongOwner>, {1'000'000},
+           {1});
+  Register("Huge/boost", Consume<BoostMap<NewId, Hash>>, {30'000'000}, {1});
   return Compare<BoostMap<NewId, Hash>>("boost") && Compare<TbbMap>("tbb") &&
          Compare<CuckooMap>("libcuckoo") && Compare<ShardedAbslMap>("absl");
 }();

@@ -9,6 +9,8 @@
 #include <fstream>
 #include <thread>
 
+#include "../shapes.h"
+
 namespace once::bench {
 
 std::string_view Owner(std::size_t number) {
@@ -17,6 +19,16 @@ std::string_view Owner(std::size_t number) {
     for (std::size_t i = 0; i < owners.size(); ++i) {
       owners[i] = "user_" + std::to_string(1000 + i).substr(1);
     }
+    return owners;
+  }();
+  return kOwners[number % kOwners.size()];
+}
+
+std::string_view LongOwner(std::size_t number) {
+  static const auto kOwners = [] {
+    std::mt19937_64 random(1);
+    std::array<std::string, 1000> owners;
+    for (std::string& owner : owners) owner = Uuid(random);
     return owners;
   }();
   return kOwners[number % kOwners.size()];
@@ -61,7 +73,7 @@ void Register(const std::string& name, void (*workload)(benchmark::State&),
     benchmark::RegisterBenchmark(name.c_str(), workload)
         ->ArgNames({"live", "threads"})
         ->ArgsProduct({{live}, threads})
-        ->Iterations(std::max<std::int64_t>(2'000'000 / live, 1))
+        ->Iterations(std::max<std::int64_t>(1'000'000 / live, 1))
         ->UseManualTime()
         ->Unit(benchmark::kMillisecond);
   }

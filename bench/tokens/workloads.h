@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <ctime>
 #include <functional>
 #include <random>
 #include <string>
@@ -24,6 +25,16 @@ inline constexpr std::chrono::minutes kTtl(30);
 // One of a thousand, from "user_000" to "user_999".
 std::string_view Owner(std::size_t number);
 
+// The same for a thousand UUIDs.
+std::string_view LongOwner(std::size_t number);
+
+// The peers' clock.
+inline std::int64_t CoarseSeconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec;
+}
+
 // Divides [0, count) among threads and returns the seconds from the first start to the last end.
 double TimeOnThreads(std::size_t threads, std::size_t count,
                      const std::function<void(std::size_t begin, std::size_t end)>& work);
@@ -33,13 +44,15 @@ void Require(bool right);
 
 double ResidentBytes();
 
+using Owners = std::string_view (*)(std::size_t);
+
 // Live tokens and their owners, in random order.
 template <typename Subject>
 struct Issued {
-  Issued(Subject& store, std::size_t count) {
+  Issued(Subject& store, std::size_t count, Owners owner = Owner) {
     ids.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
-      owners.push_back(Owner(i));
+      owners.push_back(owner(i));
       ids.push_back(store.Issue(owners.back()));
     }
     // The same seed gives the same order.
@@ -55,11 +68,11 @@ struct Issued {
 
 // Fills a store with range(0) tokens, and times consuming them all on range(1) threads.
 template <typename Subject>
-void Drain(benchmark::State& state, auto consume_range) {
+void Drain(benchmark::State& state, auto consume_range, Owners owner = Owner) {
   const auto live = static_cast<std::size_t>(state.range(0));
   Subject store;
   for (auto _ : state) {
-    const Issued<Subject> issued(store, live);
+    const Issued<Subject> issued(store, live, owner);
     Require(!store.Consume(issued.ids[0], "stranger"));
     state.SetIterationTime(TimeOnThreads(
         static_cast<std::size_t>(state.range(1)), live,
@@ -69,13 +82,34 @@ void Drain(benchmark::State& state, auto consume_range) {
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 
-template <typename Subject>
+template <typename Subject, Owners kOwner = Owner>
 void Consume(benchmark::State& state) {
-  Drain<Subject>(state, [](Subject& store, const auto& issued, std::size_t begin, std::size_t end) {
+  const auto consume = [](Subject& store, const auto& issued, std::size_t begin, std::size_t end) {
     std::size_t won = 0;
     for (std::size_t i = begin; i < end; ++i) won += store.Consume(issued.ids[i], issued.owners[i]);
     Require(won == end - begin);
-  });
+  };
+  Drain<Subject>(state, consume, kOwner);
+}
+
+// Only one token in twenty is the store's own.
+template <typename Subject>
+void MostlyMisses(benchmark::State& state) {
+  const auto live = static_cast<std::size_t>(state.range(0));
+  for (auto _ : state) {
+    Subject store;
+    Subject other;
+    Issued<Subject> issued(store, live);
+    for (std::size_t i = 0; i < live; ++i) {
+      if (i % 20 != 0) issued.ids[i] = other.Issue("stranger");
+    }
+    state.SetIterationTime(TimeOnThreads(1, live, [&](std::size_t, std::size_t) {
+      for (std::size_t i = 0; i < live; ++i) {
+        Require(store.Consume(issued.ids[i], issued.owners[i]) == (i % 20 == 0));
+      }
+    }));
+  }
+  state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 
 // Consumes every token of `issued` in random order, issuing another in the place of each, so that
@@ -107,15 +141,31 @@ void Steady(benchmark::State& state) {
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 
-// Registers "name/live:N/threads:T" with enough iterations to time at least 2 million tokens.
+// Needs a process to itself, since it measures the growth of resident memory.
+template <typename Subject>
+void Memory(benchmark::State& state) {
+  const auto live = static_cast<std::size_t>(state.range(0));
+  for (auto _ : state) {
+    const double before = ResidentBytes();
+    Subject store;
+    state.SetIterationTime(TimeOnThreads(1, live, [&](std::size_t, std::size_t) {
+      for (std::size_t i = 0; i < live; ++i) store.Issue(Owner(i));
+    }));
+    state.counters["bytes_per_token"] = (ResidentBytes() - before) / static_cast<double>(live);
+  }
+}
+
+// Registers "name/live:N/threads:T" with enough iterations to time at least a million tokens.
 void Register(const std::string& name, void (*workload)(benchmark::State&),
               const std::vector<std::int64_t>& lives, const std::vector<std::int64_t>& threads);
 
 template <typename Subject>
 bool Compare(const std::string& store) {
   Register("Consume/" + store, Consume<Subject>, {10'000, 100'000, 1'000'000, 10'000'000}, {1, 2});
-  Register("Consume/" + store, Consume<Subject>, {1'000'000}, {4, 8, 16, 64});
+  Register("Consume/" + store, Consume<Subject>, {1'000'000}, {4, 16, 64});
   Register("Steady/" + store, Steady<Subject>, {1'000'000}, {1});
+  Register("MostlyMisses/" + store, MostlyMisses<Subject>, {1'000'000}, {1});
+  Register("Memory/" + store, Memory<Subject>, {1'000'000, 3'000'000, 10'000'000}, {1});
   return true;
 }
 
