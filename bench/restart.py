@@ -13,8 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from servers import BUILD, MEMORY_ONLY, conda_program, serving
 from versus_redis import CONNECTIONS, load_generator
+
+from servers import BUILD, MEMORY_ONLY, conda_program, serving
 
 TARGET = 3
 
@@ -59,7 +60,8 @@ def main() -> int:
         ]
     ours, theirs = (statistics.median(seconds) for seconds in zip(*rounds, strict=True))
     ratio = theirs / ours
-    print(f"{args.tokens:,} tokens: once {ours:.2f} s, Redis {theirs:.2f} s; {ratio:.2f}x of {TARGET}x")
+    print(f"{args.tokens:,} tokens: once {ours:.2f} s, Redis {theirs:.2f} s")
+    print(f"{ratio:.2f}x of {TARGET}x")
     return int(ratio < TARGET)
 
 

@@ -73,8 +73,9 @@ absl::StatusOr<bool> Compaction::RemoveOneReplaced() {
 absl::Status Compaction::CreateFile() {
   if (file_) return absl::OkStatus();
   absl::StatusOr<std::unique_ptr<File>> created = journal_.folder_->Create(kNewSnapshotName);
-  if (created.ok()) file_ = *std::move(created);
-  return created.status();
+  if (!created.ok()) return created.status();
+  file_ = *std::move(created);
+  return absl::OkStatus();
 }
 
 absl::Status Compaction::WriteGroup() {

@@ -38,7 +38,7 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Fold
   replay.Finish(durability.boot_id);
 
   // On a full disk, a store that has an anchor already can still be read and compacted.
-  const absl::Status anchored = log->WriteAnchor();
+  absl::Status anchored = log->WriteAnchor();
   if (!anchored.ok() && !(absl::IsResourceExhausted(anchored) && replay.anchor())) return anchored;
 
   engine->AttachLog(std::move(log));
