@@ -65,8 +65,9 @@ int Run(int threads, int live_tokens, int rounds) {
     without.push_back(P99Micros(store, threads, false, rest));
   }
   const double ratio = Quantile(during, 0.5) / Quantile(without, 0.5);
-  std::printf("%d threads, %d live: p99 %.0f us during compaction, %.0f us without; %.2fx of at most 2x\n",
-              threads, live_tokens, Quantile(during, 0.5), Quantile(without, 0.5), ratio);
+  std::printf(
+      "%d threads, %d live: p99 %.0f us during compaction, %.0f us without; %.2fx of at most 2x\n",
+      threads, live_tokens, Quantile(during, 0.5), Quantile(without, 0.5), ratio);
   return ratio <= 2 ? 0 : 1;
 }
 

@@ -1,5 +1,6 @@
-// Issues and consumes tokens from many threads, each call synced before it returns, in once, RocksDB
-// and SQLite. Rounds are interleaved and the median counts. Exits 1 below twice the better peer.
+// Issues and consumes tokens from many threads, each call synced before it returns, in once,
+// RocksDB and SQLite. Rounds are interleaved and the median counts. Exits 1 below twice the better
+// peer.
 //
 //   durable-bench [THREADS [TOKENS_A_THREAD [ROUNDS]]]
 
@@ -57,7 +58,8 @@ class RocksDb {
   }
 
   bool Consume(const Token& token) {
-    const std::lock_guard lock(locks_[std::hash<std::string_view>()(BytesOf(token)) % locks_.size()]);
+    const std::lock_guard lock(
+        locks_[std::hash<std::string_view>()(BytesOf(token)) % locks_.size()]);
     std::string value;
     return db_->Get({}, BytesOf(token), &value).ok() && value.starts_with(kOwner) &&
            std::stoll(value.substr(sizeof kOwner - 1)) >= Now() &&
@@ -141,9 +143,11 @@ int Run(int threads, int tokens_each, int rounds) {
     Measure<RocksDb>(threads, tokens_each, rates[1]);
     Measure<Sqlite>(threads, tokens_each, rates[2]);
   }
-  std::printf("%-8s%10s%10s%10s  a second, on %d threads\n", "", "once", "RocksDB", "SQLite", threads);
+  std::printf("%-8s%10s%10s%10s  a second, on %d threads\n", "", "once", "RocksDB", "SQLite",
+              threads);
   bool met = true;
-  for (const auto& [name, row] : {std::pair("issue", &Rates::issue), {"consume", &Rates::consume}}) {
+  for (const auto& [name, row] :
+       {std::pair("issue", &Rates::issue), {"consume", &Rates::consume}}) {
     std::array<double, 3> medians{};
     for (std::size_t i = 0; i < rates.size(); ++i) medians[i] = Quantile(rates[i].*row, 0.5);
     const double ratio = medians[0] / std::max(medians[1], medians[2]);
