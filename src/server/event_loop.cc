@@ -53,7 +53,7 @@ template <typename Action>
 void EventLoop::Visit(int fd, Action action) {
   Client* client = clients_[fd].get();
   if (client == nullptr) return;
-  action(client->connection);
+  action(*client);
   Settle(*client);
 }
 
@@ -84,7 +84,7 @@ void EventLoop::Turn() {
       has_mail = true;
     } else {
       Client& client = *clients_[event.data.fd];
-      client.connection.Receive(event.events);
+      client.Receive(event.events);
       if (!std::exchange(client.in_runnable, true)) runnable_.push_back(event.data.fd);
     }
   }
@@ -121,13 +121,11 @@ void EventLoop::Adopt(Arrival arrival) {
   const auto wake = [mailbox = mailbox_.get(), fd] {
     mailbox->Post([fd](Mail& mail) { mail.woken.push_back(fd); });
   };
-  clients_[fd].reset(new Client{
-      .connection = Connection(
-          workspace_, Stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr),
-          {.address = std::move(arrival.address),
-           .local_address = std::move(arrival.local_address)},
-          wake),
-      .events = EPOLLIN});
+  Stream stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr);
+  resp::Peer peer = {.address = std::move(arrival.address),
+                     .local_address = std::move(arrival.local_address)};
+  clients_[fd] = std::make_unique<Client>(workspace_, std::move(stream), std::move(peer), wake);
+  clients_[fd]->events = EPOLLIN;
   ++client_count_;
   if (!Watch(epoll_, EPOLL_CTL_ADD, fd, EPOLLIN)) {
     Visit(fd, [](Connection& connection) { connection.Abort(); });
@@ -166,8 +164,7 @@ void EventLoop::ShedMemory() {
   std::vector<std::tuple<bool, size_t, int>> ranked;
   for (const std::unique_ptr<Client>& client : clients_) {
     if (!client || client->counted_bytes == 0) continue;
-    ranked.emplace_back(!client->connection.logged_in(), client->counted_bytes,
-                        client->connection.fd());
+    ranked.emplace_back(!client->logged_in(), client->counted_bytes, client->fd());
   }
   std::ranges::sort(ranked);
   for (; over(); ranked.pop_back()) {
@@ -177,13 +174,12 @@ void EventLoop::ShedMemory() {
 }
 
 void EventLoop::Settle(Client& client) {
-  Connection& connection = client.connection;
-  const int fd = connection.fd();
-  const uint32_t events = connection.wanted_events();
+  const int fd = client.fd();
+  const uint32_t events = client.wanted_events();
   if (std::exchange(client.events, events) != events && !Watch(epoll_, EPOLL_CTL_MOD, fd, events)) {
-    connection.Abort();
+    client.Abort();
   }
-  if (connection.finished()) {
+  if (client.finished()) {
     // Closing is not enough if the host program has forked.
     Watch(epoll_, EPOLL_CTL_DEL, fd, 0);
     Count(client, 0);
@@ -192,10 +188,10 @@ void EventLoop::Settle(Client& client) {
     clients_[fd].reset();
     return;
   }
-  Count(client, connection.memory_bytes() / kCountStepBytes * kCountStepBytes);
-  if (connection.runnable() && !std::exchange(client.in_runnable, true)) runnable_.push_back(fd);
-  if (connection.outbox().has_held()) {
-    first_awaited_ = std::min(first_awaited_, connection.outbox().awaited());
+  Count(client, client.memory_bytes() / kCountStepBytes * kCountStepBytes);
+  if (client.runnable() && !std::exchange(client.in_runnable, true)) runnable_.push_back(fd);
+  if (client.outbox().has_held()) {
+    first_awaited_ = std::min(first_awaited_, client.outbox().awaited());
     if (!std::exchange(client.in_waiting, true)) waiting_.push_back(fd);
   }
 }

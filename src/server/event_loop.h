@@ -52,8 +52,9 @@ class EventLoop {
 
  private:
   // A connection, and what the loop has last noted about it.
-  struct Client {
-    Connection connection;
+  struct Client : Connection {
+    using Connection::Connection;
+
     uint32_t events = 0;
     size_t counted_bytes = 0;
     bool in_runnable = false;
