@@ -11,7 +11,7 @@ export ONCE_CACHE
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
-  libluajit-5.1-dev libcpp-httplib-dev libhiredis-dev
+  libluajit-5.1-dev libcpp-httplib-dev libhiredis-dev libcli11-dev
 )
 TEST_PACKAGES=(libgtest-dev openssl redis-tools)
 # shellcheck disable=SC2034

@@ -25,7 +25,7 @@ write_basic_package_version_file(onceConfigVersion.cmake COMPATIBILITY SameMinor
 install(FILES src/cmake/onceConfig.cmake ${PROJECT_BINARY_DIR}/onceConfigVersion.cmake
         DESTINATION ${package_dir} COMPONENT development)
 
-foreach(program once-server once-import)
+foreach(program once-server once-import once-bench)
   if(TARGET ${program})
     install(TARGETS ${program} COMPONENT programs)
   endif()
