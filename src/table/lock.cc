@@ -10,7 +10,8 @@
 namespace once::internal {
 namespace {
 
-constexpr int kSpins = 100;
+// Looking ever less often leaves the line with the holder, which gets on with its work.
+constexpr int kLongestSpin = 128;
 constexpr timespec kLongestSleep = {.tv_sec = 0, .tv_nsec = 2'000'000};
 
 void Pause() {
@@ -25,9 +26,9 @@ void Pause() {
 
 void Lock::Wait() {
   while (true) {
-    for (int spin = 0; spin < kSpins; ++spin) {
+    for (int pauses = 2; pauses <= kLongestSpin; pauses *= 2) {
       if (held_.load(std::memory_order_relaxed) == 0 && TryAcquire()) return;
-      Pause();
+      for (int i = 0; i < pauses; ++i) Pause();
     }
     sleepers_.store(true);
     syscall(SYS_futex, &held_, FUTEX_WAIT_PRIVATE, 1, &kLongestSleep);
