@@ -63,10 +63,12 @@ def test_a_wrong_server_is_caught(reply_to_del):
                     self.request.sendall(reply_to_del if link.read()[0] == b"DEL" else b"+OK\r\n")
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Wrong) as server:
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"redis://127.0.0.1:{server.server_address[1]}"
-        done = bench("--url", url, "--threads", 1, "--duplicates", 0.9)
-        server.shutdown()
+        try:
+            done = bench("--url", url, "--threads", 1, "--duplicates", 0.9)
+        finally:
+            server.shutdown()
     assert done.returncode == 1
     assert "did not have exactly one winner" in done.stderr
 
