@@ -7,13 +7,12 @@ Rounds are interleaved and the median counts. Exits 1 unless once is three times
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from versus_redis import CONNECTIONS, load_generator
+from load import drive
 
 from servers import BUILD, MEMORY_ONLY, conda_program, serving
 
@@ -22,8 +21,7 @@ TARGET = 3
 
 def fill(program: Path, folder: str, tokens: int, *, is_peer: bool) -> None:
     with serving(program, folder, MEMORY_ONLY if is_peer else ()) as server:
-        numbers = [server.port, server.process.pid, tokens, CONNECTIONS, 32]
-        subprocess.check_output([str(load_generator()), *map(str, numbers), "issue"])
+        drive(server, ["issue"], tokens=tokens)
         if is_peer:
             with server.connect() as client:
                 client.call("SAVE")

@@ -1,0 +1,43 @@
+"""Builds and runs the load generator in bench/resp, for the comparisons with Redis and Valkey."""
+
+import functools
+import json
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from servers import BUILD, Server, conda_program
+
+SERVER_CPU = ("taskset", "-c", "0")
+LOAD_CPU = ("taskset", "-c", "1")
+
+Figures = dict[str, float]
+
+
+def contenders(once_server: Path) -> dict[str, Path]:
+    return {
+        "once": once_server,
+        "redis": conda_program("redis-server"),
+        "valkey": conda_program("valkey-server"),
+    }
+
+
+@functools.cache
+def generator() -> Path:
+    """Built here rather than by CMake, whose benchmarks need every peer's library."""
+    folder, program = Path(__file__).with_name("resp"), BUILD / "resp_load"
+    changed = max(file.stat().st_mtime for file in [*folder.iterdir(), folder.parent / "shapes.h"])
+    if not program.exists() or program.stat().st_mtime < changed:
+        BUILD.mkdir(parents=True, exist_ok=True)
+        compiler = ["g++", "-O2", "-std=c++20", "-Wall", "-Wextra", "-o", str(program)]
+        subprocess.run([*compiler, *folder.glob("*.cc"), "-lssl", "-lcrypto"], check=True)
+    return program
+
+
+def drive(
+    server: Server, workloads: Sequence[str], pinning: Sequence[str] = LOAD_CPU, **settings: object
+) -> list[Figures]:
+    """Runs the workloads in order. bench/resp/main.cc lists the settings and the figures."""
+    settings = {"port": server.port, "pid": server.process.pid, **settings}
+    words = [*pinning, str(generator()), *(f"{name}={value}" for name, value in settings.items())]
+    return [json.loads(line) for line in subprocess.check_output([*words, *workloads]).splitlines()]
