@@ -71,7 +71,10 @@ void Router::RunOnce(std::span<Command*> commands) {
     if (!command->asking) command->node = &topology_.OwnerOf(command->slot());
   }
   // Every thread borrows from the pools in this order, so they cannot deadlock.
-  if (commands.size() > 1) std::ranges::stable_sort(commands, std::less(), &Command::node);
+  // A node's commands keep the caller's order, which is that of their addresses.
+  std::ranges::sort(commands, [](const Command* left, const Command* right) {
+    return left->node != right->node ? std::less()(left->node, right->node) : left < right;
+  });
   absl::InlinedVector<Exchange, 1> exchanges;
   for (auto first = commands.begin(); first != commands.end();) {
     Node* const node = (*first)->node;
