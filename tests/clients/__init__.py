@@ -1,1 +1,0 @@
-"""A package, so that mypy can tell this conftest.py from the others."""
