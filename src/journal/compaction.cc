@@ -14,6 +14,7 @@ constexpr std::size_t kGroupBytes = 32 << 10;
 }  // namespace
 
 Compaction::~Compaction() {
+  FreeLog();
   // If this fails, the next Open removes it.
   if (file_) journal_.folder_->Remove(kNewSnapshotName).IgnoreError();
 }

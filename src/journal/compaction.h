@@ -38,6 +38,10 @@ class Compaction {
   // compacted. Not between Begin and Finish.
   absl::Status Reserve(std::uint64_t bytes);
 
+  // Once the log has grown by this much more, it is slowed to one block for each Options::pause.
+  void LimitLog(std::int64_t bytes) { journal_.log_room_bytes_ = bytes; }
+  void FreeLog() { LimitLog(Journal::kUnlimited); }
+
   absl::Status Begin();
   absl::Status Add(std::string_view record);
   absl::Status Finish();

@@ -156,6 +156,7 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   writing_ = true;
   lock.unlock();
 
+  Pace(GroupBuffer::DiskBytes(group.buffer.record_bytes()));
   const auto start = std::chrono::steady_clock::now();
   const std::string_view blocks = group.buffer.Seal(group.segment->id, group.number);
   absl::Status status = group.segment->file->Write(group.offset, blocks);
@@ -179,6 +180,15 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   turns_[(group.number + 1) % 2].notify_one();  // To write the next group.
   turns_[group.number % 2].notify_all();
   lock.lock();
+}
+
+// Slowing the syncs slows every kind of caller by the means that it already has for a slow disk.
+// They are never stopped, since a compaction may need a lock whose holder is waiting for one.
+void Journal::Pace(std::uint64_t group_bytes) {
+  log_room_bytes_.fetch_sub(static_cast<std::int64_t>(group_bytes), std::memory_order_relaxed);
+  for (std::uint64_t blocks = group_bytes / kBlockBytes; blocks > 0 && paced(); --blocks) {
+    options_.pause();
+  }
 }
 
 void Journal::OnSynced(Position position, Callback callback) {

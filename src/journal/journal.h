@@ -17,6 +17,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -73,6 +74,8 @@ class Journal {
   bool congested() const {
     return unsynced_bytes_.load(std::memory_order_relaxed) > options_.max_unsynced_bytes;
   }
+  // Whether syncs are being slowed, so that a compaction can catch up.
+  bool paced() const { return log_room_bytes_.load(std::memory_order_relaxed) < 0; }
   // Why appends are refused, if they are.
   absl::Status health() const;
 
@@ -101,6 +104,7 @@ class Journal {
   bool MakeRoom(std::size_t record_bytes);
   void WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
   void WriteOldestGroup(std::unique_lock<std::mutex>& lock);
+  void Pace(std::uint64_t group_bytes);
   // Returns its argument. Any error but running out of something stops the journal for good.
   absl::Status StopUnlessTransient(absl::Status status);
   void Stop(const absl::Status& cause);
@@ -111,6 +115,9 @@ class Journal {
   // Where recovery would begin, and the size of the snapshot that it would read first.
   std::atomic<std::uint64_t> first_segment_;
   std::atomic<std::uint64_t> snapshot_bytes_;
+  // What may still be written at full speed.
+  static constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+  std::atomic<std::int64_t> log_room_bytes_ = kUnlimited;
 
   mutable std::mutex mutex_;
   // Callers wait on the one that their position's lowest bit picks, so that the end of a sync does

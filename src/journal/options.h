@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <thread>
 
 #include "journal/worker.h"
 
@@ -16,6 +17,8 @@ struct Options {
   std::uint64_t max_segment_bytes = std::uint64_t{8} << 20;
   // Past this, Journal::congested asks callers to pause.
   std::uint64_t max_unsynced_bytes = std::uint64_t{4} << 20;
+  // Taken for each block that the log writes past Compaction::LimitLog.
+  std::function<void()> pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
   // Without it there are no threads, and the owner calls Journal::Prepare and Journal::Notify.
   ThreadStarter start_thread = nullptr;
   // Optional. Told how long each group took to write and sync, by one thread at a time.

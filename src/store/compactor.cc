@@ -26,7 +26,7 @@ Compactor::Compactor(Engine& engine, journal::Journal& journal, const Durability
 
 absl::StatusOr<Compactor::Rest> Compactor::Step() {
   absl::StatusOr<Rest> rest = dump_ ? Copy() : Watch();
-  if (!rest.ok()) dump_.reset();
+  if (!rest.ok()) EndDump();
   running_ = dump_.has_value();
   disk_bytes_ = files_.disk_bytes();
   return rest;
@@ -35,7 +35,7 @@ absl::StatusOr<Compactor::Rest> Compactor::Step() {
 absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   const absl::StatusOr<bool> removed = files_.RemoveOneReplaced();
   if (!removed.ok()) return removed.status();
-  if (*removed) return kBetweenRemovals;
+  if (*removed) return behind_ ? Rest::zero() : kBetweenRemovals;
 
   const double guess = GuessLiveBytes();
   const auto live = static_cast<std::uint64_t>(guess * correction_);
@@ -48,6 +48,8 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
     dump_.emplace(engine_, durability_.page_slots);
     guess_at_start_ = guess;
     history_at_start_ = history;
+    live_at_start_ = live;
+    KeepUp();
     return Rest::zero();
   }
 
@@ -65,14 +67,26 @@ absl::StatusOr<Compactor::Rest> Compactor::Copy() {
   }
   const std::uint64_t written_before = files_.written_bytes();
   if (absl::Status added = files_.Add(dump_->NextPage()); !added.ok()) return added;
+  if (files_.written_bytes() == written_before) return Rest::zero();
+  KeepUp();
+  return behind_ ? Rest::zero() : kBetweenWrites;
+}
+
+void Compactor::KeepUp() {
   const std::uint64_t written = files_.written_bytes();
   const std::uint64_t logged = files_.history_bytes() - history_at_start_;
-  const bool behind = logged > written * 2 / 5 + durability_.slack_bytes / 2;
-  return written == written_before || behind ? Rest::zero() : kBetweenWrites;
+  behind_ = logged > written * 2 / 5 + durability_.slack_bytes / 2;
+  const std::uint64_t most = std::max(written, live_at_start_) * 2 / 5 + durability_.slack_bytes;
+  files_.LimitLog(static_cast<std::int64_t>(most) - static_cast<std::int64_t>(logged));
+}
+
+void Compactor::EndDump() {
+  dump_.reset();
+  files_.FreeLog();
 }
 
 absl::Status Compactor::Finish() {
-  dump_.reset();
+  EndDump();
   Effects last;
   last.Note(TakeAnchor(engine_, durability_.boot_id));
   absl::Status status = files_.Add(last.bytes());

@@ -3,8 +3,9 @@
 // With L for the size of a snapshot of the live entries, the folder holds
 //   history, which starts a compaction when it passes     1.5 L + slack
 //   the next snapshot, or the space reserved for it       1.1 L
-//   what is logged during a compaction, which hurries at  0.4 L + slack
-// and the log's three newest segments.
+//   what is logged during a compaction, until             0.4 L + slack
+// and the log's three newest segments. A compaction that falls behind the log stops resting, and
+// if the log reaches that last limit all the same, it is slowed until the compaction ends.
 
 #ifndef ONCE_STORE_COMPACTOR_H_
 #define ONCE_STORE_COMPACTOR_H_
@@ -46,6 +47,8 @@ class Compactor {
  private:
   absl::StatusOr<Rest> Watch();
   absl::StatusOr<Rest> Copy();
+  void KeepUp();
+  void EndDump();
   absl::Status Finish();
   [[nodiscard]] double GuessLiveBytes() const;
 
@@ -58,7 +61,9 @@ class Compactor {
   // Of the compaction that is under way.
   std::optional<Dump> dump_;
   double guess_at_start_ = 0;
+  std::uint64_t live_at_start_ = 0;
   std::uint64_t history_at_start_ = 0;
+  bool behind_ = false;  // Lasts while the files that it replaced are removed.
 
   std::atomic<bool> requested_ = false;
   std::atomic<bool> running_ = false;

@@ -54,11 +54,11 @@ void DurableLog::StartUpkeep() {
 journal::Worker::Rest DurableLog::Upkeep() {
   if (journal_->failed()) return journal::Worker::kUntilWoken;
   const bool idle = journal_->appended() == anchor_position_;
+  const bool due = engine_.clock().Now() - anchored_at_.value_or(0) >=
+                   (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
+  // A paced log is waiting for this thread's compaction, so this thread does not wait for it.
   // The journal keeps the errors of both steps that matter, and shows them in `Describe`.
-  if (engine_.clock().Now() - anchored_at_.value_or(0) >=
-      (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs)) {
-    WriteAnchor().IgnoreError();
-  }
+  if (due && !journal_->paced()) WriteAnchor().IgnoreError();
   return compactor_->Step().value_or(kAfterAnError);
 }
 

@@ -37,7 +37,7 @@ class Log {
   // Whether too many bytes await a sync. An event loop then stops reading until its own position
   // is synced.
   [[nodiscard]] virtual bool congested() const = 0;
-  // Blocks while `congested()`, unless called from a callback of `OnSynced`.
+  // Blocks until the backlog is synced, if `congested()`.
   virtual void WaitForRoom() = 0;
 
   // Fills in the figures about the disk, and `write_status` if the log refuses writes.

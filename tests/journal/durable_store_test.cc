@@ -181,6 +181,27 @@ TEST_F(DurableStore, StaysWithinThreeTimesTheLiveData) {
   EXPECT_EQ(store_->stats().disk_bytes, disk_.used_bytes());
 }
 
+TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
+  std::size_t pauses = 0;
+  durability_.journal.pause = [&] { ++pauses; };
+  Reopen();
+  const auto write_blocks = [&](std::size_t blocks) {
+    pauses = 0;
+    for (; blocks > 0; --blocks) ASSERT_TRUE(keys().Put("k", "v").ok());
+  };
+  const std::size_t slack_blocks = durability_.slack_bytes / journal::kBlockBytes;
+  LogOf(*store_).compactor().Request();
+  ASSERT_TRUE(LogOf(*store_).compactor().Step().ok());
+  write_blocks(slack_blocks);
+  EXPECT_EQ(pauses, 0);
+  write_blocks(10);
+  EXPECT_EQ(pauses, 10);
+  ASSERT_TRUE(Settle(*store_).ok());
+  write_blocks(2 * slack_blocks);
+  EXPECT_EQ(pauses, 0);
+  store_.reset();
+}
+
 class DurableHash : public DurableStore {
  protected:
   void Change(absl::FunctionRef<void(Transaction&, const Key&)> change) {

@@ -31,7 +31,8 @@ Durability Miniature(const FakeTime& time) {
   constexpr std::uint64_t kBlock = journal::kBlockBytes;
   return {.journal = {.min_segment_bytes = 4 * kBlock,
                       .max_segment_bytes = 8 * kBlock,
-                      .max_unsynced_bytes = 2 * kBlock},
+                      .max_unsynced_bytes = 2 * kBlock,
+                      .pause = [] {}},
           .slack_bytes = 16 * kBlock,
           .page_slots = 16,
           .time = &time,
