@@ -47,7 +47,7 @@ std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
 }
 
 std::uint64_t FileChecksum(std::string_view block) {
-  return Checksum(block.substr(kId * kWordBytes), Load(block, kVersion));
+  return Checksum(block.substr(kId * kWordBytes), kFormatVersion);
 }
 
 std::uint64_t HeaderChecksum(std::string_view group, std::uint64_t file_id) {
@@ -93,12 +93,15 @@ absl::StatusOr<FileHeader> ParseFileHeader(std::string_view block) {
   if (block.size() != kBlockBytes || !block.starts_with(kMagic)) {
     return absl::DataLossError("the file's header is missing");
   }
-  if (const std::uint64_t version = Load(block, kVersion); version > kFormatVersion) {
+  // The checksum is seeded with the version, which tells a newer file from a damaged number.
+  const bool ours = Load(block, kFileChecksum) == FileChecksum(block);
+  const std::uint64_t version = Load(block, kVersion);
+  if (!ours && version > kFormatVersion) {
     return absl::FailedPreconditionError(absl::StrCat("has format version ", version,
                                                       ", and this release reads up to version ",
                                                       kFormatVersion, "; use a newer release"));
   }
-  if (Load(block, kFileChecksum) != FileChecksum(block)) {
+  if (!ours || version != kFormatVersion) {
     return absl::DataLossError("the file's header has a wrong checksum");
   }
   return FileHeader{.id = Load(block, kId),

@@ -178,6 +178,8 @@ TEST_F(JournalTest, ASnapshotHasNoTornTail) {
 TEST_F(JournalTest, RefusesANewerFormatByName) {
   Files files = FilesWith("a");
   files[first_][8] = 2;
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 0)) << "only the number differs";
+  files[first_][16] ^= 1;
   EXPECT_PRED2(StartsWith, Recovered(files),
                "FAILED_PRECONDITION: disk/0000000001.log has format version 2");
 }
