@@ -170,6 +170,27 @@ TEST_F(RealFolder, SalvageKeepsRequestsUnlessTheyMayRunAgain) {
   EXPECT_EQ(Open().requests().Begin(released).answer.kind, Answer::Kind::kInvalid);
 }
 
+TEST_F(RealFolder, SalvageNeverRepeatsAFencingNumberThatWasLost) {
+  std::uint64_t lost = 0;
+  SimulatedDisk::Files crashed;
+  {
+    const FakeTime time;
+    SimulatedDisk disk;
+    const Store store = OpenOn(disk, Miniature(time)).value();
+    // Far ahead of the clock, which would otherwise raise the numbers by itself.
+    EngineOf(store).RaiseFences(std::uint64_t{1} << 52);
+    ASSERT_TRUE(LogOf(store).WriteAnchor().ok());
+    const Lease lease = store.locks().Acquire("unreadable", 1h).value();
+    lost = lease.fence();
+    ASSERT_TRUE(store.keys().Put("later", "1").ok());
+    crashed = disk.files();
+  }
+  folder_.Write(crashed);
+  static_cast<void>(Damage("unreadable"));
+  ASSERT_EQ(SalvageStore(folder_.path())->damage.size(), 1);
+  EXPECT_GT(Open().locks().Acquire("unreadable", 1h).value().fence(), lost);
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
