@@ -45,7 +45,9 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> f
 Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout)
     : folder_(std::move(folder)),
       options_(options),
-      segments_(*folder_, options, layout.segments, layout.first_segment),
+      // If the whole log is missing, a new first segment would hide that from the next reader.
+      segments_(*folder_, options, layout.segments,
+                layout.first_segment + (layout.damaged ? 1 : 0)),
       first_segment_(layout.first_segment),
       snapshot_bytes_(layout.snapshot_bytes),
       synced_segment_(layout.end_segment),

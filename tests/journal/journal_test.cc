@@ -162,6 +162,18 @@ TEST_F(JournalTest, RefusesAFolderThatLacksAFileOrHasOneTwice) {
   EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 0));
 }
 
+TEST_F(JournalTest, AFolderThatLostItsLogStaysDamagedUntilItIsCompacted) {
+  SimulatedDisk disk(Files{*CompactedFiles().find(kSnapshotName)});
+  const Visitor lenient{.on_records = [](std::string_view) { return absl::OkStatus(); },
+                        .on_damage = [](const Damage&) {}};
+  const std::unique_ptr<Journal> journal = Journal::Open(disk.Mount(), options_, lenient).value();
+  Commit(*journal, "d");
+  EXPECT_PRED2(StartsWith, Recovered(disk.files()), DamageAt(second_, 0));
+  Compaction compaction(*journal);
+  ASSERT_TRUE(compaction.Begin().ok() && compaction.Add("e").ok() && compaction.Finish().ok());
+  EXPECT_EQ(Recovered(disk.files()), "e");
+}
+
 TEST_F(JournalTest, ASnapshotHasNoTornTail) {
   const Files whole = CompactedFiles();
   EXPECT_TRUE(Recovered(whole) == std::string(100'000, 'a') + "bc");
