@@ -93,12 +93,15 @@ class Reader {
 
   absl::Status ReadSegment(std::uint64_t number, std::uint64_t bytes) {
     const std::string name = SegmentName(number);
+    bool belongs = false;
     const auto on_header = [&](const FileHeader& header) {
-      if (header.segment == number && header.first_group == 0) return absl::OkStatus();
-      return Report({name, 0}, "the header is that of another file");
+      belongs = header.segment == number && header.first_group == 0;
+      return belongs ? absl::OkStatus() : Report({name, 0}, "the header is that of another file");
     };
-    return ReadFile(name, bytes, on_header,
-                    [&](const Piece& piece) { return ReadLogPiece(number, name, piece); });
+    // Another file's groups may be older than the damage, and would undo what was lost in it.
+    return ReadFile(name, bytes, on_header, [&](const Piece& piece) {
+      return belongs ? ReadLogPiece(number, name, piece) : absl::OkStatus();
+    });
   }
 
   absl::Status ReadLogPiece(std::uint64_t segment, const std::string& name, const Piece& piece) {

@@ -191,6 +191,15 @@ TEST_F(RealFolder, SalvageNeverRepeatsAFencingNumberThatWasLost) {
   EXPECT_GT(Open().locks().Acquire("unreadable", 1h).value().fence(), lost);
 }
 
+TEST_F(RealFolder, SalvageTakesNothingFromAnOlderFileUnderANewerName) {
+  const Token token = Open().tokens().Issue("owner", 1h).value();
+  ASSERT_TRUE(Open().tokens().Consume(token, "owner").won());
+  const SimulatedDisk::Files files = folder_.Read();
+  folder_.Write({{journal::SegmentName(2), files.at(journal::SegmentName(1))}});
+  ASSERT_FALSE(SalvageStore(folder_.path())->damage.empty());
+  EXPECT_TRUE(Open().tokens().Consume(token, "owner").refused());
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
