@@ -43,11 +43,14 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   // On a full disk, even a little is worth having back.
   const std::uint64_t slack = journal_.health().ok() ? durability_.slack_bytes : least;
   const std::uint64_t history = files_.history_bytes();
-  if (requested_.exchange(false) || history > live + live / 2 + slack) {
+  const std::uint64_t due_at = live + live / 2 + slack;
+  if (requested_.exchange(false) || history > due_at) {
     if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
     dump_.emplace(engine_, durability_.page_slots);
     guess_at_start_ = guess;
-    history_at_start_ = history;
+    // A late start counts against what may be logged, short of pacing the log from the outset.
+    const std::uint64_t late = history - std::min(history, due_at);
+    history_at_start_ = history - std::min(late, live * 2 / 5 + slack / 2);
     live_at_start_ = live;
     KeepUp();
     return Rest::zero();
