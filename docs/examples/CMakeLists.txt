@@ -24,3 +24,7 @@ if(TARGET once::httplib AND TARGET once::remote AND SQLite3_FOUND)
   target_compile_definitions(once-shop PRIVATE SHOP_PAGES="${CMAKE_CURRENT_SOURCE_DIR}/shop/pages")
   target_link_libraries(once-shop PRIVATE once::httplib once::remote SQLite::SQLite3 absl::strings)
 endif()
+
+# Debian 12's Asio does not notice that clang has coroutines.
+target_compile_definitions(coroutine_example PRIVATE
+  $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE>)
