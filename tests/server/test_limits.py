@@ -12,6 +12,7 @@ from wire import Error, encode
 
 MIB = 1 << 20
 KEY_BYTES = 64 << 10
+VALUE_BYTES = 64 * MIB
 
 
 @pytest.fixture
@@ -45,6 +46,13 @@ def test_a_key_may_reach_its_limit_and_no_further(serve):
     assert client.call("SET", "k" * KEY_BYTES, "v") == "OK"
     assert isinstance(client.call("SET", "k" * (KEY_BYTES + 1), "v"), Error)
     assert client.call("DBSIZE") == 1
+
+
+def test_a_value_may_reach_its_limit_and_no_further_even_if_words_may(serve):
+    client = serve("--proto-max-bulk-len", "512mb")[0].connect()
+    assert client.call("SET", "k", bytes(VALUE_BYTES)) == "OK"
+    assert isinstance(client.call("SET", "k", bytes(VALUE_BYTES + 1)), Error)
+    assert client.call("STRLEN", "k") == VALUE_BYTES
 
 
 def test_too_many_words_are_refused_from_the_header(serve):
