@@ -10,7 +10,7 @@ ONCE_CACHE=${ONCE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/once}
 export ONCE_CACHE
 
 BUILD_PACKAGES=(
-  g++ cmake ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
+  g++ cmake make ninja-build pkg-config libabsl-dev libssl-dev libxxhash-dev libasio-dev
   libluajit-5.1-dev libcpp-httplib-dev libhiredis-dev libcli11-dev
 )
 TEST_PACKAGES=(libgtest-dev openssl redis-tools)
@@ -57,6 +57,19 @@ need_packages() {
   { "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}"; } >&2 ||
     die "could not install ${missing[*]}"
 }
+
+# unpack_package PACKAGE: puts the files of a Debian package in $ONCE_CACHE/PACKAGE, on first use.
+# It is for packages that would start a daemon if they were installed.
+unpack_package() (
+  [[ -e $ONCE_CACHE/$1/.complete ]] && exit
+  say "fetching Debian's $1 package"
+  mkdir -p "$ONCE_CACHE"
+  make_scratch
+  as_root apt-get -qq update
+  (cd "$scratch" && apt-get -qq download "$1")
+  dpkg --extract "$scratch"/*.deb "$ONCE_CACHE/$1"
+  touch "$ONCE_CACHE/$1/.complete"
+)
 
 # conda_prefix SPEC...: prints the folder that holds these conda-forge packages, installing them
 # on first use. The folder is named after the first: "$(conda_prefix redis-server)/bin".
