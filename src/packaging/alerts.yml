@@ -6,6 +6,10 @@ groups:
         expr: once_writable == 0
         annotations:
           summary: Memory or the disk is full, or a sync failed. /health says which.
+      - alert: OnceRefusedForSpace
+        expr: increase(once_refused_for_space_total[5m]) > 0
+        annotations:
+          summary: A write did not fit in memory. /health stays 200 while small ones still do.
       - alert: OnceKeepsNothing
         expr: once_durable == 0
         annotations:

@@ -63,7 +63,7 @@ void AddHealth(const Stats& stats, Page& page) {
   page.Add("max_memory_bytes", stats.max_memory_bytes, "The limit on that memory.");
   page.Add("refused_for_space_total", stats.refused_for_space, "Writes refused for full memory.");
   page.Add("expiry_lag_seconds", Seconds(stats.expiry_lag), "How late expired entries are freed.");
-  page.Add("lock_contentions_total", stats.lock_contentions, "Times a shard's lock was taken.");
+  page.Add("lock_contentions_total", stats.lock_contentions, "Waits for a shard's lock.");
 }
 
 void AddDisk(const Stats& stats, Page& page) {
