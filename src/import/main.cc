@@ -118,9 +118,12 @@ void Import(const Arguments& arguments) {
   int64_t differences = transfer.VerifyKeysOfFrom();
   if (differences == 0 && !arguments.merge) differences = transfer.VerifyKeysOfTo();
   if (differences > 0) {
-    Fail(absl::StrCat("at least ", differences,
-                      " keys differ, so something still writes to FROM or TO. Do not switch: stop "
-                      "it, empty TO with FLUSHALL, and import again"));
+    Fail(absl::StrCat(
+        "at least ", differences,
+        " keys differ, so something still writes to FROM or TO. Do not switch: stop "
+        "it, ",
+        arguments.merge ? "restore TO to what it held before the merge" : "empty TO with FLUSHALL",
+        ", and import again"));
   }
   absl::PrintF("copied and verified %d keys; left behind %d\n", copied, survey.unsupported_keys);
 }

@@ -1,5 +1,6 @@
 #include "import/survey.h"
 
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ void PrintWarnings(Server& from) {
   if (info["role"] == "slave") {
     absl::PrintF("warning: FROM is a replica, and may lack its primary's last writes\n");
   }
+  // Replies count towards its memory, and a key evicted before it is copied is missed by no check.
+  if (std::atoll(info["maxmemory"].c_str()) > 0 && info["maxmemory_policy"] != "noeviction") {
+    absl::PrintF("warning: FROM may evict keys while it is read; first set its maxmemory to 0\n");
+  }
 }
 
 }  // namespace
@@ -48,7 +53,9 @@ Survey TakeSurvey(Server& from, Server& to) {
     }
     databases.push_back(database);
     survey.keys += keys;
-    survey.hashes_with_field_ttls += NumberIn(line, "subexpiry");
+    // Redis's name for them, and Valkey's.
+    survey.hashes_with_field_ttls +=
+        NumberIn(line, "subexpiry") + NumberIn(line, "keys_with_volatile_items");
   }
 
   Progress progress("surveying", survey.keys);

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from deployments import valkey_program
 from servers import MEMORY_ONLY, conda_program, once_server, serving
 
 SECRET = "5f2b8c1e-token"
@@ -110,6 +111,27 @@ def test_fields_that_would_lose_their_ttls_are_refused(old, new):
     assert new.call("DBSIZE") == 0
 
 
+def test_valkeys_fields_with_ttls_are_refused_too(new, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("valkey")
+    with serving(valkey_program(), folder, MEMORY_ONLY) as server, server.connect() as old:
+        old.call("HSET", "h", "f", "v")
+        assert old.call("HEXPIRE", "h", 300, "FIELDS", 1, "f") == [1]
+        assert "HPERSIST" in run_import(f"127.0.0.1:{server.port}", new.address).stderr
+        assert new.call("DBSIZE") == 0
+        old.call("HPERSIST", "h", "FIELDS", 1, "f")
+        assert run_import(f"127.0.0.1:{server.port}", new.address).returncode == 0
+
+
+def test_a_server_that_may_evict_gets_a_warning(old, new):
+    def warned(memory, policy):
+        old.call("CONFIG", "SET", "maxmemory", memory, "maxmemory-policy", policy)
+        return "may evict" in run_import("--dry-run", old.address, new.address).stdout
+
+    assert warned("1gb", "volatile-lru")
+    assert not warned("1gb", "noeviction")
+    assert not warned(0, "volatile-lru")
+
+
 def test_a_second_import_does_not_revive_a_spent_token(old, new):
     old.call("MSET", "spent", 1, "other", 1)
     run_import(old.address, new.address)
@@ -126,8 +148,10 @@ def test_merging_replaces_shared_keys_and_keeps_the_rest(old, new):
     assert (new.call("HGETALL", "h"), new.call("GET", "mine")) == ([b"f", b"old"], b"1")
 
 
-@pytest.mark.parametrize("write", ["DEL", "INCR", "PERSIST"])
-def test_a_writer_that_still_runs_fails_the_verification(old, new, write):
+@pytest.mark.parametrize(
+    ("write", "flags"), [("DEL", []), ("INCR", []), ("PERSIST", []), ("INCR", ["--merge"])]
+)
+def test_a_writer_that_still_runs_fails_the_verification(old, new, write, flags):
     """As soon as a key has been copied, it changes in the old server."""
     old.call("EVAL", "for i = 1, 100000 do redis.call('set', i, 1, 'ex', 600) end", 0)
     finished = threading.Event()
@@ -139,11 +163,13 @@ def test_a_writer_that_still_runs_fails_the_verification(old, new, write):
 
     writer = threading.Thread(target=change_copied_keys)
     writer.start()
-    result = run_import(old.address, new.address)
+    result = run_import(*flags, old.address, new.address)
     finished.set()
     writer.join()
     assert result.returncode == 1
     assert "Do not switch" in result.stderr
+    # After a merge, that would destroy the keys that only the new server has.
+    assert ("FLUSHALL" in result.stderr) == (not flags)
 
 
 def test_swapped_arguments_leave_the_old_server_alone(old, new):
