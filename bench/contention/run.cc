@@ -5,9 +5,9 @@
 #include <deque>
 #include <functional>
 #include <future>
-#include <latch>
 #include <system_error>
 
+#include "absl/cleanup/cleanup.h"
 #include "worker.h"
 
 namespace once::bench {
@@ -21,22 +21,27 @@ void PinTo(int cpu) {
   }
 }
 
+using Threads = std::vector<std::future<void>>;
+
 // Starts `work(i)` on a thread for each worker. A future rethrows what its thread threw.
-std::vector<std::future<void>> Start(const Plan& plan,
-                                     const std::function<void(std::size_t)>& work) {
+void Start(const Plan& plan, Threads& threads, const std::function<void(std::size_t)>& work) {
   const std::vector<int> cpus = AllowedCpus();
-  std::vector<std::future<void>> threads;
   for (std::size_t i = 0; i < plan.threads; ++i) {
     threads.push_back(std::async(std::launch::async, [=, pin = plan.pin] {
       if (pin) PinTo(cpus[i % cpus.size()]);
       work(i);
     }));
   }
-  return threads;
 }
 
-void Finish(std::vector<std::future<void>> threads) {
+void Finish(Threads& threads) {
   for (std::future<void>& thread : threads) thread.get();
+}
+
+void OnEachThread(const Plan& plan, const std::function<void(std::size_t)>& work) {
+  Threads threads;
+  Start(plan, threads, work);
+  Finish(threads);
 }
 
 }  // namespace
@@ -57,28 +62,29 @@ Result Run(const Plan& plan) {
   std::deque<Worker> workers;
   for (std::size_t i = 0; i < plan.threads; ++i)
     workers.emplace_back(plan, i, seats, target->NewClient());
-  Finish(Start(plan, [&](std::size_t i) { workers[i].Fill(); }));
+  OnEachThread(plan, [&](std::size_t i) { workers[i].Fill(); });
 
   Result result;
   const std::optional<std::uint64_t> contentions = target->Contentions();
-  Worker::Clock::time_point start;
-  std::latch go(1);
   std::atomic<bool> stop = false;
-  std::vector<std::future<void>> threads = Start(plan, [&](std::size_t i) {
-    go.wait();
-    workers[i].Run(workers[(i + 1) % workers.size()], start, stop);
+  Threads threads;
+  // If a thread cannot be started, this promise breaks, and that ends those that wait for it.
+  std::promise<Worker::Clock::time_point> go;
+  Start(plan, threads, [&, start = go.get_future().share()](std::size_t i) {
+    const absl::Cleanup stop_the_others = [&stop] { stop = true; };
+    workers[i].Run(workers[(i + 1) % workers.size()], start.get(), stop);
   });
-  start = Worker::Clock::now();
-  go.count_down();
-  // A thread ends early only by failing.
+  const Worker::Clock::time_point start = Worker::Clock::now();
+  go.set_value(start);
+  // A thread ends early only if one has failed.
   threads.front().wait_for(std::chrono::duration<double>(plan.seconds));
   stop = true;
-  Finish(std::move(threads));
+  Finish(threads);
   result.seconds = std::chrono::duration<double>(Worker::Clock::now() - start).count();
   if (contentions) result.contentions = target->Contentions().value_or(*contentions) - *contentions;
   result.memory_bytes = target->MemoryBytes();
 
-  Finish(Start(plan, [&](std::size_t i) { workers[i].Drain(); }));
+  OnEachThread(plan, [&](std::size_t i) { workers[i].Drain(); });
   for (const Worker& worker : workers) worker.Report(result);
   return result;
 }

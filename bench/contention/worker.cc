@@ -63,6 +63,13 @@ void Worker::Call(std::size_t count, auto call) {
     // Latency counts from when the call should have been made, so a stall delays all behind it.
     const std::chrono::duration<double> offset(
         static_cast<double>(operations_ * plan_.threads + number_ * count) / plan_.rate);
+    out_of_time_ = offset.count() >= plan_.seconds;
+    if (out_of_time_) {
+      // The step must still be finished, to keep the ledger whole, but it is no part of the run.
+      std::this_thread::sleep_until(start_ + std::chrono::duration<double>(plan_.seconds));
+      call();
+      return;
+    }
     sent = start_ + std::chrono::duration_cast<Clock::duration>(offset);
     WaitUntil(*sent);
   } else if (!plan_.url.empty() || plan_.durable || RandomWord() % kCallsPerSample == 0) {
@@ -124,7 +131,7 @@ void Worker::Claim() {
 
 void Worker::Run(const Worker& rival, Clock::time_point start, const std::atomic<bool>& stop) {
   start_ = start;
-  while (!stop.load(std::memory_order_relaxed)) {
+  while (!out_of_time_ && !stop.load(std::memory_order_relaxed)) {
     const double choice = RandomShare() * (plan_.spend + plan_.miss + plan_.claim);
     if (choice < plan_.spend) {
       Spend(rival);

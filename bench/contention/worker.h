@@ -60,6 +60,7 @@ class alignas(128) Worker {
   std::vector<bool> won_;
 
   Clock::time_point start_;
+  bool out_of_time_ = false;  // At a fixed rate, the next call would be due after the end.
   std::uint64_t operations_ = 0;
   Result tally_;
   alignas(128) Seat spending_;  // The last ticket that this worker went for.

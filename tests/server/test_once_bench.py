@@ -44,6 +44,11 @@ def test_a_fixed_rate_is_not_exceeded():
     assert sum(row["ops_by_thread"]) <= 1000 * row["seconds"] + 4
 
 
+def test_a_low_rate_does_not_outlast_the_run():
+    (row,) = rows("--rate", 0.001, "--threads", 2)
+    assert row["ops_by_thread"][1] == row["wrong"] == 0
+
+
 def test_a_server_keeps_its_own_keys_and_none_of_the_run(start):
     server = start(*MEMORY_ONLY)
     with server.connect() as client:
