@@ -97,7 +97,7 @@ void Flush(Call& call, int first, int last) {
   }
   if (!call.unit.LockAll()) return;
   for (int number = first; number <= last; ++number) {
-    call.transaction.Clear(internal::Database(number));
+    call.unit.Clear(internal::Database(number));
   }
   call.reply.Ok();
 }

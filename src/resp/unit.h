@@ -52,6 +52,11 @@ class Unit {
   [[nodiscard]] bool ScanStep(Client& client, uint64_t& cursor, size_t slots,
                               internal::Transaction::Visitor visit);
 
+  // Deletes a database's keys. Needs LockAll.
+  void Clear(internal::Space space) {
+    nested_ ? transaction_.Clear(space) : transaction_.ClearAtCommit(space);
+  }
+
   // Call before changing the client's labels, so that they can be put back.
   void KeepLabels(const Client& client);
 

@@ -60,6 +60,22 @@ absl::Status Transaction::Journal(Position& position) {
   return absl::OkStatus();
 }
 
+inline void Transaction::TellWatches(std::uint64_t hash) {
+  for (Watch* watch : engine_.states_[table_.ShardNumber(hash)].watches) {
+    if (watch->hash_ != hash) continue;
+    watch->written_ = true;
+    if (watch->on_write_) watch->on_write_();
+  }
+}
+
+void Transaction::DropCleared(std::uint32_t shard) {
+  table_.Scan(std::uint64_t{shard} << 32, SIZE_MAX, [&](Slot& slot) {
+    if (!cleared_at_commit_[static_cast<std::size_t>(slot.space())]) return;
+    TellWatches(slot.hash);
+    table_.Destroy(slot);
+  });
+}
+
 absl::Status Transaction::Commit(Position& position) {
   if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
     Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
@@ -72,15 +88,15 @@ absl::Status Transaction::Commit(Position& position) {
     return failure;
   }
   for (const Undo& undo : undos_) {
-    const std::uint64_t hash = undo.after.empty() ? undo.before.hash : undo.after.hash;
-    for (Watch* watch : engine_.states_[table_.ShardNumber(hash)].watches) {
-      if (watch->hash_ != hash) continue;
-      watch->written_ = true;
-      if (watch->on_write_) watch->on_write_();
-    }
+    TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
   }
   for (const Event event : events_) Engine::Count(table_.shards()[held_.front()], event);
-  for (const std::uint32_t shard : held_) table_.shards()[shard].lock.Release();
+  for (const std::uint32_t shard : held_) {
+    if (cleared_at_commit_.any()) [[unlikely]] {
+      DropCleared(shard);
+    }
+    table_.shards()[shard].lock.Release();
+  }
   for (const Undo& undo : undos_) {
     if (undo.before.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.before.box());
   }
@@ -120,6 +136,7 @@ void Transaction::End() {
   horizon_ = kNever;
   grown_bytes_ = 0;
   written_bytes_ = 0;
+  cleared_at_commit_.reset();
   ignore_memory_limit_ = false;
   Reset(held_);
   Reset(undos_);

@@ -53,7 +53,7 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
       break;
     case EffectKind::kClear:
       transaction_.LockAll();
-      transaction_.Clear(effect.space);
+      transaction_.ClearAtCommit(effect.space);
       break;
     case EffectKind::kFence:
       highest_fence_ = std::max(highest_fence_, effect.fence);

@@ -154,6 +154,12 @@ void Transaction::Clear(Space space) {
   if (logged()) effects_.Clear(space);
 }
 
+void Transaction::ClearAtCommit(Space space) {
+  if (table_.Count(space).entries == 0) return;
+  cleared_at_commit_.set(static_cast<std::size_t>(space));
+  if (logged()) effects_.Clear(space);
+}
+
 std::uint64_t Transaction::Scan(std::uint64_t cursor, std::size_t slots, Visitor visit) {
   return ScanIf(std::nullopt, cursor, slots, visit);
 }

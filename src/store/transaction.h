@@ -12,6 +12,7 @@
 #define ONCE_STORE_TRANSACTION_H_
 
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -73,8 +74,10 @@ class Transaction {
   bool SetField(const Key& key, std::string_view name, std::string_view value);
   // Returns whether the field was there. The key goes with its last field.
   bool EraseField(const Key& key, std::string_view name);
-  // Needs `LockAll`.
+  // Both need `LockAll`. The first keeps more than each entry's size for undoing. The second keeps
+  // nothing, so a full store can afford it, but no read or write of the space may follow it.
   void Clear(Space space);
+  void ClearAtCommit(Space space);
 
   // Visits the live entries of every space in about `slots` slots of one shard, and returns the
   // next cursor. Starting from 0 until 0 comes back visits each lasting entry exactly once, however
@@ -135,6 +138,8 @@ class Transaction {
                        Visitor visit);
   [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
   absl::Status Journal(Position& position);
+  void TellWatches(std::uint64_t hash);
+  void DropCleared(std::uint32_t shard);
   void Revert(const Undo& undo);
   void End();
 
@@ -144,6 +149,7 @@ class Transaction {
   Millis horizon_ = kNever;
   std::int64_t grown_bytes_ = 0;
   std::size_t written_bytes_ = 0;
+  std::bitset<kSpaces> cleared_at_commit_;
   bool ignore_memory_limit_ = false;
   absl::Status failure_;
   absl::InlinedVector<std::uint32_t, 4> held_;  // In order.

@@ -84,6 +84,12 @@ void Table::Remove(Slot& slot) {
   slot.Assign({});
 }
 
+void Table::Destroy(Slot& slot) {
+  Box* const box = slot.boxed() ? slot.box() : nullptr;
+  Remove(slot);
+  if (box != nullptr) Box::Delete(box);
+}
+
 void Table::NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline) {
   if (deadline == Slot::kFar) return;
   Millis& due = shard.due[index / kBlockBuckets];

@@ -138,7 +138,7 @@ class Table {
            used_bytes() + extra_bytes <= max_bytes_;
   }
 
-  // These need the lock of the shard concerned. None frees a box; that is left to the caller.
+  // These need the lock of the shard concerned. The caller frees a box that leaves the table.
 
   // The slot with this hash that `matches`, live or not, or null.
   [[gnu::always_inline]] Slot* Find(std::uint64_t hash, auto matches) {
@@ -168,6 +168,8 @@ class Table {
   void Replace(Slot& slot, const Slot& entry);
 
   void Remove(Slot& slot);
+  // Removes the entry and frees its box.
+  void Destroy(Slot& slot);
 
   // Shortcuts for a plain entry in its home bucket, at a spot that `TryAcquire` took. The first
   // returns false if the bucket or the shard is full.

@@ -99,9 +99,7 @@ std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_
           due = std::min(due, Due(slot));
           continue;
         }
-        Box* const box = slot.boxed() ? slot.box() : nullptr;
-        Remove(slot);
-        if (box != nullptr) Box::Delete(box);
+        Destroy(slot);
         shard.expired.Add(1);
       }
     }

@@ -167,8 +167,12 @@ TEST_P(ModelTest, AgreesWithAPlainMapThroughGrowthShrinkingExpiryAndRollback) {
     ExpectSameContents();
   }
   transaction_.LockAll();
-  transaction_.Clear(Database(0));
-  transaction_.Clear(Database(1));
+  transaction_.ClearAtCommit(Database(0));
+  Commit();
+  std::erase_if(model_, [](const auto& item) { return item.first.first == Database(0); });
+  ExpectSameContents();
+  transaction_.LockAll();
+  transaction_.ClearAtCommit(Database(1));
   Commit();
   EXPECT_EQ(engine_.stats().memory_bytes, 0U);
 }

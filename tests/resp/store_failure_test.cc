@@ -76,6 +76,16 @@ TEST_F(Journalled, AWriteThatCannotBeLoggedIsAnErrorAndInfoSaysWhy) {
   EXPECT_NE(info.find("\r\naof_last_write_status:err\r\n"), std::string::npos);
 }
 
+TEST_F(Journalled, AFlushThatCannotBeLoggedDeletesNothingThenOrLater) {
+  Run("SET k v");
+  log().failure = absl::ResourceExhaustedError("the disk is full");
+  EXPECT_EQ(Run("FLUSHALL\r\nGET k\r\nGET k"),
+            Error("ERR the disk is full") + Bulk("v") + Bulk("v"));
+  log().failure = absl::OkStatus();
+  EXPECT_EQ(Run("FLUSHALL\r\nGET k"), kOk + kNil);
+  EXPECT_EQ(log().appended, 2U);
+}
+
 using StoreLimits = RespTest;
 
 TEST_F(StoreLimits, AFullStoreRefusesNewEntriesAndStillGivesUpOldOnes) {
