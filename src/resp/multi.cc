@@ -60,8 +60,13 @@ bool Multi::Queue(const Command& command, const Call& call) {
 }
 
 bool Multi::Watch(const Call& call) {
-  if (!Admit(watched_bytes_, call.keys.size() * sizeof(Watched))) return false;
-  for (const internal::Key& key : call.keys) watched_.emplace_front(call.transaction, key);
+  constexpr size_t kNodeBytes = sizeof(Watched) + 48;
+  for (const internal::Key& key : call.keys) {
+    // A client may poll with WATCH for ever, and each watch is a cost to its shard's writers.
+    if (watched_.contains(key.hash)) continue;
+    if (!Admit(watched_bytes_, kNodeBytes)) return false;
+    watched_.try_emplace(key.hash, call.transaction, key);
+  }
   return true;
 }
 
@@ -87,7 +92,8 @@ void Multi::PointAtText() {
 }
 
 bool Multi::WatchedKeyChanged(internal::Transaction& transaction) const {
-  return std::ranges::any_of(watched_, [&](const Watched& watched) {
+  return std::ranges::any_of(watched_, [&](const auto& item) {
+    const Watched& watched = item.second;
     return watched.watch.written() || watched.deadline < transaction.now();
   });
 }
@@ -95,7 +101,7 @@ bool Multi::WatchedKeyChanged(internal::Transaction& transaction) const {
 void Multi::Run(Call& exec) {
   if (!ran_) {
     PointAtText();
-    for (const Watched& watched : watched_) keys_.push_back(watched.key);
+    for (const auto& [hash, watched] : watched_) keys_.push_back(watched.key);
     ran_ = true;
   }
   if (!exec.unit.Lock(keys_)) return;

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <forward_list>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -76,7 +76,7 @@ class Multi {
   std::string text_;
   std::vector<std::string_view> words_;
   std::vector<internal::Key> keys_;
-  std::forward_list<Watched> watched_;
+  std::map<uint64_t, Watched> watched_;  // By the hash, which stands for the key as in a Watch.
 };
 
 }  // namespace once::resp

@@ -83,7 +83,9 @@ bool Unit::RunNested(const Command& command, Args args, Reply& reply, const Call
 
 bool Unit::RunNested(const Command& command, Call& call) {
   nested_ = true;
-  transaction_.now();  // Freezes the clock, so that no key expires between two commands.
+  // Freezes the clock, so that no key expires between two commands. Before the first lock, which
+  // may be long in coming, that would let the unit see keys that others have already seen expire.
+  if (held_ != Held::kNothing) transaction_.now();
   command.run(call);
   if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status()));
   return CheckSize(call.reply);

@@ -109,6 +109,31 @@ TEST_F(Transactions, AWatchPastTheLimitCannotBeOverlooked) {
   EXPECT_TRUE(Exec({"SET k v"}).starts_with("-EXECABORT"));
 }
 
+TEST_F(Transactions, WatchingAKeyAgainCostsNothingAndForgetsNothing) {
+  Start({.limits = {.transaction_bytes = 1000}});
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(Run("WATCH k k"), kOk);
+  Run("SET k v\r\nWATCH k");
+  EXPECT_EQ(Exec({}), kNotRun);
+}
+
+TEST_F(Transactions, AFlushTakesEffectInItsTurn) {
+  EXPECT_EQ(Exec({"SET a 1", "FLUSHALL", "GET a", "SET b 2"}), "*4\r\n" + kOk + kOk + kNil + kOk);
+  EXPECT_EQ(Run("KEYS *"), Array({"b"}));
+}
+
+TEST_F(Transactions, TheClockFreezesNoEarlierThanTheFirstLock) {
+  Run("SET k v EX 1000000000");
+  const std::jthread ticker([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(1ms)) Advance(10ms);
+  });
+  constexpr std::string_view kScript = R"(
+    local function now() local t = redis.call('time') return t[1] * 1000 + t[2] / 1000 end
+    local first, later = now()
+    repeat later = now() until later > first + 5
+    return redis.call('pttl', 'k') <= redis.call('pexpiretime', 'k') - later + 3)";
+  EXPECT_EQ(Run({"EVAL", kScript, "0"}), Integer(1));
+}
+
 TEST_F(Transactions, AFailedTransactionLeavesNoWriteMessageOrChangeOfConnection) {
   Start({.limits = {.reply_bytes = 2000}});
   Run({"SET", "big", std::string(1500, 'v')});
