@@ -78,6 +78,8 @@ void LocalRequests::Apply(Transaction& transaction, const RequestKeys& keys, Rul
 absl::StatusOr<std::string> LocalRequests::Scan(Transaction& transaction, std::string_view cursor,
                                                 RequestVisitor visit) {
   constexpr std::size_t kPageSize = 100;
+  // Every other caller waits for a page, so it ends early among many requests that are running.
+  constexpr std::size_t kMostLookups = 20'000;
   std::uint64_t from = 0;
   const auto [end, error] = std::from_chars(cursor.begin(), cursor.end(), from);
   if (error != std::errc() || end != cursor.end() || from >> 32 >= lists_.size()) {
@@ -86,9 +88,12 @@ absl::StatusOr<std::string> LocalRequests::Scan(Transaction& transaction, std::s
   const Codec& codec = engine_.table().codec();
   const Millis now = transaction.now();
   std::size_t visited = 0;
+  std::size_t lookups = 0;
   std::string name;
   for (std::uint64_t shard = from >> 32; shard < lists_.size(); ++shard) {
+    if (lookups >= kMostLookups) return std::to_string(shard << 32);
     std::vector<Mark>& marks = lists_[shard].marks;
+    lookups += marks.size();
     std::ranges::sort(marks, {}, [](Mark mark) { return std::pair(PlaceOf(mark.hash), mark); });
     marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
     std::uint64_t last = 0;

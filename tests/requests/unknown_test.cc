@@ -81,6 +81,17 @@ TEST_F(UnknownTest, PagesListEachUnknownRequestOnceWhileTheyAreResolved) {
   }
 }
 
+TEST_F(UnknownTest, APageEndsEarlyAmongManyRunningRequests) {
+  std::vector<RequestGuard> running;
+  for (int n = 0; n < 25'000; ++n) running.push_back(Start(Pay(std::to_string(n))));
+  for (int n = 0; n < 50; ++n) Start(Pay("dropped " + std::to_string(n)));
+  const UnknownRequests first = store.requests().ListUnknown("0").value();
+  ASSERT_NE(first.cursor, "0");
+  const UnknownRequests second = store.requests().ListUnknown(first.cursor).value();
+  EXPECT_EQ(second.cursor, "0");
+  EXPECT_EQ(first.requests.size() + second.requests.size(), 50);
+}
+
 TEST_F(UnknownTest, StatsCountThemAndTheAgeOfTheOldest) {
   RequestGuard first = Start(Pay("first"));
   time.Advance(10s);
