@@ -153,6 +153,25 @@ TEST_P(Network, ACallbackMayDropTheLastHandle) {
   EXPECT_EQ(Show(second), "won");
 }
 
+TEST(FullOnceServer, RefusesNewRequestsAndFinishesThoseThatStarted) {
+  const Store served = Store::InMemory({.max_memory_bytes = 1 << 20});
+  const Server server = Server::Start(served, {.port = 0, .io_threads = 1}).value();
+  const Store store =
+      Connect("redis://127.0.0.1:" + std::to_string(server.port()), {.timeout = kPatience}).value();
+  const auto order = [](std::string_view key) {
+    return Request{.scope = "ann", .key = key, .fingerprint = "5 apples", .lease = 1h};
+  };
+  RequestGuard guard = store.requests().Begin(order("started")).guard.value();
+  for (int n = 0; served.keys().Claim(std::to_string(n), 1h).won();) ++n;
+
+  EXPECT_TRUE(absl::IsResourceExhausted(store.requests().Begin(order("new")).answer.status));
+  EXPECT_EQ(Show(guard.Renew(2h)), "won");
+  EXPECT_EQ(Show(guard.Complete(std::string(4096, 'r'))), "won");
+  const Answer retry = store.requests().Begin(order("started")).answer;
+  EXPECT_EQ(retry.kind, Answer::Kind::kReplayed);
+  EXPECT_EQ(retry.response, std::nullopt);
+}
+
 TEST_P(Network, AForkedChildFailsAndLeavesTheParentsConnectionsAlone) {
   const Token token = Issue();
   ASSERT_TRUE(
