@@ -4,6 +4,7 @@
 #define ONCE_HOLDING_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,7 @@
 namespace once::internal {
 
 class Backend;
+struct Tether;
 
 // The right to one entry, proved by a random secret. Unless settled, it tells the store when it
 // goes. Its name is empty once it has been moved from.
@@ -20,11 +22,18 @@ class Holding {
  public:
   using Drop = void (*)(const Holding&);
 
-  Holding(Backend& backend, std::string_view name, const Token& secret, std::uint64_t fence,
-          Drop drop)
-      : backend_(&backend), name_(name), secret_(secret), fence_(fence), drop_(drop) {}
+  // `tether` tells when `backend` has gone. It may be null if that cannot happen first.
+  Holding(Backend& backend, std::shared_ptr<Tether> tether, std::string_view name,
+          const Token& secret, std::uint64_t fence, Drop drop)
+      : backend_(&backend),
+        tether_(std::move(tether)),
+        name_(name),
+        secret_(secret),
+        fence_(fence),
+        drop_(drop) {}
   Holding(Holding&& other) noexcept
       : backend_(other.backend_),
+        tether_(std::move(other.tether_)),
         name_(std::move(other.name_)),
         secret_(other.secret_),
         fence_(other.fence_),
@@ -34,6 +43,7 @@ class Holding {
   Holding& operator=(Holding&& other) noexcept {
     Holding taken(std::move(other));
     std::swap(backend_, taken.backend_);
+    std::swap(tether_, taken.tether_);
     std::swap(name_, taken.name_);
     std::swap(secret_, taken.secret_);
     std::swap(fence_, taken.fence_);
@@ -49,6 +59,7 @@ class Holding {
   void Settle() { drop_ = nullptr; }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tether_; }
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] std::string_view secret() const { return BytesOf(secret_); }
   [[nodiscard]] std::uint64_t fence() const { return fence_; }
@@ -59,6 +70,7 @@ class Holding {
 
  private:
   Backend* backend_;
+  std::shared_ptr<Tether> tether_;
   std::string name_;
   Token secret_;
   std::uint64_t fence_;

@@ -19,9 +19,12 @@
 
 namespace once {
 
-// The hold on a lock, and the only way to renew or release it. It may move between threads, serves
-// one at a time, and must not outlive its store. Destroying it releases the lock, and never waits
-// for the disk or the network.
+// The hold on a lock, and the only way to renew or release it. It may move between threads, and
+// serves one at a time. Destroying it releases the lock, and never waits for the disk or the
+// network.
+//
+// It does not keep its store open: once that begins to close, each call is an error, and the lock
+// stays held until the lease ends.
 class Lease {
  public:
   explicit Lease(internal::Holding holding) : holding_(std::move(holding)) {}

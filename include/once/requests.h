@@ -92,12 +92,13 @@ struct [[nodiscard]] Answer {
   absl::Status status{};
 };
 
-// The right to run a request, for work that outlasts one call. It may move between threads, serves
-// one at a time, and must not outlive its store. Destroying it with neither `Complete` nor
-// `Release` makes the request unknown, and never waits for the disk or the network.
+// The right to run a request, for work that outlasts one call. It may move between threads, and
+// serves one at a time. Destroying it with neither `Complete` nor `Release` makes the request
+// unknown, and never waits for the disk or the network.
 //
 // Each call is refused if the request has been taken over or resolved. After an error it may be
-// repeated.
+// repeated. The guard does not keep its store open: once that begins to close, each call is an
+// error, and the request becomes unknown when its lease ends.
 class RequestGuard {
  public:
   explicit RequestGuard(internal::Holding holding) : holding_(std::move(holding)) {}

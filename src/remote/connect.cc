@@ -42,7 +42,7 @@ class RemoteBackend final : public internal::Backend {
       : owned_(std::move(client)), client_(*owned_) {}
 
   ~RemoteBackend() override {
-    timer().Stop();
+    BeginClosing();
     // In a child, the threads are the parent's, and may have held any lock at the fork.
     if (forked()) std::ignore = owned_.release();
     owned_.reset();

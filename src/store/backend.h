@@ -3,6 +3,7 @@
 #ifndef ONCE_STORE_BACKEND_H_
 #define ONCE_STORE_BACKEND_H_
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@
 #include "once/token.h"
 #include "store/rule.h"
 #include "store/spaces.h"
+#include "store/tether.h"
 #include "store/timer.h"
 
 namespace once::internal {
@@ -81,19 +83,28 @@ class Backend {
   // Null unless the store is local.
   [[nodiscard]] virtual Engine* engine() { return nullptr; }
 
-  // A caller that waits for a lock or a response submits its next try from here. A backend's
-  // destructor must begin with `timer().Stop()`.
+  // A caller that waits for a lock or a response submits its next try from here.
   Timer& timer() { return timer_; }
+
+  // For a new guard or lease.
+  [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tethers_.ForThisThread(); }
 
   // The engine if the store is local and has no journal, or else null. See token_shortcuts.h.
   [[nodiscard]] Engine* in_memory() const { return in_memory_; }
 
  protected:
+  // Ends the calls of waiters, guards and leases. A backend's destructor must begin with it.
+  void BeginClosing() {
+    timer_.Stop();
+    tethers_.Cut();
+  }
+
   void set_in_memory(Engine* engine) { in_memory_ = engine; }
 
  private:
   Engine* in_memory_ = nullptr;
   Timer timer_;
+  Tethers tethers_;
 };
 
 // When something that starts at `now` ends. `ttl` may be `kNever`.

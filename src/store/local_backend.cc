@@ -18,8 +18,8 @@ class LocalBackend final : public LocalTokens {
   LocalBackend& operator=(const LocalBackend&) = delete;
 
   ~LocalBackend() override {
-    timer().Stop();
-    // The log's last callbacks may drop a guard, so this object must be whole while they run.
+    BeginClosing();
+    // The log's last callbacks may call the store, so this object must be whole while they run.
     if (!engine_->forked()) std::default_delete<Engine>()(engine_.get());
     static_cast<void>(engine_.release());
   }

@@ -5,17 +5,18 @@
 
 #include <string>
 
+#include "store/holding_call.h"
 #include "store/random.h"
 #include "store/waiting.h"
 
 namespace once {
 namespace {
 
-using internal::Await;
+using internal::AwaitAs;
 using internal::Backend;
 using internal::Change;
 using internal::Current;
-using internal::Defer;
+using internal::DeferAs;
 using internal::Holding;
 using internal::Position;
 using std::string_view;
@@ -24,7 +25,6 @@ using std::chrono::milliseconds;
 // Makes the change that `rule` gives, and wins, if the lock is still this holder's.
 Outcome IfHeld(Backend& backend, Position& position, string_view name, string_view secret,
                internal::Rule rule) {
-  if (name.empty()) return Outcome(absl::FailedPreconditionError("the lease was moved from"));
   bool held = false;
   const auto guarded = [&](const Current& current) {
     held = current.exists && current.value == secret;
@@ -46,10 +46,6 @@ Outcome RenewLock(Backend& backend, Position& position, string_view name, string
 
 Outcome ReleaseLock(Backend& backend, Position& position, string_view name, string_view secret) {
   return IfHeld(backend, position, name, secret, [](const Current&) { return Change::Erase(); });
-}
-
-void DropLease(const Holding& holding) {
-  internal::Post<ReleaseLock>(holding.backend(), holding.name(), holding.secret());
 }
 
 OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name, milliseconds lease,
@@ -74,7 +70,8 @@ OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name,
   status = backend.Update(internal::kLockSpace, name, rule, position);
   if (!status.ok()) return Result(std::move(status));
   if (!won) return Result::Refused();
-  return Result::Won(Lease(Holding(backend, name, secret, fence, DropLease)));
+  return Result::Won(Lease(
+      Holding(backend, backend.tether(), name, secret, fence, internal::PostAs<ReleaseLock>)));
 }
 
 bool IsTaken(const OutcomeOf<Lease>& outcome) { return outcome.refused(); }
@@ -90,20 +87,18 @@ void Locks::Acquire(string_view name, milliseconds lease, milliseconds wait,
                                          std::string(name), lease, wait);
 }
 
-Outcome Lease::Renew(milliseconds lease) {
-  return Await<RenewLock>(holding_.backend(), holding_.name(), holding_.secret(), lease);
-}
+Outcome Lease::Renew(milliseconds lease) { return AwaitAs<RenewLock>(holding_, lease); }
 void Lease::Renew(milliseconds lease, Callback<Outcome> done) {
-  Defer<RenewLock>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(), lease);
+  DeferAs<RenewLock>(holding_, std::move(done), lease);
 }
 
 Outcome Lease::Release() {
   holding_.Settle();
-  return Await<ReleaseLock>(holding_.backend(), holding_.name(), holding_.secret());
+  return AwaitAs<ReleaseLock>(holding_);
 }
 void Lease::Release(Callback<Outcome> done) {
   holding_.Settle();
-  Defer<ReleaseLock>(holding_.backend(), std::move(done), holding_.name(), holding_.secret());
+  DeferAs<ReleaseLock>(holding_, std::move(done));
 }
 
 }  // namespace once

@@ -1,6 +1,7 @@
 #include "once/requests.h"
 
 #include "store/engine.h"
+#include "store/holding_call.h"
 #include "store/random.h"
 #include "store/request_name.h"
 #include "store/request_rules.h"
@@ -10,10 +11,12 @@ namespace once {
 namespace {
 
 using internal::Await;
+using internal::AwaitAs;
 using internal::Backend;
 using internal::Change;
 using internal::Current;
 using internal::Defer;
+using internal::DeferAs;
 using internal::Holding;
 using internal::Millis;
 using internal::Opening;
@@ -54,7 +57,6 @@ class OwnedRequest {
 template <auto kRule, typename... Arguments>
 Outcome Decide(Backend& backend, Position& position, string_view name,
                const Arguments&... arguments) {
-  if (name.empty()) return Outcome(absl::FailedPreconditionError("the guard was moved from"));
   RequestRules rules(backend.unknown_request_lifetime());
   const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
   absl::Status status = backend.UpdateRequest(name, nullptr, rule, position);
@@ -81,10 +83,6 @@ Outcome RenewRequest(Backend& backend, Position& position, string_view name, str
 constexpr auto kReleaseRequest = Decide<&RequestRules::Release, string_view>;
 constexpr auto kAbandonRequest = Decide<&RequestRules::Abandon, string_view>;
 
-void DropGuard(const Holding& holding) {
-  internal::Post<kAbandonRequest>(holding.backend(), holding.name(), holding.secret());
-}
-
 // For a caller that may not run the request.
 Answer::Kind KindOf(Opening::Kind kind) {
   switch (kind) {
@@ -101,7 +99,10 @@ Answer::Kind KindOf(Opening::Kind kind) {
   }
 }
 
-Admission BeginRequest(Backend& backend, Position& position, const Request& request) {
+// A guard that stays within `Run` cannot outlive its store, so it is spared the cost of a tether.
+enum class Reach : bool { kThisCall, kAnywhere };
+
+Admission BeginRequest(Backend& backend, Position& position, const Request& request, Reach reach) {
   const Millis lifetime = backend.unknown_request_lifetime();
   absl::Status status = internal::CheckBegin(request, lifetime);
   if (status.ok()) status = internal::CheckWait(request.wait);
@@ -121,8 +122,9 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
   status = backend.UpdateRequest(name.text(), issued ? &*issued : nullptr, rule, position);
   if (!status.ok()) return Admission(std::move(status));
   if (opening.kind == Opening::Kind::kStarted || opening.kind == Opening::Kind::kResumed) {
-    return Admission(
-        RequestGuard(Holding(backend, name.text(), attempt, opening.fence, DropGuard)));
+    return Admission(RequestGuard(
+        Holding(backend, reach == Reach::kAnywhere ? backend.tether() : nullptr, name.text(),
+                attempt, opening.fence, internal::PostAs<kAbandonRequest>)));
   }
   return Admission(Answer{.kind = KindOf(opening.kind),
                           .response = std::move(response),
@@ -131,6 +133,11 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
 
 bool IsRunningElsewhere(const Admission& admission) {
   return !admission.guard && admission.answer.kind == Answer::Kind::kRunning;
+}
+
+Admission Admit(Backend& backend, const Request& request, Reach reach) {
+  return internal::AwaitWhile<BeginRequest, IsRunningElsewhere>(backend, request.wait, request,
+                                                                reach);
 }
 
 // A remote store's time is Unix time already.
@@ -180,29 +187,25 @@ Outcome ResolveRequest(Backend& backend, Position& position, string_view scope, 
 
 Outcome RequestGuard::Complete(std::optional<string_view> response) {
   holding_.Settle();
-  return Await<CompleteRequest>(holding_.backend(), holding_.name(), holding_.secret(), response);
+  return AwaitAs<CompleteRequest>(holding_, response);
 }
 void RequestGuard::Complete(std::optional<string_view> response, Callback<Outcome> done) {
   holding_.Settle();
-  Defer<CompleteRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(),
-                         std::optional<std::string>(response));
+  DeferAs<CompleteRequest>(holding_, std::move(done), std::optional<std::string>(response));
 }
 
 Outcome RequestGuard::Release() {
   holding_.Settle();
-  return Await<kReleaseRequest>(holding_.backend(), holding_.name(), holding_.secret());
+  return AwaitAs<kReleaseRequest>(holding_);
 }
 void RequestGuard::Release(Callback<Outcome> done) {
   holding_.Settle();
-  Defer<kReleaseRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret());
+  DeferAs<kReleaseRequest>(holding_, std::move(done));
 }
 
-Outcome RequestGuard::Renew(milliseconds lease) {
-  return Await<RenewRequest>(holding_.backend(), holding_.name(), holding_.secret(), lease);
-}
+Outcome RequestGuard::Renew(milliseconds lease) { return AwaitAs<RenewRequest>(holding_, lease); }
 void RequestGuard::Renew(milliseconds lease, Callback<Outcome> done) {
-  Defer<RenewRequest>(holding_.backend(), std::move(done), holding_.name(), holding_.secret(),
-                      lease);
+  DeferAs<RenewRequest>(holding_, std::move(done), lease);
 }
 
 Answer Requests::Run(const Request& request, absl::FunctionRef<Report()> work) const {
@@ -210,7 +213,7 @@ Answer Requests::Run(const Request& request, absl::FunctionRef<Report()> work) c
 }
 
 Answer Requests::Run(const Request& request, absl::FunctionRef<Report(std::uint64_t)> work) const {
-  Admission admission = Begin(request);
+  Admission admission = Admit(*backend_, request, Reach::kThisCall);
   if (!admission.guard) return std::move(admission.answer);
   RequestGuard& guard = *admission.guard;
   Report report = work(guard.fence());
@@ -224,11 +227,12 @@ Answer Requests::Run(const Request& request, absl::FunctionRef<Report(std::uint6
 }
 
 Admission Requests::Begin(const Request& request) const {
-  return internal::AwaitWhile<BeginRequest, IsRunningElsewhere>(*backend_, request.wait, request);
+  return Admit(*backend_, request, Reach::kAnywhere);
 }
 void Requests::Begin(const Request& request, Callback<Admission> done) const {
   internal::DeferWhile<BeginRequest, IsRunningElsewhere>(
-      *backend_, internal::Patience(request.wait), std::move(done), OwnedRequest(request));
+      *backend_, internal::Patience(request.wait), std::move(done), OwnedRequest(request),
+      Reach::kAnywhere);
 }
 
 absl::StatusOr<std::optional<RequestInfo>> Requests::Inspect(string_view scope,

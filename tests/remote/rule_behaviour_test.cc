@@ -175,6 +175,44 @@ TEST_P(LockBehaviour, ALapsedHolderLearnsOfItsLossAndHarmsNoSuccessor) {
   EXPECT_EQ(Show(second.Release()), "won");
 }
 
+TEST_P(LockBehaviour, LeasesAndGuardsThatOutliveTheirStoreGiveErrors) {
+  Lease lease = store->locks().Acquire("used", 1h).value();
+  RequestGuard guard = store->requests().Begin({"ann", "used", "f"}).guard.value();
+  const Lease unused_lease = store->locks().Acquire("unused", 1h).value();
+  const RequestGuard unused_guard = store->requests().Begin({"ann", "unused", "f"}).guard.value();
+  store.reset();
+  const std::string closed = "FAILED_PRECONDITION: the store has closed";
+  EXPECT_EQ(Show(lease.Renew(1h)), closed);
+  EXPECT_EQ(Show(Eventual<Outcome>([&](auto done) { lease.Release(std::move(done)); })), closed);
+  EXPECT_EQ(Show(guard.Complete("paid")), closed);
+}
+
+TEST_P(LockBehaviour, AStoreMayCloseWhileAnotherThreadRenews) {
+  Lease lease = store->locks().Acquire("job", 1h).value();
+  std::promise<void> renewing;
+  std::future<void> begun = renewing.get_future();
+  std::future<Outcome> last = std::async(std::launch::async, [&] {
+    Outcome outcome = lease.Renew(1h);
+    renewing.set_value();
+    while (outcome.won()) outcome = lease.Renew(1h);
+    return outcome;
+  });
+  begun.wait();
+  store.reset();
+  EXPECT_EQ(Show(last.get()), "FAILED_PRECONDITION: the store has closed");
+}
+
+TEST_P(LockBehaviour, ALeasesCallbackMayCloseTheStore) {
+  Lease lease = store->locks().Acquire("job", 1h).value();
+  const auto released = Eventual<Outcome>([&](auto done) {
+    lease.Release([this, done = std::move(done)](const Outcome& outcome) mutable {
+      store.reset();
+      done(outcome);
+    });
+  });
+  EXPECT_EQ(Show(released), "won");
+}
+
 TEST_P(LockBehaviour, HoldersTakeTurnsWithRisingFences) {
   std::atomic<int> inside = 0;
   std::atomic<std::uint64_t> last = 0;

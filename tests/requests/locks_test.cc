@@ -92,12 +92,7 @@ TEST_F(LocksTest, AllPerKeyStateIsReclaimedWaitersIncluded) {
 }
 
 TEST_F(LocksTest, ClosingTheStoreEndsAWaitWithAnError) {
-  // Writing the entry directly leaves no lease to outlive the store.
-  internal::Position position = 0;
-  const auto hold = [](const internal::Current&) {
-    return internal::Change::Put("holder", internal::kNever);
-  };
-  ASSERT_TRUE(store.backend().Update(internal::kLockSpace, "job", hold, position).ok());
+  const Lease held = Acquire().value();
   std::future<OutcomeOf<Lease>> waiter;
   store.locks().Acquire("job", 10s, 1h, Into(waiter));
   Reopen({});
