@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A guard could not outlive a crash, so this calls the rules as the ONCE.* commands do.
+// A guard is of no use after a crash, so this calls the rules as the ONCE.* commands do.
 void Update(const Store& store, std::string_view name, Rule rule,
             const std::optional<IssuedToken>& issued = std::nullopt) {
   Position position = 0;
@@ -112,6 +113,25 @@ Answered RecordWrites(const Store& store, const Contents& /*contents*/, std::mt1
 
 TEST(Crash, RequestsAndTheirTokensAreAsAnswered) {
   EXPECT_EQ(SimulateCrashes(RequestsAndTokens, CrashesWanted() / 4), absl::OkStatus());
+}
+
+TEST(Crash, LocksAreAsAnswered) {
+  std::map<std::string, Lease> leases;  // Some have lapsed, and some are of an earlier store.
+  const auto workload = [&](const Store& store, const Contents& contents, std::mt19937_64& random) {
+    const std::string name = std::to_string(random() % 3);
+    const auto duration = (1 + random() % 1000) * 1ms;
+    const bool held = contents.contains({kLockSpace, name});
+    if (OutcomeOf<Lease> lock = store.locks().Acquire(name, duration); lock.won()) {
+      EXPECT_FALSE(held);
+      leases.insert_or_assign(name, std::move(lock).value());
+    } else {
+      EXPECT_TRUE(held && lock.refused());
+      Lease& lease = leases.at(name);
+      static_cast<void>(random() % 2 == 0 ? lease.Renew(duration) : lease.Release());
+    }
+    return Answered::kYes;
+  };
+  EXPECT_EQ(SimulateCrashes(workload, CrashesWanted() / 8), absl::OkStatus());
 }
 
 TEST(Crash, RecordsAreAsAnswered) {
