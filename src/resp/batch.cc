@@ -1,5 +1,7 @@
 #include "resp/batch.h"
 
+#include <algorithm>
+
 #include "once/token.h"
 #include "resp/reuse.h"
 #include "store/token_rules.h"
@@ -26,7 +28,28 @@ Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenti
     used_ += result.used;
     if (words_.views.size() > first_word) Add(first_word);
   }
+  if (keys_.size() > 1) PrefetchBoxes();
   return status;
+}
+
+// An entry that does not fit its slot costs a second miss. Looking takes the shard's lock, so it
+// stops at the first key that has no box: the keys of one batch tend to be alike.
+void Batch::PrefetchBoxes() {
+  internal::Table& table = engine_.table();
+  for (const internal::Key& key : std::span(keys_).first(std::min(keys_.size(), kMostCommands))) {
+    const internal::Table::Spot spot = table.SpotOf(key.hash);
+    if (!table.TryAcquire(spot)) continue;
+    const internal::Slot slot = spot.home->Likeliest(key.hash);
+    const bool may_be_further = spot.home->passed();
+    spot.shard->lock.Release();
+    if (slot.hash == key.hash && slot.boxed()) {
+      // From the allocator's header, which freeing reads, to the end of a usual key and value.
+      const char* const box = reinterpret_cast<const char*>(slot.box());
+      for (const int offset : {-8, 56, 120}) __builtin_prefetch(box + offset);
+    } else if (slot.hash == key.hash || !may_be_further) {
+      return;
+    }
+  }
 }
 
 inline void Batch::Add(size_t first_word) {

@@ -55,6 +55,7 @@ class Batch {
 
  private:
   void Add(size_t first_word);
+  void PrefetchBoxes();
 
   internal::Engine& engine_;
   Words words_;
