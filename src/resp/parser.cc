@@ -47,6 +47,7 @@ Length ReadAnyLength(std::string_view text) {
 }  // namespace
 
 Parser::Result Parser::Next(std::string_view input, bool authenticated, Words& words) {
+  announced_ = 0;
   if (input.empty()) return {Status::kIncomplete};
   const size_t words_before = words.views.size();
   const bool resumed = checked_ > 0;
@@ -92,7 +93,10 @@ Parser::Result Parser::ReadArray(std::string_view input, bool authenticated, Wor
     if (static_cast<size_t>(word - start) + size > limits_.command_bytes) {
       return Fail("too big request");
     }
-    if (static_cast<size_t>(end - word) < size + 2) break;
+    if (static_cast<size_t>(end - word) < size + 2) {
+      announced_ = static_cast<size_t>(word - start) + size;
+      break;
+    }
     if (!IsLineEnd(word + size)) return Fail("invalid CRLF in request");
     words.views.emplace_back(word, size);
     at = word + size + 2;

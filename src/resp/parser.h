@@ -45,7 +45,10 @@ class Parser {
   Result Next(std::string_view input, bool authenticated, Words& words);
 
   // Forgets an unfinished command, so that the next input may start anywhere.
-  void Restart() { checked_ = 0; }
+  void Restart() { checked_ = announced_ = 0; }
+
+  // After kIncomplete within a word, the offset at which the client says that it ends. Else 0.
+  size_t announced() const { return announced_; }
 
   // The error reply for the last kError.
   const std::string& error() const { return error_; }
@@ -59,6 +62,7 @@ class Parser {
   // Of the unfinished command: the bytes found good, and the words that have yet to come.
   size_t checked_ = 0;
   size_t words_left_ = 0;
+  size_t announced_ = 0;
   std::string error_;
 };
 

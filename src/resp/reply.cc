@@ -8,6 +8,10 @@ namespace once::resp {
 
 void Reply::Bulk(std::string_view bytes) {
   Count('$', bytes.size());
+  // Or the line end would make the buffer grow again, and copy a large value twice.
+  if (const size_t size = output_.size() + bytes.size() + 2; size > output_.capacity()) {
+    output_.reserve(size);
+  }
   output_.append(bytes).append("\r\n");
 }
 

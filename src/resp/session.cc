@@ -38,12 +38,26 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
   }
   // Dropping what has run only once it is half of the buffer keeps the moves linear.
   if (unread_start_ > unread_.size() / 2) unread_.erase(0, std::exchange(unread_start_, 0));
+  MakeRoomForLongWord();
   unread_.append(input);
   unread_start_ +=
       RunCommands(std::string_view(unread_).substr(unread_start_), reply, output_budget);
   if (unread_start_ == unread_.size()) {
     ClearForReuse(unread_, 0);
     unread_start_ = 0;
+  }
+}
+
+// Doubling would copy a large value twice more. An announcement is believed only in proportion to
+// what has really arrived.
+void Session::MakeRoomForLongWord() {
+  constexpr size_t kLongBytes = 128 << 10;
+  constexpr size_t kBytesAfterWord = 64 << 10;
+  constexpr size_t kMostGrowth = 32;
+  if (parser_.announced() < kLongBytes) return;
+  const size_t wanted = unread_start_ + parser_.announced() + kBytesAfterWord;
+  if (wanted > unread_.capacity() && wanted <= kMostGrowth * unread_.size()) {
+    unread_.reserve(wanted);
   }
 }
 

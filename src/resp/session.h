@@ -58,6 +58,7 @@ class Session {
  private:
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
+  void MakeRoomForLongWord();
   void Dispatch(const Command* command, Call& call);
   void WriteMessages(Reply& reply, size_t output_budget);
 

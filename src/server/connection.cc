@@ -14,6 +14,8 @@ namespace {
 // How much output one turn makes, and sends, before other connections get theirs.
 constexpr size_t kTurnBytes = 64 << 10;
 constexpr size_t kSendTurnBytes = 1 << 20;
+// So much output is sent while it is still in cache, and its memory then serves the next reply.
+constexpr size_t kSendAtOnceBytes = 16 << 10;
 
 }  // namespace
 
@@ -40,6 +42,7 @@ void Connection::Receive(uint32_t events) {
     if (read.bytes == 0) return;
     last_read_ = workspace_.now;
     Run({workspace_.input.data(), read.bytes});
+    if (outbox_.bytes() >= kSendAtOnceBytes) Flush();
   } else if (broken) {
     Abort();
   }

@@ -45,6 +45,7 @@ absl::Status Validate(const Config& config) {
 absl::Status Serve(Config config) {
   HandleSignals();
   RaiseOpenFileLimit();
+  KeepFreedBuffers();
   if (absl::Status status = Validate(config); !status.ok()) return status;
   const absl::StatusOr<Store> store = OpenStore(config);
   if (!store.ok()) return store.status();

@@ -1,5 +1,6 @@
 #include "server/program/process.h"
 
+#include <malloc.h>
 #include <semaphore.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -56,6 +57,11 @@ void RaiseOpenFileLimit() {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void KeepFreedBuffers() {
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 void NotifyServiceManager(std::string_view state) {

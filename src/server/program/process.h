@@ -1,4 +1,4 @@
-// What once-server needs of its process: a log, signals, open files, and word to systemd.
+// What once-server needs of its process: a log, signals, open files, memory, word to systemd.
 
 #ifndef ONCE_SERVER_PROGRAM_PROCESS_H_
 #define ONCE_SERVER_PROGRAM_PROCESS_H_
@@ -20,6 +20,10 @@ void WaitForStopRequest();
 
 // Raises the soft limit to the hard one.
 void RaiseOpenFileLimit();
+
+// Has the allocator keep some freed memory, so that the buffers of one large value serve the next
+// without a fault on every page.
+void KeepFreedBuffers();
 
 // Sends a state such as "READY=1" to the service manager, if there is one. See sd_notify(3).
 void NotifyServiceManager(std::string_view state);
