@@ -70,6 +70,16 @@ std::optional<std::uint64_t> SegmentNumber(const std::string& name) {
   return numeric && name == SegmentName(number) ? std::optional(number) : std::nullopt;
 }
 
+std::string MarkerName(std::uint64_t number) {
+  return absl::StrCat("newest-", absl::Dec(number, absl::kZeroPad10));
+}
+
+std::optional<std::uint64_t> MarkerNumber(const std::string& name) {
+  std::uint64_t number = 0;
+  const bool numeric = absl::SimpleAtoi(name.substr(name.find('-') + 1), &number);
+  return numeric && name == MarkerName(number) ? std::optional(number) : std::nullopt;
+}
+
 std::uint64_t NewFileId() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);

@@ -29,6 +29,11 @@ inline constexpr char kNewSegmentName[] = "log.tmp";
 std::string SegmentName(std::uint64_t number);
 std::optional<std::uint64_t> SegmentNumber(const std::string& name);
 
+// The marker is an empty file whose name says up to which number the segments must exist. Without
+// it, a log that had lost its newest segments would read as a whole, shorter one.
+std::string MarkerName(std::uint64_t number);
+std::optional<std::uint64_t> MarkerNumber(const std::string& name);
+
 // Memory that File::Write accepts.
 struct alignas(kBlockBytes) Block {
   std::array<char, kBlockBytes> bytes;

@@ -45,9 +45,7 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> f
 Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout)
     : folder_(std::move(folder)),
       options_(options),
-      // If the whole log is missing, a new first segment would hide that from the next reader.
-      segments_(*folder_, options, layout.segments,
-                layout.first_segment + (layout.damaged ? 1 : 0)),
+      segments_(*folder_, options, layout),
       first_segment_(layout.first_segment),
       snapshot_bytes_(layout.snapshot_bytes),
       synced_segment_(layout.end_segment),
@@ -58,6 +56,9 @@ Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const L
 absl::Status Journal::Recover(const Layout& layout) {
   absl::Status status = folder_->Remove(kNewSegmentName);
   if (status.ok()) status = folder_->Remove(kNewSnapshotName);
+  for (const std::uint64_t marker : layout.markers) {
+    if (status.ok() && marker != layout.marker()) status = folder_->Remove(MarkerName(marker));
+  }
   if (status.ok() && layout.snapshot_bytes > 0) status = SyncFile(*folder_, kSnapshotName);
   for (const auto& [number, bytes] : layout.segments) {
     if (status.ok() && number < layout.end_segment)

@@ -30,10 +30,14 @@ absl::StatusOr<Layout> ListFiles(Folder& folder, bool& has_snapshot) {
       layout.snapshot_bytes = bytes;
     } else if (const std::optional<std::uint64_t> number = SegmentNumber(name)) {
       layout.segments[*number] = bytes;
+    } else if (const std::optional<std::uint64_t> marker = MarkerNumber(name)) {
+      layout.markers.insert(*marker);
     }
   }
   return layout;
 }
+
+bool HasLog(const Layout& layout) { return !layout.segments.empty() || layout.marker() > 0; }
 
 class Reader {
  public:
@@ -47,7 +51,7 @@ class Reader {
     if (has_snapshot) {
       if (absl::Status read = ReadSnapshot(); !read.ok()) return read;
     }
-    if (has_snapshot || !layout_.segments.empty()) {
+    if (has_snapshot || HasLog(layout_)) {
       if (absl::Status read = ReadLog(); !read.ok()) return read;
     }
     return std::move(layout_);
@@ -88,7 +92,13 @@ class Reader {
       if (absl::Status read = ReadSegment(number, bytes); !read.ok()) return read;
       expected = number + 1;
     }
-    return expected == layout_.first_segment ? missing() : absl::OkStatus();
+    const std::uint64_t required = std::max(layout_.first_segment, layout_.marker());
+    layout_.next_segment = std::max(expected, required + 1);
+    if (expected <= required) return missing();
+    // A segment is marked before it is used, so only a log that was never written may lack that.
+    if (layout_.next_group == 1 || layout_.marker() >= layout_.end_segment) return absl::OkStatus();
+    ++layout_.next_segment;
+    return Report({MarkerName(expected - 1), 0}, "the file is missing, and later log files may be");
   }
 
   absl::Status ReadSegment(std::uint64_t number, std::uint64_t bytes) {
@@ -200,7 +210,7 @@ absl::StatusOr<Layout> Read(Folder& folder, const Visitor& visitor) {
 absl::Status FindJournal(Folder& folder) {
   bool has_snapshot = false;
   const absl::StatusOr<Layout> layout = ListFiles(folder, has_snapshot);
-  if (!layout.ok() || has_snapshot || !layout->segments.empty()) return layout.status();
+  if (!layout.ok() || has_snapshot || HasLog(*layout)) return layout.status();
   return absl::NotFoundError(absl::StrCat("there is no store in ", folder.PathOf("")));
 }
 

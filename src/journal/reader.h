@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -40,12 +41,19 @@ struct Layout {
   // Each segment's number and size. Those before `first_segment` are left from a compaction.
   std::map<std::uint64_t, std::uint64_t> segments;
   std::uint64_t first_segment = 1;
+  // The number for a new segment. It is never that of a missing one, which would hide the loss.
+  std::uint64_t next_segment = 1;
+  // Only the highest counts. A copy over an older copy leaves several.
+  std::set<std::uint64_t> markers;
   // Where the last good group ends. What comes after is unused, or torn.
   std::uint64_t end_segment = 1;
   std::uint64_t end_offset = kBlockBytes;
   std::uint64_t torn_bytes = 0;
   std::uint64_t next_group = 1;
   bool damaged = false;
+
+  // 0 if there is none.
+  std::uint64_t marker() const { return markers.empty() ? 0 : *markers.rbegin(); }
 };
 
 // Changes nothing. The caller holds the folder's lock.

@@ -20,12 +20,12 @@ bool Fits(const Segment& segment, std::uint64_t group_bytes) {
 
 }  // namespace
 
-Segments::Segments(Folder& folder, const Options& options,
-                   std::map<std::uint64_t, std::uint64_t> sizes, std::uint64_t first_number)
+Segments::Segments(Folder& folder, const Options& options, const Layout& layout)
     : folder_(folder),
       options_(options),
-      next_number_(std::max(first_number, sizes.empty() ? 0 : sizes.rbegin()->first + 1)),
-      sizes_(std::move(sizes)),
+      next_number_(layout.next_segment),
+      marker_(layout.marker()),
+      sizes_(layout.segments),
       next_bytes_(options.min_segment_bytes) {}
 
 std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes) {
@@ -70,12 +70,16 @@ absl::Status Segments::Make(std::uint64_t bytes) {
   segment->bytes = bytes;
   absl::Status status = Fill(*segment);
   if (status.ok()) status = folder_.Rename(kNewSegmentName, SegmentName(segment->number));
+  const bool named = status.ok();
   if (status.ok()) status = folder_.Sync();
+  if (status.ok()) status = Mark(segment->number);
   if (!status.ok()) folder_.Remove(kNewSegmentName).IgnoreError();
 
   const std::lock_guard lock(mutex_);
+  // Even if it cannot be used, Trim must know of it. Another try replaces it.
+  if (named) sizes_[segment->number] = bytes;
   if (status.ok()) {
-    sizes_[next_number_++] = bytes;
+    ++next_number_;
     spares_.push_back(std::move(segment));
   } else {
     next_bytes_ = options_.min_segment_bytes;
@@ -101,6 +105,16 @@ absl::Status Segments::Fill(Segment& segment) {
   return status.ok() ? file.Sync() : status;
 }
 
+absl::Status Segments::Mark(std::uint64_t number) {
+  if (number != marker_) {
+    absl::Status moved = marker_ == 0 ? folder_.Create(MarkerName(number)).status()
+                                      : folder_.Rename(MarkerName(marker_), MarkerName(number));
+    if (!moved.ok()) return moved;
+    marker_ = number;
+  }
+  return folder_.Sync();
+}
+
 absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
   std::unique_lock lock(mutex_);
   if (sizes_.empty() || sizes_.begin()->first >= number) return false;
@@ -114,6 +128,7 @@ absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
 
 absl::Status Segments::Trim(std::uint64_t number, std::uint64_t offset) {
   spares_.clear();
+  if (absl::Status marked = Mark(number); !marked.ok()) return marked;
   // Newest first, and one at a time, since a gap in the numbers would read as a lost file.
   while (sizes_.rbegin()->first > number) {
     const std::uint64_t newest = sizes_.rbegin()->first;

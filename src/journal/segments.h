@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "journal/folder.h"
 #include "journal/options.h"
+#include "journal/reader.h"
 
 namespace once::journal {
 
@@ -27,9 +28,7 @@ struct Segment {
 // written blocks changes no metadata and takes half as long. Thread-safe.
 class Segments {
  public:
-  // `sizes` lists the segments that exist, by number.
-  Segments(Folder& folder, const Options& options, std::map<std::uint64_t, std::uint64_t> sizes,
-           std::uint64_t first_number);
+  Segments(Folder& folder, const Options& options, const Layout& layout);
 
   // The next spare with room for a group of this size, or null. Never waits for the disk.
   std::shared_ptr<Segment> Take(std::uint64_t group_bytes);
@@ -49,12 +48,15 @@ class Segments {
  private:
   absl::Status Make(std::uint64_t bytes);
   absl::Status Fill(Segment& segment);
+  // Moves the marker to a segment whose name is synced already, and syncs that.
+  absl::Status Mark(std::uint64_t number);
 
   Folder& folder_;
   const Options options_;
 
   std::mutex making_;  // Held while a file is made. Taken before mutex_.
   std::uint64_t next_number_;
+  std::uint64_t marker_;             // 0 if there is none.
   std::atomic<int> in_a_hurry_ = 0;  // Calls of Provide.
 
   mutable std::mutex mutex_;

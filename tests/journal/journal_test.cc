@@ -78,6 +78,8 @@ class JournalTest : public testing::Test {
   Options options_{.min_segment_bytes = 4 * kBlockBytes,
                    .max_segment_bytes = 8 * kBlockBytes,
                    .max_unsynced_bytes = 100};
+  const Visitor lenient_{.on_records = [](std::string_view) { return absl::OkStatus(); },
+                         .on_damage = [](const Damage&) {}};
   SimulatedDisk disk_;
   std::string read_;
 };
@@ -164,14 +166,63 @@ TEST_F(JournalTest, RefusesAFolderThatLacksAFileOrHasOneTwice) {
 
 TEST_F(JournalTest, AFolderThatLostItsLogStaysDamagedUntilItIsCompacted) {
   SimulatedDisk disk(Files{*CompactedFiles().find(kSnapshotName)});
-  const Visitor lenient{.on_records = [](std::string_view) { return absl::OkStatus(); },
-                        .on_damage = [](const Damage&) {}};
-  const std::unique_ptr<Journal> journal = Journal::Open(disk.Mount(), options_, lenient).value();
+  const std::unique_ptr<Journal> journal = Journal::Open(disk.Mount(), options_, lenient_).value();
   Commit(*journal, "d");
   EXPECT_PRED2(StartsWith, Recovered(disk.files()), DamageAt(second_, 0));
   Compaction compaction(*journal);
   ASSERT_TRUE(compaction.Begin().ok() && compaction.Add("e").ok() && compaction.Finish().ok());
   EXPECT_EQ(Recovered(disk.files()), "e");
+}
+
+TEST_F(JournalTest, RefusesALogThatLostItsNewestFilesEvenAfterAnUnfinishedSalvage) {
+  const std::string third = SegmentName(3);
+  const std::string marker = MarkerName(3);
+  const std::pair<std::vector<std::string>, std::string> losses[] = {
+      {{third}, third},
+      {{second_, third}, second_},
+      {{first_, second_, third}, first_},
+      {{marker}, marker},
+      {{third, marker}, MarkerName(2)}};
+  for (const auto& [lost, blamed] : losses) {
+    Files files = FilesWith("abcdefghi");
+    for (const std::string& name : lost) ASSERT_EQ(files.erase(name), 1);
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(blamed, 0));
+
+    SimulatedDisk disk(files);
+    Commit(*Journal::Open(disk.Mount(), options_, lenient_).value(), "j");
+    EXPECT_PRED2(StartsWith, Recovered(disk.files()), "DATA_LOSS");
+  }
+}
+
+TEST_F(JournalTest, OpensAfterACrashBeforeTheFirstFileWasMarked) {
+  Files files = FilesWith("a");
+  files[first_].resize(kBlockBytes);
+  ASSERT_EQ(files.erase(MarkerName(1)), 1);
+  SimulatedDisk disk(files);
+  Commit(*Open(disk).value(), "b");
+  EXPECT_EQ(Recovered(disk.files()), "b");
+}
+
+TEST_F(JournalTest, KeepsOnlyTheHighestMarker) {
+  Files files = FilesWith("abcd");
+  files[MarkerName(1)] = "";
+  SimulatedDisk disk(files);
+  ASSERT_TRUE(Open(disk).ok());
+  EXPECT_FALSE(disk.files().contains(MarkerName(1)));
+  EXPECT_EQ(Recovered(disk.files()), "abcd");
+}
+
+TEST_F(JournalTest, ClosesCleanlyAfterASpareCouldNotBeMarked) {
+  {
+    const std::unique_ptr<Journal> journal = Open(disk_).value();
+    Commit(*journal, "a");
+    disk_.set_hook([](Operation, const std::string& file) {
+      return file == MarkerName(3) ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+    });
+    for (int tries = 0; tries < 3; ++tries) journal->Prepare();
+    ASSERT_TRUE(disk_.files().contains(SegmentName(3)));
+  }
+  EXPECT_EQ(Recovered(disk_.files()), "a");
 }
 
 TEST_F(JournalTest, ASnapshotHasNoTornTail) {

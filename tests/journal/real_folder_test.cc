@@ -200,6 +200,22 @@ TEST_F(RealFolder, SalvageTakesNothingFromAnOlderFileUnderANewerName) {
   EXPECT_TRUE(Open().tokens().Consume(token, "owner").refused());
 }
 
+TEST_F(RealFolder, LostNewestFilesAreNamedAndSalvageRevivesNoToken) {
+  const Token token = Open().tokens().Issue("owner", 1h).value();
+  ASSERT_TRUE(Open().tokens().Consume(token, "owner").won());
+  SimulatedDisk::Files files = folder_.Read();
+  for (const std::string& name : {journal::SegmentName(2), journal::SegmentName(1)}) {
+    ASSERT_EQ(files.erase(name), 1);
+    const ScratchFolder copy;
+    copy.Write(files);
+    EXPECT_TRUE(Mentions(Store::Open(copy.path()).status(), name));
+    EXPECT_TRUE(Mentions(CheckStore(copy.path()).status(), name));
+    EXPECT_EQ(SalvageStore(copy.path()).value().damage.size(), 1);
+    EXPECT_EQ(CheckStore(copy.path()).status(), absl::OkStatus());
+    EXPECT_TRUE(Store::Open(copy.path()).value().tokens().Consume(token, "owner").refused());
+  }
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
