@@ -24,8 +24,8 @@ COUNTERS = (
     *("items_per_second", "bytes_per_token", "longest_ms", "seconds_to_reclaim"),
     *("late_over_early_speed", "late_over_early_memory"),
 )
-# These take long, and hardly vary or are medians already.
-ONE_ROUND = re.compile("^(Memory|Level)")
+# These take too long to repeat.
+ONE_ROUND = re.compile("^(Memory|Level|Huge)")
 # The peers have no batch call, so their single calls stand in.
 PEERS_ROW = {"ConsumeMany": "Consume"}
 
@@ -37,24 +37,32 @@ def run(*flags: str) -> str:
     return subprocess.check_output([PROGRAM, *flags], text=True)
 
 
+def outclassed(store: str, samples: dict[str, list[float]]) -> bool:
+    """Whether a peer is so far behind another that more rounds could not make it the best."""
+    rates = {name: max(values) for name, values in samples.items() if name != "once"}
+    return store in rates and rates[store] * 1.3 < max(rates.values())
+
+
 def measure(pattern: str, rounds: int) -> Figures:
     names = run("--benchmark_list_tests", f"--benchmark_filter={pattern}").split()
     # Sorting by all but the store puts the stores of one row next to each other in time.
     names.sort(key=lambda name: name.split("/")[:1] + name.split("/")[2:])
-    samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+    samples: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for number in range(rounds):
         print(f"round {number + 1} of {rounds}", file=sys.stderr, flush=True)
         for name in names:
-            if number > 0 and ONE_ROUND.match(name):
+            workload, store, *arguments = name.split("/iterations")[0].split("/")
+            row = "/".join([workload, *arguments])
+            rates = samples.get((row, "items_per_second"), {})
+            if number > 0 and (ONE_ROUND.match(name) or outclassed(store, rates)):
                 continue
             report = json.loads(run("--benchmark_format=json", f"--benchmark_filter=^{name}$"))
-            workload, store, *arguments = name.split("/iterations")[0].split("/")
             for counter, value in report["benchmarks"][0].items():
                 if counter in COUNTERS:
-                    samples["/".join([workload, *arguments]), counter, store].append(value)
-    figures: Figures = defaultdict(lambda: defaultdict(dict))
-    for (row, counter, store), values in samples.items():
-        figures[row][counter][store] = statistics.median(values)
+                    samples[row, counter][store].append(value)
+    figures: Figures = defaultdict(dict)
+    for (row, counter), stores in samples.items():
+        figures[row][counter] = {name: statistics.median(values) for name, values in stores.items()}
     return figures
 
 
