@@ -32,8 +32,11 @@ void Resume(Engine& engine, Bits boot_id, const Anchor& anchor) {
   const std::int64_t since_by_boot = clock.BootNanos() - anchor.boot_nanos;
   // A container may have a boot clock of its own, which starts again under the same boot id.
   const bool same_boot = boot_id != Bits{} && boot_id == anchor.boot_id && since_by_boot >= 0;
+  const std::int64_t downtime = same_boot ? since_by_boot : since_by_wall;
+  // Downtime stops counting in the year 2100, so that the next anchor is plausible too.
+  constexpr std::int64_t kLatestNanos = 4'102'444'800'000'000'000;
   clock.Set(anchor.store_nanos +
-            (same_boot ? since_by_boot : std::max<std::int64_t>(since_by_wall, 0)));
+            std::max<std::int64_t>(std::min(downtime, kLatestNanos - anchor.store_nanos), 0));
   engine.set_owner_secret(anchor.owner_secret);
 }
 
