@@ -119,13 +119,14 @@ async def work(link: Link, slow: bool, pause: float, until: float) -> None:
             await link.expect(mixed_steps(key))
 
 
-async def watch_memory(server: Server, seconds: int) -> list[int]:
+async def watch_memory(server: Server, until: float) -> list[int]:
     samples = []
-    for second in range(1, seconds + 1):
-        await asyncio.sleep(1)
+    while (left := until - time.monotonic()) > 0:
         samples.append(resident_bytes(server))
-        if second % 30 == 0:
-            print(f"{second} s: {Link.checked:,} replies, {samples[-1] / MIB:.0f} MiB", flush=True)
+        if len(samples) % 30 == 0:
+            progress = f"{Link.checked:,} replies, {samples[-1] / MIB:.0f} MiB"
+            print(f"{left:.0f} s to go: {progress}", flush=True)
+        await asyncio.sleep(1)
     return samples
 
 
@@ -140,14 +141,15 @@ async def soak(server: Server, connections: int, seconds: int) -> bool:
 
     pause, until = connections / TURNS_PER_SECOND, time.monotonic() + seconds
     async with asyncio.TaskGroup() as tasks:
-        watcher = tasks.create_task(watch_memory(server, seconds))
+        watcher = tasks.create_task(watch_memory(server, until))
         for number, link in enumerate(links):
             tasks.create_task(work(link, number % 100 == 0, pause, until))
     for link in links:
         link.writer.close()
 
     # The first third is for warming up.
-    samples, third = watcher.result(), seconds // 3
+    samples = watcher.result()
+    third = len(samples) // 3
     early, late = (statistics.median(part) for part in (samples[third:-third], samples[-third:]))
     print(f"{Link.checked:,} replies, all right, on {connections:,} connections in {seconds} s")
     print(f"resident: {early / MIB:.1f} MiB in the middle third, {late / MIB:.1f} MiB in the last")
