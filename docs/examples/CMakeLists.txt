@@ -15,6 +15,8 @@ once_example(schemes)
 if(ASIO_INCLUDE_DIR)
   once_example(coroutine)
   target_include_directories(coroutine_example SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+  # Debian 12's Asio does not notice that clang, or clang-tidy, has coroutines.
+  target_compile_definitions(coroutine_example PRIVATE ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE)
 endif()
 
 if(TARGET once::httplib AND TARGET once::remote AND SQLite3_FOUND)
@@ -24,7 +26,3 @@ if(TARGET once::httplib AND TARGET once::remote AND SQLite3_FOUND)
   target_compile_definitions(once-shop PRIVATE SHOP_PAGES="${CMAKE_CURRENT_SOURCE_DIR}/shop/pages")
   target_link_libraries(once-shop PRIVATE once::httplib once::remote SQLite::SQLite3 absl::strings)
 endif()
-
-# Debian 12's Asio does not notice that clang has coroutines.
-target_compile_definitions(coroutine_example PRIVATE
-  $<$<CXX_COMPILER_ID:Clang>:ASIO_HAS_CO_AWAIT ASIO_HAS_STD_COROUTINE>)

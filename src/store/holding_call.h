@@ -34,6 +34,7 @@ Outcome AwaitAs(const Holding& holding, const Arguments&... arguments) {
 template <auto kOperation, typename... Arguments>
 void DeferAs(const Holding& holding, Callback<Outcome> done, Arguments... arguments) {
   // `done` may destroy both the holding and the store before this returns.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
   const std::shared_ptr<Tether> tether = holding.tether();
   const Pin pin(tether.get());
   if (absl::Status status = CheckUsable(holding, pin); !status.ok()) {
