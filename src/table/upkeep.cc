@@ -141,10 +141,12 @@ void Table::Visit(Shard& shard, Millis now) {
 void Table::Reclaim(Millis now) {
   wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
 
-  // The first shard to grow touches every new row, so have them ready a tick ahead.
+  // The first shard to grow touches every new row, so have them ready a tick ahead, but not
+  // so far ahead that a burst which then stops leaves much memory idle.
   std::uint32_t largest = 0;
   for (const Shard& shard : shards_) largest = std::max(largest, shard.size.get());
-  const std::uint32_t expected = 2 * largest - std::min(largest_size_, largest);
+  const std::uint32_t growth = largest - std::min(largest_size_, largest);
+  const std::uint32_t expected = largest + std::min(growth, largest / 20);
   largest_size_ = largest;
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);
