@@ -11,7 +11,7 @@ namespace once::internal {
 Bits ReadBootId() {
   std::string text;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> text;
-  return text.size() == kUuidSize ? UuidReader(text.data(), true).bits() : Bits{};
+  return ReadDashedUuid(text).value_or(Bits{});
 }
 
 Anchor TakeAnchor(Engine& engine, Bits boot_id) {
