@@ -20,6 +20,7 @@ class LocalBackend final : public LocalTokens {
   ~LocalBackend() override {
     BeginClosing();
     // The log's last callbacks may call the store, so this object must be whole while they run.
+    // A child has none of the engine's threads, and must leave the parent's files alone.
     if (!engine_->forked()) std::default_delete<Engine>()(engine_.get());
     static_cast<void>(engine_.release());
   }

@@ -29,11 +29,6 @@ LocalTokens::LocalTokens(std::unique_ptr<Engine> engine) : engine_(std::move(eng
   if (engine_->log() == nullptr) set_in_memory(engine_.get());
 }
 
-LocalTokens::~LocalTokens() {
-  // A child has none of the engine's threads, and must leave the parent's files alone.
-  if (engine_ != nullptr && engine_->forked()) static_cast<void>(engine_.release());
-}
-
 absl::Status LocalTokens::Issue(std::string_view owner, Millis ttl, std::span<Token> tokens,
                                 Position& position) {
   Engine& engine = *engine_;

@@ -13,7 +13,6 @@ namespace once::internal {
 class LocalTokens : public Backend {
  public:
   explicit LocalTokens(std::unique_ptr<Engine> engine);
-  ~LocalTokens() override;
   LocalTokens(const LocalTokens&) = delete;
   LocalTokens& operator=(const LocalTokens&) = delete;
 
