@@ -15,4 +15,22 @@ Outcome Backend::Claim(std::string_view key, std::string_view value, Millis ttl,
   return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
 }
 
+Outcome Backend::EraseIfEqual(Space space, std::string_view key, std::string_view expected,
+                              Position& position) {
+  bool won = false;
+  bool wrong_type = false;
+  const auto rule = [&](const Current& current) {
+    wrong_type = current.type != Type::kString;
+    won = current.exists && !wrong_type && current.value == expected;
+    return won ? Change::Erase() : Change::Keep();
+  };
+  absl::Status status = Update(space, key, rule, position);
+  if (wrong_type) status.Update(WrongTypeError());
+  return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
+}
+
+absl::Status WrongTypeError() {
+  return absl::FailedPreconditionError("the key does not hold a string");
+}
+
 }  // namespace once::internal

@@ -71,6 +71,10 @@ class Backend {
   virtual Outcome Claim(std::string_view key, std::string_view value, Millis ttl,
                         Position& position);
 
+  // Erases the entry, and wins, if its value is `expected`.
+  virtual Outcome EraseIfEqual(Space space, std::string_view key, std::string_view expected,
+                               Position& position);
+
   // Blocks until `position` is safe.
   virtual absl::Status Wait(Position position) = 0;
 
@@ -106,6 +110,9 @@ class Backend {
   Timer timer_;
   Tethers tethers_;
 };
+
+// What reading a hash as a string gets.
+absl::Status WrongTypeError();
 
 // When something that starts at `now` ends. `ttl` may be `kNever`.
 constexpr Millis DeadlineAfter(Millis now, Millis ttl) {

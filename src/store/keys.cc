@@ -41,7 +41,7 @@ Outcome IfPresent(Backend& backend, Position& position, string_view key, Needs n
     return change.value_or(Change::Keep());
   };
   absl::Status status = backend.Update(internal::Database(0), key, guarded, position);
-  if (wrong_type) status.Update(absl::FailedPreconditionError("the key does not hold a string"));
+  if (wrong_type) status.Update(internal::WrongTypeError());
   return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
 }
 
@@ -90,9 +90,8 @@ OutcomeOf<std::string> TakeKey(Backend& backend, Position& position, string_view
 }
 
 Outcome EraseIfEqual(Backend& backend, Position& position, string_view key, string_view expected) {
-  return IfPresent(backend, position, key, Needs::kString, [&](const Current& current) {
-    return current.value == expected ? std::optional(Change::Erase()) : std::nullopt;
-  });
+  if (absl::Status status = Check(key); !status.ok()) return Outcome(std::move(status));
+  return backend.EraseIfEqual(internal::Database(0), key, expected, position);
 }
 
 Outcome SwapIfEqual(Backend& backend, Position& position, string_view key, string_view expected,

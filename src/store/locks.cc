@@ -22,30 +22,22 @@ using internal::Position;
 using std::string_view;
 using std::chrono::milliseconds;
 
-// Makes the change that `rule` gives, and wins, if the lock is still this holder's.
-Outcome IfHeld(Backend& backend, Position& position, string_view name, string_view secret,
-               internal::Rule rule) {
-  bool held = false;
-  const auto guarded = [&](const Current& current) {
-    held = current.exists && current.value == secret;
-    return held ? rule(current) : Change::Keep();
-  };
-  absl::Status status = backend.Update(internal::kLockSpace, name, guarded, position);
-  return status.ok() ? Outcome::WonIf(held) : Outcome(std::move(status));
-}
-
 Outcome RenewLock(Backend& backend, Position& position, string_view name, string_view secret,
                   milliseconds lease) {
   if (absl::Status status = internal::CheckTtl("lease", lease.count()); !status.ok()) {
     return Outcome(std::move(status));
   }
-  return IfHeld(backend, position, name, secret, [lease](const Current& current) {
-    return Change::SetDeadline(current.now + lease.count());
-  });
+  bool held = false;
+  const auto rule = [&](const Current& current) {
+    held = current.exists && current.value == secret;
+    return held ? Change::SetDeadline(current.now + lease.count()) : Change::Keep();
+  };
+  absl::Status status = backend.Update(internal::kLockSpace, name, rule, position);
+  return status.ok() ? Outcome::WonIf(held) : Outcome(std::move(status));
 }
 
 Outcome ReleaseLock(Backend& backend, Position& position, string_view name, string_view secret) {
-  return IfHeld(backend, position, name, secret, [](const Current&) { return Change::Erase(); });
+  return backend.EraseIfEqual(internal::kLockSpace, name, secret, position);
 }
 
 OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name, milliseconds lease,
