@@ -28,29 +28,30 @@ class Clock {
   // `source` outlives the clock. Null means the system's clocks.
   explicit Clock(const TimeSource* source);
 
+  // A reading waits for every load in flight, so a thread reuses its last for as long as the
+  // processor's own counter shows that the millisecond cannot have changed.
   [[nodiscard]] Millis Now() const {
-    return static_cast<Millis>(static_cast<std::uint64_t>(NowNanos()) / kNanosPerMilli);
-  }
-  [[nodiscard]] std::int64_t NowNanos() const { return base_nanos_ + BootNanos(); }
-
-  // `Now()`, or a millisecond more. A reading waits for every load in flight, so a thread reuses
-  // its last for as long as the processor's own counter shows it to be that fresh.
-  [[nodiscard]] Millis NowOrJustAfter() const {
 #if defined(__x86_64__)
     if (source_ == nullptr) {
-      constexpr std::uint64_t kFreshCycles = 200'000;  // Under a millisecond above 200 MHz.
+      constexpr std::uint64_t kMostNanosPerCycle = 2;
+      constexpr std::uint64_t kMarginNanos = 5000;  // The counter may be read a little early.
       thread_local std::uint64_t read_at_cycle = 0;
       thread_local std::int64_t boot_nanos = 0;
-      if (const std::uint64_t cycle = __builtin_ia32_rdtsc();
-          cycle - read_at_cycle > kFreshCycles) {
-        read_at_cycle = cycle;
-        boot_nanos = BootNanos();
+      const std::uint64_t cycle = __builtin_ia32_rdtsc();
+      const auto nanos = static_cast<std::uint64_t>(base_nanos_ + boot_nanos);
+      const std::uint64_t left = kNanosPerMilli - nanos % kNanosPerMilli;
+      if (left > kMarginNanos && cycle - read_at_cycle < (left - kMarginNanos) / kMostNanosPerCycle)
+          [[likely]] {
+        return static_cast<Millis>(nanos / kNanosPerMilli);
       }
-      return (base_nanos_ + boot_nanos) / kNanosPerMilli + 1;
+      read_at_cycle = cycle;
+      boot_nanos = BootNanos();
+      return (base_nanos_ + boot_nanos) / kNanosPerMilli;
     }
 #endif
-    return Now();
+    return NowNanos() / kNanosPerMilli;
   }
+  [[nodiscard]] std::int64_t NowNanos() const { return base_nanos_ + BootNanos(); }
 
   // A time that is surely not yet past: a second or two ahead, and a fifth of the cost of `Now`.
   // Most deadlines lie beyond it, and need no closer look.

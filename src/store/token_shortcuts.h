@@ -30,7 +30,7 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   // third of the draws at most, by a secret rule.
   constexpr int kDraws = 4;
   Table& table = engine.table();
-  const Millis now = engine.clock().NowOrJustAfter();
+  const Millis now = engine.clock().Now();
   if (now + ttl >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) return false;
   for (int draw = 0; draw < kDraws; ++draw) {
     token = DrawToken(engine);
