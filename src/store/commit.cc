@@ -9,10 +9,6 @@
 namespace once::internal {
 namespace {
 
-bool SharesBox(const Slot& left, const Slot& right) {
-  return left.boxed() && right.boxed() && left.box() == right.box();
-}
-
 // Keeps a vector's memory for the next transaction, unless this one was unusually large.
 void Reset(auto& items) {
   constexpr std::size_t kKeptItems = 1024;
@@ -68,6 +64,12 @@ inline void Transaction::TellWatches(std::uint64_t hash) {
   }
 }
 
+inline void Transaction::DeleteBox(const Slot& gone, const Slot& kept) {
+  if (gone.boxed() && !(kept.boxed() && kept.box() == gone.box())) {
+    table_.codec().Delete(gone.box());
+  }
+}
+
 void Transaction::DropCleared(std::uint32_t shard) {
   table_.Scan(std::uint64_t{shard} << 32, SIZE_MAX, [&](Slot& slot) {
     if (!cleared_at_commit_[static_cast<std::size_t>(slot.space())]) return;
@@ -98,7 +100,7 @@ absl::Status Transaction::Commit(Position& position) {
     table_.shards()[shard].lock.Release();
   }
   for (const Undo& undo : undos_) {
-    if (undo.before.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.before.box());
+    DeleteBox(undo.before, undo.after);
   }
   End();
   return absl::OkStatus();
@@ -116,7 +118,7 @@ void Transaction::Revert(const Undo& undo) {
       return slot.hi == undo.after.hi && slot.key_form() == undo.after.key_form() &&
              slot.space() == undo.after.space() && slot.value == undo.after.value;
     }));
-    if (undo.after.boxed() && !SharesBox(undo.before, undo.after)) Box::Delete(undo.after.box());
+    DeleteBox(undo.after, undo.before);
   }
   if (!undo.before.empty()) {
     if (undo.before.boxed()) undo.before.box()->set_far_deadline(undo.deadline);

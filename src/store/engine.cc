@@ -79,7 +79,7 @@ void Engine::Tidy() {
   last_tidy_ = now;
   if (!new_second) return;
 
-  // The allocator keeps freed boxes for itself until it is asked for them.
+  // `malloc` keeps the memory of large boxes and of hashes until it is asked for it.
   constexpr std::int64_t kWorthTrimming = 8 << 20;
   std::int64_t box_bytes = 0;
   for (const Shard& shard : table_.shards()) box_bytes += shard.box_bytes.get();

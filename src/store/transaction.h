@@ -139,6 +139,8 @@ class Transaction {
   [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
   absl::Status Journal(Position& position);
   void TellWatches(std::uint64_t hash);
+  // Unless the two share it.
+  void DeleteBox(const Slot& gone, const Slot& kept);
   void DropCleared(std::uint32_t shard);
   void Revert(const Undo& undo);
   void End();

@@ -4,9 +4,9 @@
 
 namespace once::internal {
 
-Box* Box::New(std::string_view key, std::string_view value, Type type) {
+Box* Box::New(Heap& heap, std::string_view key, std::string_view value, Type type) {
   std::unique_ptr<Fields> fields = type == Type::kHash ? std::make_unique<Fields>() : nullptr;
-  Box* const box = new (::operator new(sizeof(Box) + key.size() + value.size())) Box();
+  Box* const box = new (heap.Allocate(sizeof(Box) + key.size() + value.size())) Box();
   box->fields_ = std::move(fields);
   box->key_size_ = static_cast<std::uint32_t>(key.size());
   box->value_size_ = static_cast<std::uint32_t>(value.size());
@@ -15,17 +15,10 @@ Box* Box::New(std::string_view key, std::string_view value, Type type) {
   return box;
 }
 
-void Box::Delete(Box* box) {
+void Box::Delete(Heap& heap, Box* box) {
+  const std::size_t size = box->size();
   box->~Box();
-  ::operator delete(box);
-}
-
-std::int64_t Box::bytes() const {
-  constexpr std::int64_t kAllocationOverhead = 16;
-  const std::int64_t own =
-      std::int64_t{sizeof(Box)} + kAllocationOverhead + key_size_ + value_size_;
-  if (fields_ == nullptr) return own;
-  return own + std::int64_t{sizeof(Fields)} + kAllocationOverhead + fields_->bytes();
+  heap.Free(box, size);
 }
 
 }  // namespace once::internal

@@ -42,7 +42,7 @@ Slot Codec::Pack(const Key& key, std::string_view value, Millis deadline, Type t
     if (key.form == Key::Form::kUuid && value == key.uuid()) return make(Slot::kKeysUuid, 0);
     if (const auto number = AsDecimal(value)) return make(Slot::kDecimal, *number);
   }
-  Box* const box = Box::New(boxed_key ? key.text : std::string_view(), value, type);
+  Box* const box = Box::New(heap_, boxed_key ? key.text : std::string_view(), value, type);
   box->set_far_deadline(deadline);
   return make(Slot::kBoxedValue, std::bit_cast<std::uint64_t>(box));
 }

@@ -44,6 +44,8 @@ class Codec : public Hasher {
 
   // The caller owns the slot's box, if it has one.
   Slot Pack(const Key& key, std::string_view value, Millis deadline, Type type = Type::kString);
+  void Delete(Box* box) { Box::Delete(heap_, box); }
+  Heap& heap() { return heap_; }
 
   [[nodiscard]] Entry Unpack(const Slot& slot) const;
   void UnpackKey(const Slot& slot, std::string& out) const;
@@ -65,6 +67,7 @@ class Codec : public Hasher {
   std::size_t UnpackUuid(const Slot& slot, char* out) const;
 
   Prefixes prefixes_;
+  Heap heap_;
 };
 
 }  // namespace once::internal

@@ -29,7 +29,7 @@ Table::~Table() {
     if (shard.box_bytes.get() == 0) continue;
     for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
       for (const Slot& slot : At(shard.number, index).slots) {
-        if (slot.boxed()) Box::Delete(slot.box());
+        if (slot.boxed()) codec_.Delete(slot.box());
       }
     }
   }
@@ -69,6 +69,7 @@ void Table::Replace(Slot& slot, const Slot& entry) {
   Account(shard, slot, -1);
   slot.Assign(entry);
   Account(shard, entry, 1);
+  if (entry.near_deadline() >= shard.latest_due) return;
   const auto offset = static_cast<std::size_t>(&BucketOf(slot) - &At(0, 0));
   const auto block = static_cast<std::uint32_t>(offset / kBlockBuckets) / shard_count_;
   NoteDeadline(shard, block * kBlockBuckets, entry.near_deadline());
@@ -87,7 +88,7 @@ void Table::Remove(Slot& slot) {
 void Table::Destroy(Slot& slot) {
   Box* const box = slot.boxed() ? slot.box() : nullptr;
   Remove(slot);
-  if (box != nullptr) Box::Delete(box);
+  if (box != nullptr) codec_.Delete(box);
 }
 
 void Table::NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline) {

@@ -151,6 +151,7 @@ void Table::Reclaim(Millis now) {
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);
   region_.Prepare(RegionBytes(Capacity(buckets) < expected ? Larger(buckets) : buckets));
+  codec_.heap().Tidy();
 }
 
 }  // namespace once::internal

@@ -1,0 +1,96 @@
+#include "table/heap.h"
+
+#include <sched.h>
+
+#include <cstring>
+#include <new>
+#include <thread>
+
+#include "absl/cleanup/cleanup.h"
+#include "table/types.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size)
+#endif
+
+namespace once::internal {
+namespace {
+
+void Link(Span*& list, Span* span) {
+  span->previous = nullptr;
+  span->next = list;
+  if (list != nullptr) list->previous = span;
+  list = span;
+}
+
+void Unlink(Span*& list, const Span* span) {
+  (span->previous != nullptr ? span->previous->next : list) = span->next;
+  if (span->next != nullptr) span->next->previous = span->previous;
+}
+
+bool IsFull(const Span& span, std::size_t block_bytes) {
+  return span.freed == nullptr && span.cut_bytes + block_bytes > Span::kBytes;
+}
+
+void* AllocateLarge(std::size_t bytes) {
+  // `malloc` maps so large a block afresh, unless it has one to reuse.
+  constexpr std::size_t kMappedBytes = 128 << 10;
+  void* const block = ::operator new(bytes);
+  if (bytes >= kMappedBytes) Populate(block, bytes);
+  return block;
+}
+
+}  // namespace
+
+Heap::Heap() : arenas_(std::bit_ceil(std::thread::hardware_concurrency())) {}
+
+void* Heap::Allocate(std::size_t bytes) {
+  if (bytes > kLargestCut) return AllocateLarge(bytes);
+  const std::size_t size = Footprint(bytes);
+  const std::size_t number = static_cast<unsigned>(sched_getcpu()) & (arenas_.size() - 1);
+  Arena& arena = arenas_[number];
+  arena.lock.Acquire();
+  const absl::Cleanup release = [&arena] { arena.lock.Release(); };
+
+  Span*& list = arena.open[ClassOf(bytes)];
+  if (list == nullptr) [[unlikely]] {
+    Link(list, spans_.Take());
+    list->arena = number;
+  }
+  Span& span = *list;
+  std::byte* const block = span.freed != nullptr ? span.freed : span.data() + span.cut_bytes;
+  ASAN_UNPOISON_MEMORY_REGION(block, size);
+  if (span.freed != nullptr) {
+    span.freed = Load<std::byte*>(block);
+    __builtin_prefetch(span.freed, 1);
+  } else {
+    span.cut_bytes += size;
+    // A lock waits for earlier writes, so the next block should be in cache before it is written.
+    for (std::size_t at = size; at < 2 * size; at += 64) __builtin_prefetch(block + at + 63, 1);
+  }
+  ++span.blocks;
+  if (IsFull(span, size)) Unlink(list, &span);
+  return block;
+}
+
+void Heap::Free(void* block, std::size_t bytes) {
+  if (bytes > kLargestCut) return ::operator delete(block);
+  Span& span = Spans::Of(block);
+  Arena& arena = arenas_[span.arena];
+  arena.lock.Acquire();
+  Span*& list = arena.open[ClassOf(bytes)];
+  if (IsFull(span, Footprint(bytes))) Link(list, &span);
+  std::memcpy(block, static_cast<const void*>(&span.freed), sizeof span.freed);
+  span.freed = static_cast<std::byte*>(block);
+  ASAN_POISON_MEMORY_REGION(block, Footprint(bytes));
+  // A class keeps its last span, or one box that comes and goes would take and give it each time.
+  const bool spare = --span.blocks == 0 && (span.next != nullptr || span.previous != nullptr);
+  if (spare) Unlink(list, &span);
+  arena.lock.Release();
+  if (spare) spans_.Give(&span);
+}
+
+}  // namespace once::internal

@@ -1,0 +1,69 @@
+// Memory for a table's boxes.
+//
+// With `malloc`, a new box costs mostly its share of a page fault. Here boxes of one size class
+// are cut from a span, whose pages are all made in one call, and usually ahead of time by the
+// thread that calls `Tidy`.
+
+#ifndef ONCE_TABLE_HEAP_H_
+#define ONCE_TABLE_HEAP_H_
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <vector>
+
+#include "table/lock.h"
+#include "table/spans.h"
+
+namespace once::internal {
+
+// Safe from any thread.
+class Heap {
+ public:
+  // A larger block comes from `operator new`.
+  static constexpr std::size_t kLargestCut = 4096;
+
+  Heap();
+
+  // Aligned to 16 bytes. Throws `std::bad_alloc`.
+  void* Allocate(std::size_t bytes);
+  // `bytes` is what was asked for.
+  void Free(void* block, std::size_t bytes);
+
+  // The memory that a block takes: a multiple of 16, and at most an eighth more than it needs.
+  static std::size_t Footprint(std::size_t bytes) {
+    if (bytes > kLargestCut) return bytes + kMallocHeaderBytes;
+    const int shift = StepShift(bytes);
+    return (((bytes - 1) >> shift) + 1) << shift;
+  }
+
+  // See `Spans`.
+  void Tidy() { spans_.Tidy(); }
+  [[nodiscard]] std::size_t backed_bytes() const { return spans_.backed_bytes(); }
+
+ private:
+  static constexpr std::size_t kMallocHeaderBytes = 16;
+  static constexpr std::size_t kClasses = 48;
+
+  // Classes are 16 bytes apart up to 256, and then eight to each doubling.
+  static int StepShift(std::size_t bytes) {
+    return static_cast<int>(std::bit_width((bytes - 1) | 255)) - 4;
+  }
+  static std::size_t ClassOf(std::size_t bytes) {
+    const int shift = StepShift(bytes);
+    return static_cast<std::size_t>(shift - 4) * 8 + ((bytes - 1) >> shift);
+  }
+
+  // Each CPU allocates from its own. The lock covers the spans that it has taken, too.
+  struct alignas(64) Arena {
+    Lock lock;
+    std::array<Span*, kClasses> open{};  // For each class, a list of the spans with room.
+  };
+
+  Spans spans_;
+  std::vector<Arena> arenas_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_HEAP_H_

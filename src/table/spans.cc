@@ -1,0 +1,85 @@
+#include "table/spans.h"
+
+#include <linux/mman.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+namespace once::internal {
+
+void Populate(void* address, std::size_t bytes) {
+  const std::size_t into_page = std::bit_cast<std::uintptr_t>(address) % getpagesize();
+  madvise(static_cast<std::byte*>(address) - into_page, bytes + into_page, MADV_POPULATE_WRITE);
+}
+
+void Spans::Stack::Push(Span* span) {
+  span->next = std::exchange(top, span);
+  ++size;
+}
+
+Span* Spans::Stack::Pop() {
+  --size;
+  return std::exchange(top, top->next);
+}
+
+Span* Spans::PopBare() {
+  if (bare_.size == 0) {
+    void* const chunk = std::aligned_alloc(Span::kChunkBytes, Span::kChunkBytes);
+    if (chunk == nullptr) throw std::bad_alloc();
+    chunks_.push_back({chunk, std::free});
+    for (std::size_t number = Span::kPerChunk - 1; number > 0; --number) {
+      bare_.Push(new (static_cast<Span*>(chunk) + number) Span());
+    }
+  }
+  return bare_.Pop();
+}
+
+Span* Spans::Take() {
+  std::unique_lock lock(mutex_);
+  ++taken_;
+  const bool ready = ready_.size > 0;
+  Span* const span = ready ? ready_.Pop() : PopBare();
+  lock.unlock();
+  if (!ready) Populate(span->data(), Span::kBytes);
+  *span = {};
+  return span;
+}
+
+void Spans::Give(Span* span) {
+  const std::lock_guard lock(mutex_);
+  ready_.Push(span);
+}
+
+void Spans::Tidy() {
+  std::unique_lock lock(mutex_);
+  const std::size_t taken = std::exchange(taken_, 0);
+  demand_ = std::max(taken, demand_ * 7 / 8);
+  // A burst that stops leaves these idle for a moment, so they stay a small part of the whole.
+  const std::size_t wanted = std::min(taken + taken / 2, chunks_.size() * Span::kPerChunk / 4);
+  for (std::size_t ready = ready_.size; ready < wanted; ++ready) {
+    Span* const span = PopBare();
+    lock.unlock();
+    Populate(span->data(), Span::kBytes);
+    lock.lock();
+    ready_.Push(span);
+  }
+  // An eighth at a time, in case it is wanted again.
+  const std::size_t kept = std::min(2 * demand_, ready_.size);
+  for (std::size_t left = (ready_.size - kept + 7) / 8; left > 0 && ready_.size > 0; --left) {
+    Span* const span = ready_.Pop();
+    lock.unlock();
+    madvise(span->data(), Span::kBytes, MADV_DONTNEED);
+    lock.lock();
+    bare_.Push(span);
+  }
+}
+
+std::size_t Spans::backed_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return (chunks_.size() * (Span::kPerChunk - 1) - bare_.size) * Span::kBytes;
+}
+
+}  // namespace once::internal
