@@ -22,39 +22,10 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "once/server_limits.h"
 #include "once/store.h"
 
 namespace once {
-
-// What clients may cost. A timeout of zero means never.
-struct ServerLimits {
-  // Further connections get an error. Lowered, with a log line, to fit the limit on open files.
-  size_t clients = 10'000;
-
-  // One word of a command, and one whole command. Past either, the connection is closed.
-  size_t word_bytes = size_t{64} << 20;
-  size_t input_bytes = size_t{128} << 20;
-  // What one connection queues with MULTI and WATCH. Past it, the transaction is aborted.
-  size_t transaction_bytes = size_t{64} << 20;
-  // Replies that one connection has not taken. Past it, the server waits before it reads more.
-  size_t output_bytes = size_t{64} << 20;
-  // Input, transactions and output of all connections. Past it, the largest are closed.
-  size_t all_clients_bytes = size_t{1} << 30;
-  // Messages that one subscriber has not taken, and that all have not. Past either, it is closed.
-  size_t subscriber_bytes = size_t{32} << 20;
-  size_t all_subscribers_bytes = size_t{256} << 20;
-
-  // A script that runs longer is stopped and undone.
-  std::chrono::milliseconds script_time{5000};
-  // To finish the TLS handshake and give the password.
-  std::chrono::seconds login_timeout{30};
-  // For a client that has replies waiting and takes none of them.
-  std::chrono::seconds stall_timeout{60};
-  // For a client that sends nothing and is not subscribed.
-  std::chrono::seconds idle_timeout{0};
-  // For clients to take their last replies when the server stops. Zero means no wait.
-  std::chrono::seconds shutdown_timeout{10};
-};
 
 // TLS 1.2 and 1.3. The files are PEM.
 struct TlsOptions {

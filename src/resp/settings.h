@@ -9,25 +9,25 @@
 #include <map>
 #include <string>
 
+#include "once/server_limits.h"
+
 namespace once::resp {
 
 struct Limits {
-  // A command past one of these gets a protocol error, and its connection is closed.
-  size_t word_bytes = size_t{64} << 20;
-  size_t command_words = size_t{1} << 20;
-  size_t command_bytes = size_t{128} << 20;
+  // These are a server's to choose; see ServerLimits.
+  size_t word_bytes = ServerLimits().word_bytes;
+  size_t command_bytes = ServerLimits().input_bytes;
+  size_t transaction_bytes = ServerLimits().transaction_bytes;
+  size_t subscriber_bytes = ServerLimits().subscriber_bytes;
+  size_t all_subscribers_bytes = ServerLimits().all_subscribers_bytes;
+  std::chrono::milliseconds script_time = ServerLimits().script_time;
 
-  // Commands queued by MULTI, with the keys being watched. Past it, the transaction is aborted.
-  size_t transaction_bytes = size_t{64} << 20;
+  // A command of more words gets a protocol error, and its connection is closed.
+  size_t command_words = size_t{1} << 20;
   // The reply to one command. Past it, the command is undone and gets an error.
   size_t reply_bytes = size_t{256} << 20;
   // The channels and patterns that one connection subscribes to. Past it, SUBSCRIBE is refused.
   size_t subscription_bytes = size_t{16} << 20;
-  // Messages that wait for one subscriber, and for all. Past either, the subscriber is closed.
-  size_t subscriber_bytes = size_t{32} << 20;
-  size_t all_subscribers_bytes = size_t{256} << 20;
-
-  std::chrono::milliseconds script_time{5000};
 };
 
 struct Settings {

@@ -20,7 +20,7 @@ struct Reading {
 };
 
 Reading Read(std::string_view input, size_t step, bool authenticated) {
-  const Limits limits = {.word_bytes = 300, .command_words = 40, .command_bytes = 1000};
+  const Limits limits = {.word_bytes = 300, .command_bytes = 1000, .command_words = 40};
   Parser parser(limits);
   Reading reading;
   size_t arrived = std::min(step, input.size());

@@ -97,7 +97,7 @@ TEST(Parser, GivesRedissErrorsForMalformedInput) {
 }
 
 TEST(Parser, RefusesWhatIsPastALimitBeforeItArrives) {
-  const Limits limits = {.word_bytes = 5, .command_words = 3, .command_bytes = 30};
+  const Limits limits = {.word_bytes = 5, .command_bytes = 30, .command_words = 3};
   ExpectAtEverySplit("*3\r\n$5\r\n12345\r\n$0\r\n\r\n$0\r\n\r\n", "[12345||]", limits);
   ExpectAtEverySplit("*4\r\n", Refused("invalid multibulk length"), limits);
   ExpectAtEverySplit("*1\r\n$6\r\n", Refused("invalid bulk length"), limits);

@@ -1,0 +1,43 @@
+// What the clients of a `Server` may cost. Set them in `ServerOptions::limits`.
+
+#ifndef ONCE_SERVER_LIMITS_H_
+#define ONCE_SERVER_LIMITS_H_
+
+#include <chrono>
+#include <cstddef>
+
+namespace once {
+
+// A timeout of zero means never.
+struct ServerLimits {
+  // Further connections get an error. Lowered, with a log line, to fit the limit on open files.
+  size_t clients = 10'000;
+
+  // One word of a command, and one whole command. Past either, the connection is closed.
+  size_t word_bytes = size_t{64} << 20;
+  size_t input_bytes = size_t{128} << 20;
+  // What one connection queues with MULTI and WATCH. Past it, the transaction is aborted.
+  size_t transaction_bytes = size_t{64} << 20;
+  // Replies that one connection has not taken. Past it, the server waits before it reads more.
+  size_t output_bytes = size_t{64} << 20;
+  // Input, transactions and output of all connections. Past it, the largest are closed.
+  size_t all_clients_bytes = size_t{1} << 30;
+  // Messages that one subscriber has not taken, and that all have not. Past either, it is closed.
+  size_t subscriber_bytes = size_t{32} << 20;
+  size_t all_subscribers_bytes = size_t{256} << 20;
+
+  // A script that runs longer is stopped and undone.
+  std::chrono::milliseconds script_time{5000};
+  // To finish the TLS handshake and give the password.
+  std::chrono::seconds login_timeout{30};
+  // For a client that has replies waiting and takes none of them.
+  std::chrono::seconds stall_timeout{60};
+  // For a client that sends nothing and is not subscribed.
+  std::chrono::seconds idle_timeout{0};
+  // For clients to take their last replies when the server stops. Zero means no wait.
+  std::chrono::seconds shutdown_timeout{10};
+};
+
+}  // namespace once
+
+#endif  // ONCE_SERVER_LIMITS_H_
