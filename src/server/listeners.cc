@@ -18,6 +18,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/http_responder.h"
+#include "store/process.h"
 
 namespace once::server {
 namespace {
@@ -141,7 +142,7 @@ class Listeners::Impl {
     for (Listener<tcp>& listener : tcp_) Accept(listener);
     if (unix_.acceptor.is_open()) Accept(unix_);
     Tick();
-    thread_ = std::thread([this] { io_.run(); });
+    thread_ = internal::StartThread("once-accept", [this](const std::stop_token&) { io_.run(); });
   }
 
   uint16_t ports[std::size(kKindLabels)] = {};
@@ -214,7 +215,7 @@ class Listeners::Impl {
   bool owns_socket_file_ = false;
   asio::steady_timer ticker_{io_};
   std::chrono::steady_clock::time_point next_complaint_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 Listeners::Listeners(const ServerOptions& options, HttpPages pages)
