@@ -148,8 +148,9 @@ void Select(Call& call) {
     return call.reply.Error(
         "ERR value is out of range, value must between -2147483648 and 2147483647");
   }
-  if (*index < 0 || *index >= internal::kDatabases)
+  if (*index < 0 || *index >= internal::kDatabases) {
     return call.reply.Error("ERR DB index is out of range");
+  }
   call.client.set_database(static_cast<int>(*index));
   call.reply.Ok();
 }

@@ -97,8 +97,9 @@ bool ReadSetOptions(Args words, SetOptions& options) {
 void SetWith(Call& call, std::string_view value, const SetOptions& options) {
   const internal::Key& key = call.keys[0];
   Millis deadline = kNever;
-  if (options.unit && !ReadDeadline(call, options.time, *options.unit, Sign::kPositive, deadline))
+  if (options.unit && !ReadDeadline(call, options.time, *options.unit, Sign::kPositive, deadline)) {
     return;
+  }
   if (!options.reads()) {
     call.transaction.Put(key, value, deadline);
     return call.reply.Ok();
