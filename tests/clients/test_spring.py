@@ -13,9 +13,11 @@ from pathlib import Path
 
 import pytest
 
+from probes import wait_until
 from servers import PATIENCE_SECONDS, free_port, once_server, serving
 
 TARGET = Path(__file__).parent / "spring" / "target"
+START_SECONDS = 2 * PATIENCE_SECONDS
 # Where it is on the class path, Redisson's starter takes Lettuce's place unless it is excluded.
 REDISSON_STARTERS = {
     "boot2": "org.redisson.spring.starter.RedissonAutoConfiguration",
@@ -28,13 +30,6 @@ def java(generation, main_class, *arguments):
     class_path = f"{TARGET / generation / 'classes'}:{libraries}"
     quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
     return ["java", *quick_start, "-cp", class_path, f"once.clients.{main_class}", *arguments]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 2 * PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 class Shop:
@@ -54,7 +49,7 @@ class Shop:
         self.server_stack.close()
         restarted = serving(once_server(), self.folder, port=self.server.port)
         self.server = self.server_stack.enter_context(restarted)
-        eventually(self.healthy)
+        wait_until(self.healthy, START_SECONDS)
 
     def request(self, path, method="POST", token=""):
         url = f"http://127.0.0.1:{self.port}{path}"
@@ -105,7 +100,7 @@ def running_shop(generation, client, folder):
         flags = [f"--{name}={value}" for name, value in settings.items()]
         process = stack.enter_context(subprocess.Popen(java(generation, "Application", *flags)))
         stack.callback(process.kill)
-        eventually(lambda: process.poll() is not None or shop.healthy())
+        wait_until(lambda: process.poll() is not None or shop.healthy(), START_SECONDS)
         assert process.poll() is None
         yield shop
 
@@ -180,7 +175,7 @@ class TestRedisson(Flows):
         with ThreadPoolExecutor(1) as pool, shop.server.connect() as link:
             waiter = pool.submit(shop.request, acquire + "2")
             # Redisson ignores this message, and tries once more just after it has subscribed.
-            eventually(lambda: link.call("PUBLISH", "redisson_lock__channel:{door}", 7) == 1)
+            wait_until(lambda: link.call("PUBLISH", "redisson_lock__channel:{door}", 7) == 1)
             time.sleep(0.5)
             assert not waiter.done()
             assert shop.request("/locks/release?name=door&holder=1")[0] == 200
@@ -191,6 +186,6 @@ class TestRedisson(Flows):
         assert shop.request("/locks/acquire?name=job&holder=1&lease=-1")[0] == 200
         with shop.server.connect() as link:
             first_deadline = link.call("PEXPIRETIME", "job")
-            eventually(lambda: link.call("PEXPIRETIME", "job") > first_deadline + 1000)
+            wait_until(lambda: link.call("PEXPIRETIME", "job") > first_deadline + 1000)
             assert shop.request("/locks/release?name=job&holder=1")[0] == 200
             assert link.call("EXISTS", "job") == 0
