@@ -71,18 +71,19 @@ unpack_package() (
   touch "$ONCE_CACHE/$1/.complete"
 )
 
-# conda_prefix SPEC...: prints the folder that holds these conda-forge packages, installing them
-# on first use. The folder is named after the first: "$(conda_prefix redis-server)/bin".
+# conda_prefix PACKAGE: prints the folder that holds a conda-forge package, installing the version
+# that .dev/conda.txt gives unless it is there: "$(conda_prefix redis-server)/bin".
 conda_prefix() {
-  local prefix=$ONCE_CACHE/conda/${1//[^[:alnum:]._-]/_}
+  local prefix=$ONCE_CACHE/conda/$1 pin
+  pin=$(grep "^$1=" .dev/conda.txt) || die "give $1 a version in .dev/conda.txt"
   mkdir -p "$ONCE_CACHE/conda"
   (
     flock 9
-    [[ -e $prefix/.complete ]] && exit
-    command -v micromamba >/dev/null || die "install micromamba, to get $* from conda-forge"
-    say "installing $* from conda-forge"
+    [[ -e $prefix/.complete ]] && compgen -G "$prefix/conda-meta/${pin/=/-}[.-]*" >/dev/null && exit
+    command -v micromamba >/dev/null || die "install micromamba, to get $pin from conda-forge"
+    say "installing $pin from conda-forge"
     rm -rf "$prefix"
-    micromamba create -yq -p "$prefix" --override-channels -c conda-forge "$@" >&2 &&
+    micromamba create -yq -p "$prefix" --override-channels -c conda-forge "$pin" >&2 &&
       touch "$prefix/.complete"
   ) 9>"$prefix.lock" || return
   echo "$prefix"
@@ -111,8 +112,17 @@ use_python() {
 configure() {
   local generator=()
   [[ -e $1/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}" >&2
+  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release "${@:2}" >&2
+}
+
+# configure_with_benchmarks FOLDER: installs the libraries that once is compared with, and prepares
+# a build that has the benchmarks.
+configure_with_benchmarks() {
+  local boost
+  need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" libbenchmark-dev libtbb-dev \
+    libcuckoo-dev librocksdb-dev libsqlite3-dev
+  boost=$(conda_prefix libboost-headers)
+  configure "$1" -DONCE_BENCHMARKS=ON -DBOOST_INCLUDE_DIR="$boost/include"
 }
 
 # compile FOLDER [TARGET...]

@@ -26,7 +26,7 @@ def contenders(once_server: Path) -> dict[str, Path]:
 def generator() -> Path:
     """Built here rather than by CMake, whose benchmarks need every peer's library."""
     folder, program = Path(__file__).with_name("resp"), BUILD / "resp_load"
-    changed = max(file.stat().st_mtime for file in [*folder.iterdir(), folder.parent / "shapes.h"])
+    changed = max(file.stat().st_mtime for file in [*folder.iterdir(), *folder.parent.glob("*.h")])
     if not program.exists() or program.stat().st_mtime < changed:
         BUILD.mkdir(parents=True, exist_ok=True)
         compiler = ["g++", "-O2", "-std=c++20", "-Wall", "-Wextra", "-o", str(program)]
