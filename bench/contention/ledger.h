@@ -28,8 +28,9 @@ class alignas(32) Seat {
     const std::uint64_t version = version_.load(std::memory_order_acquire);
     const std::array words = {Word(0), Word(1)};
     const std::uint64_t place = Word(2);
-    if (version % 2 != 0 || version != version_.load(std::memory_order_relaxed))
+    if (version % 2 != 0 || version != version_.load(std::memory_order_relaxed)) {
       return std::nullopt;
+    }
     return Ticket{Token(std::bit_cast<Token::Bytes>(words)), place >> 32, place & kTurnMask};
   }
 

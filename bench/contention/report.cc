@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <fstream>
 #include <numeric>
 
@@ -72,11 +73,12 @@ const char* StoreName(const Plan& plan) {
 std::string Scaled(std::optional<std::uint64_t> number, double scale) {
   return number ? absl::StrFormat("%.2f", static_cast<double>(*number) * scale) : "-";
 }
-std::string OrNull(std::optional<std::uint64_t> number) {
-  return number ? std::to_string(*number) : "null";
+std::string TextOr(std::optional<std::uint64_t> number, const char* otherwise) {
+  return number ? std::to_string(*number) : otherwise;
 }
+// As many as the store really has.
 std::optional<std::uint64_t> Shards(const Plan& plan) {
-  return plan.url.empty() ? std::optional(plan.shards) : std::nullopt;
+  return plan.url.empty() ? std::optional(std::bit_ceil(plan.shards)) : std::nullopt;
 }
 
 std::string JsonRow(const Row& row) {
@@ -90,16 +92,16 @@ std::string JsonRow(const Row& row) {
   };
   return absl::StrFormat(
       R"(  {"store": "%s", "threads": %d, "pinned": %s, "shards": %s, "live": %d, "pipeline": %d, )"
-      R"("mix": {"spend": %g, "miss": %g, "claim": %g}, "duplicates": %g, "zipf": %g, "rate": %g, )"
+      R"("mix": {"spend": %g, "miss": %g, "claim": %g}, "duplicates": %g, "zipf": %g, "rate": %.11g, )"
       R"("seconds": %.3f, "ops_per_s": %.0f, "ops_per_s_by_repeat": [%s], "latency_us": {%s}, )"
       R"("fairness": %.3f, "ops_by_thread": [%s], "won": %d, "refused": %d, "wrong": %d, )"
       R"("lock_contentions": %s, "memory_bytes": %s})",
-      StoreName(plan), plan.threads, plan.pin ? "true" : "false", OrNull(Shards(plan)), plan.live,
-      plan.pipeline, plan.spend, plan.miss, plan.claim, plan.duplicates, plan.zipf, plan.rate,
-      result.seconds, Throughput(result), absl::StrJoin(row.repeats, ", ", add_rate),
+      StoreName(plan), plan.threads, plan.pin ? "true" : "false", TextOr(Shards(plan), "null"),
+      plan.live, plan.pipeline, plan.spend, plan.miss, plan.claim, plan.duplicates, plan.zipf,
+      plan.rate, result.seconds, Throughput(result), absl::StrJoin(row.repeats, ", ", add_rate),
       absl::StrJoin(kPercentiles, ", ", add_latency), Fairness(result),
       absl::StrJoin(result.operations, ", "), result.won, result.refused, result.wrong,
-      OrNull(result.contentions), OrNull(result.memory_bytes));
+      TextOr(result.contentions, "null"), TextOr(result.memory_bytes, "null"));
 }
 
 }  // namespace
@@ -110,17 +112,18 @@ std::string Table(std::span<const Row> rows) {
       "%s, %d cores, %.0f GiB, %s. Latencies are in microseconds.\n\n", hardware.cpu,
       hardware.cores, static_cast<double>(hardware.memory_bytes) / kMebibyte / 1024,
       hardware.kernel);
-  absl::StrAppendFormat(&text, "%-7s %7s %6s %9s %5s %5s %5s %10s", "store", "threads", "shards",
-                        "live", "depth", "dups", "zipf", "ops/s");
+  absl::StrAppendFormat(&text, "%-7s %7s %6s %9s %5s %5s %5s %9s %10s", "store", "threads",
+                        "shards", "live", "depth", "dups", "zipf", "rate", "ops/s");
   for (const double percentile : kPercentiles) {
     absl::StrAppendFormat(&text, " %8s", absl::StrFormat("p%g", percentile));
   }
   absl::StrAppendFormat(&text, " %8s %10s %8s %5s\n", "fairness", "contended%", "MiB", "wrong");
   for (const auto& [plan, repeats] : rows) {
     const Result result = Median(repeats);
-    absl::StrAppendFormat(&text, "%-7s %7d %6s %9d %5d %5g %5g %10.0f", StoreName(plan),
-                          plan.threads, Shards(plan) ? std::to_string(plan.shards) : "-", plan.live,
-                          plan.pipeline, plan.duplicates, plan.zipf, Throughput(result));
+    absl::StrAppendFormat(
+        &text, "%-7s %7d %6s %9d %5d %5g %5g %9s %10.0f", StoreName(plan), plan.threads,
+        TextOr(Shards(plan), "-"), plan.live, plan.pipeline, plan.duplicates, plan.zipf,
+        plan.rate > 0 ? absl::StrFormat("%.9g", plan.rate) : "-", Throughput(result));
     for (const double percentile : kPercentiles) {
       absl::StrAppendFormat(&text, " %8.2f", Micros(result, percentile));
     }

@@ -2,10 +2,12 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <future>
 #include <system_error>
+#include <thread>
 
 #include "absl/cleanup/cleanup.h"
 #include "worker.h"
@@ -56,12 +58,14 @@ std::vector<int> AllowedCpus() {
   return cpus;
 }
 
-Result Run(const Plan& plan) {
+Result Run(const Plan& plan, const std::atomic<int>& signal) {
   const std::unique_ptr<Target> target = plan.url.empty() ? LinkedTarget(plan) : RespTarget(plan);
   std::vector<Seat> seats(plan.live);
+  const bool spin = plan.threads <= AllowedCpus().size();
   std::deque<Worker> workers;
-  for (std::size_t i = 0; i < plan.threads; ++i)
-    workers.emplace_back(plan, i, seats, target->NewClient());
+  for (std::size_t i = 0; i < plan.threads; ++i) {
+    workers.emplace_back(plan, i, seats, target->NewClient(), spin);
+  }
   OnEachThread(plan, [&](std::size_t i) { workers[i].Fill(); });
 
   Result result;
@@ -76,8 +80,11 @@ Result Run(const Plan& plan) {
   });
   const Worker::Clock::time_point start = Worker::Clock::now();
   go.set_value(start);
-  // A thread ends early only if one has failed.
-  threads.front().wait_for(std::chrono::duration<double>(plan.seconds));
+  const auto end = start + std::chrono::duration_cast<Worker::Clock::duration>(
+                               std::chrono::duration<double>(plan.seconds));
+  for (auto now = start; now < end && !stop && signal == 0; now = Worker::Clock::now()) {
+    std::this_thread::sleep_until(std::min(end, now + Worker::kLongestSleep));
+  }
   stop = true;
   Finish(threads);
   result.seconds = std::chrono::duration<double>(Worker::Clock::now() - start).count();

@@ -3,14 +3,16 @@
 #ifndef ONCE_BENCH_CONTENTION_RUN_H_
 #define ONCE_BENCH_CONTENTION_RUN_H_
 
+#include <atomic>
 #include <vector>
 
 #include "plan.h"
 
 namespace once::bench {
 
-// Throws if the store or the connection fails.
-Result Run(const Plan& plan);
+// Throws if the store or the connection fails. Once `signal` is not 0, the load ends early, and is
+// checked and cleaned up as usual.
+Result Run(const Plan& plan, const std::atomic<int>& signal);
 
 // The CPUs that this process may use.
 std::vector<int> AllowedCpus();

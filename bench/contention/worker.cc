@@ -1,5 +1,7 @@
 #include "worker.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <cmath>
 #include <thread>
@@ -14,6 +16,9 @@ namespace {
 // costs as much as the call.
 constexpr std::uint64_t kCallsPerSample = 16;
 
+// Waking can take this long, and would count as latency.
+constexpr std::chrono::microseconds kWakingTime{200};
+
 // The integral of x^-s, and its inverse, give ranks with Zipf's distribution in constant space.
 double ZipfIntegral(double x, double s) {
   return s == 1 ? std::log(x) : (std::pow(x, 1 - s) - 1) / (1 - s);
@@ -22,20 +27,15 @@ double ZipfInverse(double y, double s) {
   return s == 1 ? std::exp(y) : std::pow(1 + y * (1 - s), 1 / (1 - s));
 }
 
-void WaitUntil(Worker::Clock::time_point due) {
-  // Waking takes about this long, and would count as latency.
-  std::this_thread::sleep_until(due - std::chrono::microseconds(200));
-  while (Worker::Clock::now() < due) std::this_thread::yield();
-}
-
 }  // namespace
 
 Worker::Worker(const Plan& plan, std::size_t number, std::span<Seat> seats,
-               std::unique_ptr<Client> client)
+               std::unique_ptr<Client> client, bool spin)
     : plan_(plan),
       number_(number),
       seats_(seats),
       client_(std::move(client)),
+      spin_(spin),
       random_(internal::RandomBits().lo),
       zipf_range_(ZipfIntegral(static_cast<double>(seats.size() + 1), plan.zipf)) {
   for (std::size_t i = 0; i < picks_.size(); ++i) picks_[i] = &seats_[RandomWord() % seats_.size()];
@@ -55,23 +55,35 @@ const Seat& Worker::PickSeat() {
   return *std::exchange(picks_[pick_count_++ % picks_.size()], later);
 }
 
+bool Worker::WaitUntil(Clock::time_point due) const {
+  const Clock::time_point wake = spin_ ? due - kWakingTime : due;
+  for (auto now = Clock::now(); now < due; now = Clock::now()) {
+    if (*stop_) return false;
+    if (now < wake) {
+      std::this_thread::sleep_until(std::min(wake, now + kLongestSleep));
+    } else {
+      std::this_thread::yield();
+    }
+  }
+  return true;
+}
+
 void Worker::Call(std::size_t count, auto call) {
   won_.clear();
   if (count == 0) return;
   std::optional<Clock::time_point> sent;
   if (plan_.rate > 0) {
     // Latency counts from when the call should have been made, so a stall delays all behind it.
-    const std::chrono::duration<double> offset(
-        static_cast<double>(operations_ * plan_.threads + number_ * count) / plan_.rate);
-    out_of_time_ = offset.count() >= plan_.seconds;
+    const double offset =
+        static_cast<double>(operations_ * plan_.threads + number_ * count) / plan_.rate;
+    sent = start_ + std::chrono::duration_cast<Clock::duration>(
+                        std::chrono::duration<double>(std::min(offset, plan_.seconds)));
+    out_of_time_ = !WaitUntil(*sent) || offset >= plan_.seconds;
     if (out_of_time_) {
       // The step must still be finished, to keep the ledger whole, but it is no part of the run.
-      std::this_thread::sleep_until(start_ + std::chrono::duration<double>(plan_.seconds));
       call();
       return;
     }
-    sent = start_ + std::chrono::duration_cast<Clock::duration>(offset);
-    WaitUntil(*sent);
   } else if (!plan_.url.empty() || plan_.durable || RandomWord() % kCallsPerSample == 0) {
     sent = Clock::now();
   }
@@ -94,6 +106,8 @@ void Worker::Spend(const Worker& rival) {
     tickets_.push_back(*ticket);
     tokens_.push_back(ticket->token);
   }
+  // Every seat was vacant, and whoever is to fill one may be waiting for this CPU.
+  if (tickets_.empty()) std::this_thread::yield();
   Call(tokens_.size(), [&] { client_->Consume(tokens_, won_); });
 
   std::size_t wins = 0;
@@ -131,6 +145,8 @@ void Worker::Claim() {
 
 void Worker::Run(const Worker& rival, Clock::time_point start, const std::atomic<bool>& stop) {
   start_ = start;
+  stop_ = &stop;
+  prctl(PR_SET_TIMERSLACK, 1UL);  // By default a sleep may end 50 microseconds late.
   while (!out_of_time_ && !stop.load(std::memory_order_relaxed)) {
     const double choice = RandomShare() * (plan_.spend + plan_.miss + plan_.claim);
     if (choice < plan_.spend) {
@@ -155,15 +171,17 @@ void Worker::ForOwnSeats(auto visit) {
 void Worker::Fill() {
   ForOwnSeats([&](std::size_t first) {
     client_->Issue(tokens_);
-    for (std::size_t i = 0; i < tokens_.size(); ++i)
+    for (std::size_t i = 0; i < tokens_.size(); ++i) {
       seats_[first + i].Fill({tokens_[i], first + i});
+    }
   });
 }
 
 void Worker::Drain() {
   ForOwnSeats([&](std::size_t first) {
-    for (std::size_t i = 0; i < tokens_.size(); ++i)
+    for (std::size_t i = 0; i < tokens_.size(); ++i) {
       tokens_[i] = seats_[first + i].Read().value().token;
+    }
     won_.clear();
     client_->Consume(tokens_, won_);
     for (const bool won : won_) tally_.wrong += won ? 0 : 1;

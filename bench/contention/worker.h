@@ -19,9 +19,13 @@ namespace once::bench {
 class alignas(128) Worker {
  public:
   using Clock = std::chrono::steady_clock;
+  // Longer waits are cut into pieces, so that an interruption is soon noticed.
+  static constexpr std::chrono::milliseconds kLongestSleep{100};
 
+  // At a fixed rate, `spin` has it wake early and spin until each call is due. That is exact, but
+  // only while it has a CPU to itself: otherwise it delays the others, and their replies.
   Worker(const Plan& plan, std::size_t number, std::span<Seat> seats,
-         std::unique_ptr<Client> client);
+         std::unique_ptr<Client> client, bool spin);
 
   // Issues the first tokens of this worker's share of the seats.
   void Fill();
@@ -37,6 +41,8 @@ class alignas(128) Worker {
   void Spend(const Worker& rival);
   void Miss();
   void Claim();
+  // Returns false if the run was stopped first.
+  [[nodiscard]] bool WaitUntil(Clock::time_point due) const;
   // Makes one call for `count` operations, on schedule, and times it.
   void Call(std::size_t count, auto call);
   void ForOwnSeats(auto visit);
@@ -49,17 +55,19 @@ class alignas(128) Worker {
   std::size_t number_;
   std::span<Seat> seats_;
   std::unique_ptr<Client> client_;
+  bool spin_;
 
   std::uint64_t random_;
   double zipf_range_;
-  std::array<const Seat*, 8>
-      picks_{};  // Chosen early and prefetched, to keep them out of the timing.
+  // Chosen early and prefetched, to keep them out of the timing.
+  std::array<const Seat*, 8> picks_{};
   std::size_t pick_count_ = 0;
   std::vector<Ticket> tickets_;
   std::vector<Token> tokens_;
   std::vector<bool> won_;
 
   Clock::time_point start_;
+  const std::atomic<bool>* stop_ = nullptr;
   bool out_of_time_ = false;  // At a fixed rate, the next call would be due after the end.
   std::uint64_t operations_ = 0;
   Result tally_;

@@ -2,18 +2,22 @@
 
 import contextlib
 import json
+import signal
 import socketserver
 import subprocess
 import threading
 
 import pytest
 
+from probes import wait_until
 from servers import BUILD, MEMORY_ONLY, PATIENCE_SECONDS
 from wire import Client
 
+PROGRAM = BUILD / "bin" / "once-bench"
+
 
 def bench(*flags):
-    command = [BUILD / "bin" / "once-bench", "--seconds", "0.2", "--live", "200", *map(str, flags)]
+    command = [PROGRAM, "--seconds", "0.2", "--live", "200", *map(str, flags)]
     return subprocess.run(
         command, capture_output=True, text=True, timeout=PATIENCE_SECONDS * 4, check=False
     )
@@ -28,7 +32,7 @@ def rows(*flags):
 def test_a_sweep_runs_every_combination_and_finds_one_winner_for_each_token(tmp_path):
     found = rows(
         *("--threads", "1,4", "--durability", "memory,durable", "--dir", tmp_path, "--pin"),
-        *("--duplicates", 0.3, "--zipf", 0.99, "--mix", "spend=8,miss=1,claim=1"),
+        *("--duplicates", 0.3, "--zipf", 0.99, "--mix", "spend=0.8,miss=0.1,claim=0.1"),
     )
     assert [(row["store"], row["threads"]) for row in found] == [
         (store, threads) for store in ("memory", "durable") for threads in (1, 4)
@@ -40,8 +44,14 @@ def test_a_sweep_runs_every_combination_and_finds_one_winner_for_each_token(tmp_
 
 
 def test_a_fixed_rate_is_not_exceeded():
-    (row,) = rows("--rate", 1000, "--threads", 2)
-    assert sum(row["ops_by_thread"]) <= 1000 * row["seconds"] + 4
+    found = rows("--rate", "100,1000", "--threads", 2)
+    assert [row["rate"] for row in found] == [100, 1000]
+    assert all(sum(row["ops_by_thread"]) <= row["rate"] * row["seconds"] + 4 for row in found)
+
+
+def test_the_shards_reported_are_those_in_use():
+    (row,) = rows("--shards", 3, "--threads", 1)
+    assert row["shards"] == 4
 
 
 def test_a_low_rate_does_not_outlast_the_run():
@@ -57,6 +67,20 @@ def test_a_server_keeps_its_own_keys_and_none_of_the_run(start):
         assert done.returncode == 0, done.stderr
         assert done.stdout.count("\nresp ") == 2
         assert client.call("KEYS", "*") == [b"mine"]
+
+
+@pytest.mark.parametrize("rate", [0, 0.001])
+def test_an_interrupted_sweep_cleans_up_and_reports_what_it_measured(start, rate):
+    server = start(*MEMORY_ONLY)
+    flags = f"--url redis://127.0.0.1:{server.port} --threads 2,1 --live 200 --seconds 100"
+    command = [PROGRAM, *flags.split(), "--rate", str(rate), "--json", "-"]
+    with server.connect() as client, subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        wait_until(lambda: client.call("DBSIZE") > 0)
+        process.send_signal(signal.SIGINT)
+        (row,) = json.loads(process.communicate()[0])["rows"]
+        assert (process.returncode, row["threads"], row["wrong"]) == (-signal.SIGINT, 2, 0)
+        assert row["seconds"] < 100
+        assert client.call("DBSIZE") == 0
 
 
 @pytest.mark.parametrize("reply_to_del", [b":1\r\n", b":0\r\n"], ids=["two winners", "no winner"])
@@ -78,7 +102,16 @@ def test_a_wrong_server_is_caught(reply_to_del):
     assert "did not have exactly one winner" in done.stderr
 
 
-@pytest.mark.parametrize("flags", [("--threads", 0), ("--mix", "read=1"), ("--url", "http://x")])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--threads", 0),
+        ("--mix", "read=1"),
+        ("--zipf", "nan"),
+        ("--url", "http://x"),
+        ("--url", ""),
+    ],
+)
 def test_bad_flags_are_refused(flags):
     done = bench(*flags)
     assert (done.returncode, done.stdout) == (2, "")
