@@ -72,10 +72,10 @@ class [[nodiscard]] OutcomeOf : public Outcome {
   std::optional<T> value_;
 };
 
-// Each operation has a second form for event loops. It takes a callback as its last argument,
-// copies the other arguments and returns without waiting for the disk. The callback runs exactly
-// once, when the result is safe to act on: before the call returns if it already is, and otherwise
-// on a thread of the store. It must not block or throw, so post the result to your own loop.
+// Each operation has a second form for event loops, whose last argument is a callback. It copies
+// the others, and waits for the disk only if it lags far behind. The callback runs exactly once,
+// when the result is safe to act on: before the call returns if it already is, and otherwise on a
+// thread of the store. It must not block or throw, so post the result to your own loop.
 template <typename Result>
 using Callback = absl::AnyInvocable<void(Result)>;
 

@@ -31,7 +31,7 @@ class Tokens {
   // `kInvalidArgument`; a full store is `kResourceExhausted`.
   absl::StatusOr<Token> Issue(std::string_view owner, std::chrono::milliseconds ttl) const;
 
-  // Issues `count` tokens, at most `kMaxBatch`, with one sync. After an error, none is usable.
+  // Issues `count` tokens, at most `kMaxBatch`, which share syncs. After an error, none is usable.
   absl::StatusOr<std::vector<Token>> IssueMany(std::string_view owner,
                                                std::chrono::milliseconds ttl,
                                                std::size_t count) const;
@@ -42,8 +42,8 @@ class Tokens {
   Outcome Consume(const Token& token, std::string_view owner) const;
   Outcome Consume(std::string_view text, std::string_view owner) const;
 
-  // Consumes each token in order, with one sync, and gives an outcome for each. Faster than single
-  // calls, because the memory reads overlap. `owners` has one owner for each token.
+  // Consumes each token in order, and gives an outcome for each. Faster than single calls, because
+  // they share syncs and their memory reads overlap. `owners` has one owner for each token.
   [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
                                                  std::string_view owner) const;
   [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
