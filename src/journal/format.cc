@@ -26,7 +26,8 @@ enum FileWord : std::size_t {
   kId,
   kSegment,
   kFirstGroup,
-  kGroups
+  kGroups,
+  kMadeBytes
 };
 enum GroupWord : std::size_t { kHeaderChecksum, kNumber, kRecordBytes, kBodyChecksum };
 
@@ -95,6 +96,7 @@ absl::Status WriteFileHeader(const FileHeader& header, File& file) {
   Store(bytes, kSegment, header.segment);
   Store(bytes, kFirstGroup, header.first_group);
   Store(bytes, kGroups, header.groups);
+  Store(bytes, kMadeBytes, header.made_bytes);
   Store(bytes, kFileChecksum, FileChecksum(view));
   return file.Write(0, view);
 }
@@ -117,7 +119,8 @@ absl::StatusOr<FileHeader> ParseFileHeader(std::string_view block) {
   return FileHeader{.id = Load(block, kId),
                     .segment = Load(block, kSegment),
                     .first_group = Load(block, kFirstGroup),
-                    .groups = Load(block, kGroups)};
+                    .groups = Load(block, kGroups),
+                    .made_bytes = Load(block, kMadeBytes)};
 }
 
 void GroupBuffer::Add(std::string_view record) {

@@ -49,6 +49,8 @@ struct FileHeader {
   // itself.
   std::uint64_t first_group = 0;
   std::uint64_t groups = 0;
+  // Only in a segment: the size at which it was made, or 0 if its writer did not say.
+  std::uint64_t made_bytes = 0;
 };
 
 std::uint64_t NewFileId();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -66,7 +67,9 @@ absl::Status Journal::Recover(const Layout& layout) {
   }
   if (status.ok()) status = folder_->Sync();
   if (!status.ok() || layout.damaged || layout.segments.empty()) return status;
-  return segments_.Trim(layout.end_segment, layout.end_offset);
+  // A torn group stays where it is, and the next segment gives its number to another.
+  return segments_.Trim(layout.end_segment,
+                        layout.torn_bytes == 0 ? std::optional(layout.end_offset) : std::nullopt);
 }
 
 Journal::~Journal() {

@@ -43,7 +43,7 @@ class Journal {
  public:
   using Callback = absl::AnyInvocable<void(absl::Status)>;
 
-  // Locks the folder, shows the visitor what it holds, syncs that, and drops a torn tail. A folder
+  // Locks the folder, shows the visitor what it holds, less any torn tail, and syncs that. A folder
   // that cannot be read is left as it was. So is a damaged one that the visitor chose to read on
   // through; it stays damaged until a Compaction has replaced its files.
   static absl::StatusOr<std::unique_ptr<Journal>> Open(std::unique_ptr<Folder> folder,

@@ -92,6 +92,7 @@ class Reader {
       if (absl::Status read = ReadSegment(number, bytes); !read.ok()) return read;
       expected = number + 1;
     }
+    if (absl::Status go_on = ReportCut(); !go_on.ok()) return go_on;
     const std::uint64_t required = std::max(layout_.first_segment, layout_.marker());
     layout_.next_segment = std::max(expected, required + 1);
     if (expected <= required) return missing();
@@ -104,14 +105,30 @@ class Reader {
   absl::Status ReadSegment(std::uint64_t number, std::uint64_t bytes) {
     const std::string name = SegmentName(number);
     bool belongs = false;
+    bool is_short = false;
+    bool blank_follows = false;  // The last group.
     const auto on_header = [&](const FileHeader& header) {
       belongs = header.segment == number && header.first_group == 0;
+      is_short = belongs && bytes < header.made_bytes;
       return belongs ? absl::OkStatus() : Report({name, 0}, "the header is that of another file");
     };
     // Another file's groups may be older than the damage, and would undo what was lost in it.
-    return ReadFile(name, bytes, on_header, [&](const Piece& piece) {
+    absl::Status read = ReadFile(name, bytes, on_header, [&](const Piece& piece) {
+      if (piece.number) blank_follows = false;
+      if (piece.blank && piece.bytes >= GroupBuffer::kHeaderBytes) blank_follows = true;
       return belongs ? ReadLogPiece(number, name, piece) : absl::OkStatus();
     });
+    if (is_short && !blank_follows && !first_cut_) first_cut_ = Place{name, bytes};
+    return read;
+  }
+
+  // Only at the end of the log. Before that, the next group's number shows whether any were lost.
+  absl::Status ReportCut() {
+    if (!first_cut_) return absl::OkStatus();
+    ++layout_.next_group;  // A group that is written after a cut must not hide it.
+    return Report(
+        *first_cut_,
+        "the file has been cut short, as by an incomplete copy, and may have lost writes");
   }
 
   absl::Status ReadLogPiece(std::uint64_t segment, const std::string& name, const Piece& piece) {
@@ -130,6 +147,7 @@ class Reader {
       return absl::OkStatus();
     }
     first_bad_.reset();
+    first_cut_.reset();
     layout_.torn_bytes = 0;
     layout_.end_segment = segment;
     layout_.end_offset = piece.offset + piece.bytes;
@@ -194,6 +212,7 @@ class Reader {
   Layout layout_;
   std::uint64_t first_group_ = 1;
   std::optional<Place> first_bad_;  // Since the last good group.
+  std::optional<Place> first_cut_;  // Likewise.
   std::uint64_t bytes_read_ = 0;
   std::uint64_t bytes_total_ = 0;
 };

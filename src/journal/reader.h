@@ -3,6 +3,10 @@
 // The log's groups are numbered without gaps, and each is synced before the next is written. So a
 // bad group with nothing after it may never have been answered, and is dropped as torn. One with a
 // later group after it was answered, and is damage: skipping it could bring spent tokens back.
+//
+// A crash never shortens a segment, and Segments::Trim leaves a blank block after its last group.
+// So one that is short, and has no zeros where the next group would start, has been cut and may
+// have lost answered groups. That is damage too.
 
 #ifndef ONCE_JOURNAL_READER_H_
 #define ONCE_JOURNAL_READER_H_

@@ -94,7 +94,8 @@ absl::Status Segments::Fill(Segment& segment) {
   File& file = *segment.file;
 
   absl::Status status = file.Reserve(segment.bytes);
-  if (status.ok()) status = WriteFileHeader({.id = segment.id, .segment = segment.number}, file);
+  const FileHeader header{.id = segment.id, .segment = segment.number, .made_bytes = segment.bytes};
+  if (status.ok()) status = WriteFileHeader(header, file);
   const std::vector<Block> blocks(kZeroBlocksAtOnce);
   const std::string_view zeros(reinterpret_cast<const char*>(blocks.data()),
                                kZeroBlocksAtOnce * kBlockBytes);
@@ -126,7 +127,7 @@ absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
   return true;
 }
 
-absl::Status Segments::Trim(std::uint64_t number, std::uint64_t offset) {
+absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from) {
   spares_.clear();
   if (absl::Status marked = Mark(number); !marked.ok()) return marked;
   // Newest first, and one at a time, since a gap in the numbers would read as a lost file.
@@ -138,10 +139,16 @@ absl::Status Segments::Trim(std::uint64_t number, std::uint64_t offset) {
     sizes_.erase(newest);
   }
   next_number_ = number + 1;
-  sizes_[number] = offset;
+  std::uint64_t& bytes = sizes_[number];
+  if (blank_from) bytes = std::min(bytes, *blank_from + kBlockBytes);
   const absl::StatusOr<std::unique_ptr<File>> file = folder_.Open(SegmentName(number));
-  const absl::Status truncated = file.ok() ? (*file)->Truncate(offset) : file.status();
+  const absl::Status truncated = file.ok() ? (*file)->Truncate(bytes) : file.status();
   return truncated.ok() ? (*file)->Sync() : truncated;
+}
+
+bool Segments::has_spare() const {
+  const std::lock_guard lock(mutex_);
+  return !spares_.empty();
 }
 
 std::uint64_t Segments::BytesBefore(std::uint64_t number) const {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -39,10 +40,12 @@ class Segments {
 
   // Removes the oldest segment if it comes before `number`. Says whether it did.
   absl::StatusOr<bool> RemoveOneBefore(std::uint64_t number);
-  // Syncs segment `number` with nothing after `offset`, and removes the later ones. Nothing else
-  // may be using this object.
-  absl::Status Trim(std::uint64_t number, std::uint64_t offset);
+  // Makes segment `number` the newest, and syncs it. If it is blank from some offset on, one block
+  // of that stays, to tell it from a file that was cut short. Nothing else may be using this
+  // object.
+  absl::Status Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from);
 
+  bool has_spare() const;
   std::uint64_t BytesBefore(std::uint64_t number) const;
 
  private:

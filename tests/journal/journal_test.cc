@@ -97,18 +97,59 @@ TEST_F(JournalTest, GivesBackRecordsOfAnySizeInOrder) {
   EXPECT_TRUE(Recovered(disk_.files()) == all);
 }
 
-TEST_F(JournalTest, DropsALastGroupThatIsTornZeroedOrCutShort) {
+TEST_F(JournalTest, DropsALastGroupThatIsTornOrZeroed) {
   const Files whole = FilesWith("abc");
   for (const std::size_t at : {0, 8, 32, 33, 4095}) {
     Files files = whole;
     files[first_][3 * kBlockBytes + at] ^= 1;
     EXPECT_EQ(Recovered(files), "ab");
-    files[first_].resize(3 * kBlockBytes + at);
-    EXPECT_EQ(Recovered(files), "ab");
     files[first_].resize(3 * kBlockBytes);
     files[first_].resize(9 * kBlockBytes + at);
     EXPECT_EQ(Recovered(files), "ab");
   }
+}
+
+TEST_F(JournalTest, RefusesALogThatWasCutShortEvenAfterAnUnfinishedSalvage) {
+  {
+    const std::unique_ptr<Journal> journal = Open(disk_).value();
+    for (const char* record : {"a", "b", "c", "d", "e"}) Commit(*journal, record);
+  }
+  for (const Files& whole : {FilesWith("abcde"), disk_.files()}) {
+    for (std::size_t bytes = kBlockBytes; bytes <= 3 * kBlockBytes; bytes += kBlockBytes / 4) {
+      Files files = whole;
+      files[second_].resize(bytes);
+      EXPECT_PRED2(StartsWith, Recovered(files),
+                   DamageAt(second_, bytes) + " the file has been cut short");
+
+      SimulatedDisk disk(files);
+      Commit(*Journal::Open(disk.Mount(), options_, lenient_).value(), "f");
+      EXPECT_PRED2(StartsWith, Recovered(disk.files()), "DATA_LOSS");
+    }
+  }
+}
+
+TEST_F(JournalTest, RefusesACutBeforeFilesThatWereNeverUsed) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  for (const char* record : {"a", "b"}) Commit(*journal, record);
+  journal->Prepare();
+  Files files = disk_.files();
+  ASSERT_TRUE(files.contains(second_));
+  files[first_].resize(2 * kBlockBytes);
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 2 * kBlockBytes));
+}
+
+TEST_F(JournalTest, OpensAShortFileThatProvablyLostNothing) {
+  Files files = FilesWith("a");
+  files[first_].resize(2 * kBlockBytes + GroupBuffer::kHeaderBytes - 1);
+  EXPECT_PRED2(StartsWith, Recovered(files), "DATA_LOSS");
+  files[first_] += '\0';
+  EXPECT_EQ(Recovered(files), "a") << "no group starts after the last one";
+
+  SimulatedDisk disk(files);
+  Commit(*Open(disk).value(), "b");
+  files = disk.files();
+  files[first_].resize(2 * kBlockBytes);
+  EXPECT_EQ(Recovered(files), "ab") << "the next group follows in a later file";
 }
 
 TEST_F(JournalTest, GoesOnAfterATornTail) {
@@ -196,7 +237,7 @@ TEST_F(JournalTest, RefusesALogThatLostItsNewestFilesEvenAfterAnUnfinishedSalvag
 
 TEST_F(JournalTest, OpensAfterACrashBeforeTheFirstFileWasMarked) {
   Files files = FilesWith("a");
-  files[first_].resize(kBlockBytes);
+  files[first_].replace(kBlockBytes, kBlockBytes, kBlockBytes, '\0');
   ASSERT_EQ(files.erase(MarkerName(1)), 1);
   SimulatedDisk disk(files);
   Commit(*Open(disk).value(), "b");

@@ -216,6 +216,16 @@ TEST_F(RealFolder, LostNewestFilesAreNamedAndSalvageRevivesNoToken) {
   }
 }
 
+TEST_F(RealFolder, ALogThatWasCutShortIsNamedAndSalvageRevivesNoToken) {
+  const Token token = Open().tokens().Issue("owner", 1h).value();
+  ASSERT_TRUE(Open().tokens().Consume(token, "owner").won());
+  fs::resize_file(folder_.path() / journal::SegmentName(2), 2 * journal::kBlockBytes);
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "cut short"));
+  EXPECT_TRUE(Mentions(CheckStore(folder_.path()).status(), "cut short"));
+  EXPECT_EQ(SalvageStore(folder_.path()).value().damage.size(), 1);
+  EXPECT_TRUE(Open().tokens().Consume(token, "owner").refused());
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
