@@ -9,7 +9,7 @@ namespace once::journal {
 namespace {
 
 // A sync of the log may queue behind one write of this size.
-constexpr std::size_t kGroupBytes = 32 << 10;
+constexpr std::size_t kGroupBytes = Compaction::kLead * kBlockBytes;
 
 }  // namespace
 
@@ -82,7 +82,9 @@ absl::Status Compaction::CreateFile() {
 absl::Status Compaction::WriteGroup() {
   if (buffer_.record_bytes() == 0) return absl::OkStatus();
   const std::string_view blocks = buffer_.Seal(header_.id, ++header_.groups);
+  ++journal_.snapshot_write_edges_;
   const absl::Status written = file_->Write(offset_, blocks);
+  ++journal_.snapshot_write_edges_;
   offset_ += blocks.size();
   buffer_.Clear();
   return journal_.StopUnlessTransient(written);

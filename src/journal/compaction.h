@@ -38,7 +38,10 @@ class Compaction {
   // compacted. Not between Begin and Finish.
   absl::Status Reserve(std::uint64_t bytes);
 
-  // Once the log has grown by this much more, it is slowed to one block for each Options::pause.
+  // Once the log has grown by this much more, each block of it waits for one Options::pause, and
+  // then for any write of the snapshot that is under way. So however slow the disk is, the snapshot
+  // grows about this many times as fast.
+  static constexpr std::uint64_t kLead = 8;
   void LimitLog(std::int64_t bytes) { journal_.log_room_bytes_ = bytes; }
   void FreeLog() { LimitLog(Journal::kUnlimited); }
 

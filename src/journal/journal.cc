@@ -12,7 +12,9 @@ namespace once::journal {
 namespace {
 
 constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
-// A caller that never looks at `congested`, such as one huge batch, is held up at this multiple.
+// Multiples of max_unsynced_bytes. At the first, `pause_until` stops even callers with nothing to
+// wait for. At the second, Append holds up one that heeds neither, such as a huge batch.
+constexpr std::uint64_t kPauseFactor = 8;
 constexpr std::uint64_t kHardLimitFactor = 16;
 
 constexpr std::chrono::microseconds kLinger{200};
@@ -105,7 +107,22 @@ absl::StatusOr<Position> Journal::Append(std::string_view record) {
   end_offset_ = group.offset + GroupBuffer::DiskBytes(group.buffer.record_bytes());
   unsynced_bytes_.store(unsynced_bytes_.load(std::memory_order_relaxed) + record.size(),
                         std::memory_order_relaxed);
+  segment_room_bytes_.store(segment_->bytes - end_offset_, std::memory_order_relaxed);
   return group.number;
+}
+
+Position Journal::pause_until() const {
+  const bool backlogged =
+      unsynced_bytes_.load(std::memory_order_relaxed) > kPauseFactor * options_.max_unsynced_bytes;
+  if ((!backlogged && !running_out()) || failed()) return 0;
+  // With everything synced, the writer has tried to make room already, so the disk is full.
+  const Position next = synced() + 1;
+  return next <= appended() ? next : 0;
+}
+
+bool Journal::running_out() const {
+  return segment_room_bytes_.load(std::memory_order_relaxed) < options_.min_segment_bytes / 2 &&
+         !segments_.has_spare();
 }
 
 // Sees that the last group can take the record, unless that needs a segment that is yet to be made.
@@ -169,6 +186,11 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   if (status.ok()) status = group.segment->file->Sync();
   if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
   if (!status.ok()) Stop(status);
+  // If the preparer has fallen behind, those who wait for this group wait for a segment too. The
+  // next Append would otherwise make one under its caller's locks. It also meets any error again.
+  if (status.ok() && preparer_ && running_out()) {
+    StopUnlessTransient(segments_.Provide(kBlockBytes)).IgnoreError();
+  }
 
   lock.lock();
   writing_ = false;
@@ -189,11 +211,14 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
 }
 
 // Slowing the syncs slows every kind of caller by the means that it already has for a slow disk.
-// They are never stopped, since a compaction may need a lock whose holder is waiting for one.
+// They wait for nothing of a compaction's but a write, since it may need a lock whose holder is
+// waiting for a sync.
 void Journal::Pace(std::uint64_t group_bytes) {
   log_room_bytes_.fetch_sub(static_cast<std::int64_t>(group_bytes), std::memory_order_relaxed);
   for (std::uint64_t blocks = group_bytes / kBlockBytes; blocks > 0 && paced(); --blocks) {
     options_.pause();
+    const std::uint64_t edges = snapshot_write_edges_;
+    while (edges % 2 == 1 && snapshot_write_edges_ == edges) options_.pause();
   }
 }
 

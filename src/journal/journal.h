@@ -55,8 +55,11 @@ class Journal {
 
   // Accepts a record, which nothing writes until someone waits for it or for a later one. An error
   // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
-  // waits for the disk only if the space prepared ahead has run out, or far past `congested`.
+  // waits for the disk if the space prepared ahead has run out, or far past `congested`.
   absl::StatusOr<Position> Append(std::string_view record);
+  // For a caller that must never wait in Append. While this is 0, half of the smallest segment can
+  // be appended without waiting. If it is not, ask again once this position is synced.
+  Position pause_until() const;
 
   // Returns once everything up to `position` is on disk. After an error it may or may not be, and
   // every later call fails: a second sync can report success for pages that the first one lost.
@@ -102,6 +105,7 @@ class Journal {
 
   absl::Status Recover(const Layout& layout);
   bool MakeRoom(std::size_t record_bytes);
+  bool running_out() const;
   void WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
   void WriteOldestGroup(std::unique_lock<std::mutex>& lock);
   void Pace(std::uint64_t group_bytes);
@@ -118,6 +122,8 @@ class Journal {
   // What may still be written at full speed.
   static constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
   std::atomic<std::int64_t> log_room_bytes_ = kUnlimited;
+  // Counts the starts and ends of writes to a snapshot, so it is odd during one.
+  std::atomic<std::uint64_t> snapshot_write_edges_ = 0;
 
   mutable std::mutex mutex_;
   // Callers wait on the one that their position's lowest bit picks, so that the end of a sync does
@@ -138,6 +144,7 @@ class Journal {
   // Changed under mutex_.
   std::atomic<Position> appended_;
   std::atomic<std::uint64_t> unsynced_bytes_ = 0;
+  std::atomic<std::uint64_t> segment_room_bytes_ = 0;  // After the newest group.
   alignas(64) std::atomic<Position> synced_;
   std::atomic<bool> failed_ = false;
 

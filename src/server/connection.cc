@@ -29,6 +29,7 @@ Connection::Connection(Workspace& workspace, Stream stream, resp::Peer peer,
       last_write_(workspace.now) {}
 
 void Connection::Receive(uint32_t events) {
+  HeedJournal();
   if ((events & EPOLLOUT) != 0) socket_full_ = false;
   const bool broken = (events & (EPOLLERR | EPOLLHUP)) != 0;
   const bool readable = (events & EPOLLIN) != 0 || stream_.read_needs_write();
@@ -50,6 +51,7 @@ void Connection::Receive(uint32_t events) {
 
 void Connection::Advance() {
   if (session_.overflowed()) return Abort();
+  HeedJournal();
   if (runnable()) Run({});
   if (state_ > State::kFlushing) return;
   if (session_.closing() || (state_ == State::kDraining && !session_.has_work())) {
@@ -82,7 +84,7 @@ void Connection::CheckTimeouts() {
   const bool blocked = socket_full_ || state_ == State::kLingering;
   const int undelivered = blocked ? stream_.undelivered_bytes() : 0;
   if (std::exchange(undelivered_, undelivered) != undelivered) last_write_ = workspace_.now;
-  const bool idle = !session_.subscribed() && outbox_.bytes() == 0;
+  const bool idle = !session_.subscribed() && outbox_.bytes() == 0 && paused_until_ == 0;
   if ((!has_logged_in_ && lasted(opened_, limits.login_timeout)) ||
       (blocked && lasted(last_write_, limits.stall_timeout)) ||
       (idle && lasted(std::max(last_read_, last_write_), limits.idle_timeout)) ||
@@ -98,11 +100,23 @@ uint32_t Connection::wanted_events() const {
   return (reads ? EPOLLIN : 0U) | (outbox_.has_ready() ? EPOLLOUT : 0U);
 }
 
+std::optional<internal::Position> Connection::awaited() const {
+  if (outbox_.has_held()) return outbox_.awaited();
+  return paused_until_ != 0 ? std::optional(paused_until_) : std::nullopt;
+}
+
 size_t Connection::memory_bytes() const {
   return session_.input_bytes() + session_.transaction_bytes() + outbox_.bytes();
 }
 
+// The answer is kept, so that a connection that stops for it is sure to be waiting for it too.
+void Connection::HeedJournal() {
+  const bool may_write = workspace_.log != nullptr && session_.authenticated();
+  paused_until_ = may_write ? workspace_.log->pause_until() : 0;
+}
+
 bool Connection::has_room() const {
+  if (paused_until_ != 0) return false;
   // The backlog is generous because some clients write a whole pipeline before they read. Messages
   // wait in the session instead, under the limits for subscribers. Strangers get little.
   const bool generous = session_.authenticated() && !session_.subscribed();

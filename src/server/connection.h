@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -56,7 +57,8 @@ class Connection {
   bool finished() const { return state_ == State::kFinished; }
   uint32_t wanted_events() const;
   bool runnable() const { return state_ <= State::kDraining && session_.has_work() && has_room(); }
-  const Outbox& outbox() const { return outbox_; }
+  // The position in the journal after whose sync it needs Advance, if any.
+  std::optional<internal::Position> awaited() const;
 
   int fd() const { return stream_.fd(); }
   bool logged_in() const { return session_.authenticated() && !stream_.handshaking(); }
@@ -73,6 +75,7 @@ class Connection {
     kFinished,
   };
 
+  void HeedJournal();
   bool has_room() const;
   bool may_read() const;
   void Run(std::string_view input);
@@ -84,6 +87,7 @@ class Connection {
   resp::Session session_;
   Outbox outbox_;
   State state_ = State::kOpen;
+  internal::Position paused_until_ = 0;  // As the journal last said.
   bool has_logged_in_ = false;
   bool socket_full_ = false;
   int undelivered_ = 0;  // As CheckTimeouts last saw it.

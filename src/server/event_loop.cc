@@ -190,8 +190,8 @@ void EventLoop::Settle(Client& client) {
   }
   Count(client, client.memory_bytes() / kCountStepBytes * kCountStepBytes);
   if (client.runnable() && !std::exchange(client.in_runnable, true)) runnable_.push_back(fd);
-  if (client.outbox().has_held()) {
-    first_awaited_ = std::min(first_awaited_, client.outbox().awaited());
+  if (const std::optional<internal::Position> awaited = client.awaited()) {
+    first_awaited_ = std::min(first_awaited_, *awaited);
     if (!std::exchange(client.in_waiting, true)) waiting_.push_back(fd);
   }
 }

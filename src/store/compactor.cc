@@ -50,7 +50,7 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
     guess_at_start_ = guess;
     // A late start counts against what may be logged, short of pacing the log from the outset.
     const std::uint64_t late = history - std::min(history, due_at);
-    history_at_start_ = history - std::min(late, live * 2 / 5 + slack / 2);
+    history_at_start_ = history - std::min(late, live / 4 + slack / 2);
     live_at_start_ = live;
     KeepUp();
     return Rest::zero();
@@ -79,7 +79,9 @@ void Compactor::KeepUp() {
   const std::uint64_t written = files_.written_bytes();
   const std::uint64_t logged = files_.history_bytes() - history_at_start_;
   behind_ = logged > written * 2 / 5 + durability_.slack_bytes / 2;
-  const std::uint64_t most = std::max(written, live_at_start_) * 2 / 5 + durability_.slack_bytes;
+  const std::uint64_t whole = std::max(written, live_at_start_);
+  const std::uint64_t while_slowed = (whole - written) / journal::Compaction::kLead;
+  const std::uint64_t most = whole * 2 / 5 - while_slowed + durability_.slack_bytes;
   files_.LimitLog(static_cast<std::int64_t>(most) - static_cast<std::int64_t>(logged));
 }
 

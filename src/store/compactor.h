@@ -5,7 +5,7 @@
 //   the next snapshot, or the space reserved for it       1.1 L
 //   what is logged during a compaction, until             0.4 L + slack
 // and the log's three newest segments. A compaction that falls behind the log stops resting, and
-// if the log reaches that last limit all the same, it is slowed until the compaction ends.
+// if the log nears that last limit all the same, it is slowed so that the compaction ends first.
 
 #ifndef ONCE_STORE_COMPACTOR_H_
 #define ONCE_STORE_COMPACTOR_H_

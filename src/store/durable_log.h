@@ -42,6 +42,7 @@ class DurableLog final : public Log {
   absl::StatusOr<Position> Append(std::string_view effects) override {
     return journal_->Append(effects);
   }
+  [[nodiscard]] Position pause_until() const override { return journal_->pause_until(); }
   [[nodiscard]] absl::Status status() const override {
     return journal_->failed() ? journal_->health() : absl::OkStatus();
   }

@@ -21,6 +21,9 @@ class Log {
   // Adds one transaction's effects as an atomic unit. Called under shard locks, so it waits for
   // the disk only when that has fallen far behind. After an error, nothing was added.
   virtual absl::StatusOr<Position> Append(std::string_view effects) = 0;
+  // 0 unless `Append` is close to waiting. An event loop then runs no commands until this position
+  // is synced, and asks again.
+  [[nodiscard]] virtual Position pause_until() const = 0;
 
   // Not OK once a sync has failed, and from then on. Cheap, since every commit asks.
   [[nodiscard]] virtual absl::Status status() const = 0;

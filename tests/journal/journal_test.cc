@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <functional>
 #include <latch>
 #include <string>
 #include <thread>
@@ -311,6 +312,69 @@ TEST_F(JournalTest, HoldsUpACallerThatIgnoresCongestion) {
   const std::unique_ptr<Journal> journal = Open(disk_).value();
   for (int i = 0; i < 100; ++i) ASSERT_TRUE(journal->Append(std::string(100, 'a')).ok());
   EXPECT_GE(Recovered(disk_.files()).size(), 80 * 100);
+}
+
+TEST_F(JournalTest, ACallerThatPausesWhenAskedNeverMeetsTheDiskInAppend) {
+  // Threads that never get to run, as if the disk kept them.
+  options_.start_thread = [](const char*, std::function<void(std::stop_token)>) {
+    return std::jthread();
+  };
+  bool appending = false;
+  // With the first limit the backlog is what grows too long, and with the second the files run out.
+  for (const std::uint64_t max_unsynced_bytes : {200, 1'000'000}) {
+    options_.max_unsynced_bytes = max_unsynced_bytes;
+    SimulatedDisk disk;
+    const std::unique_ptr<Journal> journal = Open(disk).value();
+    Commit(*journal, "a");
+    disk.set_hook([&](Operation, const std::string& file) {
+      EXPECT_FALSE(appending) << file;
+      return absl::OkStatus();
+    });
+    for (int i = 0; i < 200; ++i) {
+      while (const Position position = journal->pause_until()) {
+        ASSERT_TRUE(journal->Wait(position).ok());
+      }
+      appending = true;
+      ASSERT_TRUE(journal->Append(std::string(1'000, 'a')).ok());
+      appending = false;
+    }
+
+    // A full disk is no reason to pause: nothing would end that.
+    disk.set_hook(nullptr);
+    disk.set_capacity(disk.used_bytes());
+    for (absl::StatusOr<Position> last = journal->appended(); last.ok();
+         last = journal->Append("b")) {
+      ASSERT_TRUE(journal->Wait(*last).ok());
+      ASSERT_EQ(journal->pause_until(), 0);
+    }
+  }
+}
+
+TEST_F(JournalTest, ASlowedLogDoesNotOvertakeAWriteOfTheSnapshot) {
+  constexpr int kPausesInTheWrite = 100;
+  std::latch writing(1);
+  std::latch written(1);
+  int pauses = 0;
+  options_.pause = [&] {
+    if (++pauses == kPausesInTheWrite) written.count_down();
+  };
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  Compaction compaction(*journal);
+  ASSERT_TRUE(compaction.Begin().ok() && compaction.Add(std::string(100'000, 'a')).ok());
+  compaction.LimitLog(0);
+  disk_.set_hook([&](Operation operation, const std::string& file) {
+    if (operation == Operation::kWrite && file == kNewSnapshotName) {
+      writing.count_down();
+      written.wait();
+    }
+    return absl::OkStatus();
+  });
+  const std::jthread compactor([&] { EXPECT_TRUE(compaction.Add("b").ok()); });
+  writing.wait();
+  Commit(*journal, "c");
+  EXPECT_GE(pauses, kPausesInTheWrite);
+  if (pauses < kPausesInTheWrite) written.count_down();
+  disk_.set_hook(nullptr);
 }
 
 TEST_F(JournalTest, AppendsMadeDuringASyncShareTheNext) {

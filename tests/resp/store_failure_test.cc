@@ -20,6 +20,7 @@ struct CountingLog : internal::Log {
   absl::Status Wait(Position) override { return absl::OkStatus(); }
   void OnSynced(Position, Callback<absl::Status>) override {}
   bool congested() const override { return false; }
+  Position pause_until() const override { return 0; }
   void WaitForRoom() override {}
   void Describe(Stats& stats) const override { stats.write_status = failure; }
 

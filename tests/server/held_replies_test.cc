@@ -24,12 +24,17 @@ class ManualLog : public internal::Log {
  public:
   absl::StatusOr<Position> Append(std::string_view) override {
     const std::lock_guard lock(mutex_);
+    if (!status_.ok()) return status_;
     changed_.notify_all();
     return ++appended_;
   }
   absl::Status status() const override { return Read(status_); }
   Position synced() const override { return Read(synced_); }
   bool congested() const override { return Read(congested_); }
+  Position pause_until() const override {
+    const std::lock_guard lock(mutex_);
+    return status_.ok() && synced_ < pause_until_ ? pause_until_ : 0;
+  }
   void OnSynced(Position position, Callback<absl::Status> done) override {
     Change([&] { waiters_.emplace(position, std::move(done)); });
   }
@@ -48,6 +53,13 @@ class ManualLog : public internal::Log {
   }
   void Congest(bool congested) {
     Change([&] { congested_ = congested; });
+  }
+  void PauseUntil(Position position) {
+    Change([&] { pause_until_ = position; });
+  }
+  void AwaitWaiter() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return !waiters_.empty(); });
   }
   void AwaitAppends(Position count) {
     std::unique_lock lock(mutex_);
@@ -70,6 +82,7 @@ class ManualLog : public internal::Log {
   void Change(Edit edit) {
     const std::lock_guard lock(mutex_);
     edit();
+    changed_.notify_all();
     while (!waiters_.empty() && (waiters_.begin()->first <= synced_ || !status_.ok())) {
       auto waiter = waiters_.extract(waiters_.begin());
       waiter.mapped()(waiter.key() <= synced_ ? absl::OkStatus() : status_);
@@ -80,6 +93,7 @@ class ManualLog : public internal::Log {
   std::condition_variable changed_;
   Position appended_ = 0;
   Position synced_ = 0;
+  Position pause_until_ = 0;
   bool congested_ = false;
   absl::Status status_;
   std::multimap<Position, Callback<absl::Status>> waiters_;
@@ -180,6 +194,23 @@ TEST_F(HeldReplies, ACongestedJournalPausesThoseWhoWaitForIt) {
   log->AwaitAppends(2);
   log->Sync(2);
   EXPECT_TRUE(client.ReadUpTo(":2"));
+}
+
+TEST_F(HeldReplies, NobodyAppendsWhileThatCouldWaitForTheDisk) {
+  TestClient client(*server);
+  log->PauseUntil(1);
+  client.Send("INCR n");
+  log->AwaitWaiter();
+  EXPECT_EQ(log->appended(), 0U);
+  log->Sync(1);
+  EXPECT_EQ(client.ReadLine(), ":1");
+
+  log->PauseUntil(2);
+  client.Send("INCR n");
+  log->AwaitWaiter();
+  EXPECT_EQ(log->appended(), 1U);
+  log->Fail();
+  EXPECT_TRUE(client.ReadLine().starts_with("-"));
 }
 
 TEST_F(HeldReplies, StoppingWaitsForTheSync) {
