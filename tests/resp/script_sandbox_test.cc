@@ -118,6 +118,30 @@ TEST_F(SandboxTest, TheTimeLimitHoldsInsideLibraryFunctions) {
                 });
 }
 
+TEST_F(SandboxTest, JoiningATableCanBeInterrupted) {
+  StartWithTimeLimit(120s);
+  ExpectReplies({{"return table.concat({1, 'a', 2.5}, ', ')", Bulk("1, a, 2.5")},
+                 {"return table.concat({1, 2, 3, 4}, 0, 2, 3)", Bulk("203")},
+                 {"return table.concat({[2^31 - 1] = 'a'}, nil, 2^31 - 1, 2^31 - 1)", Bulk("a")},
+                 {"return table.concat({}, 'x')", Bulk("")}});
+  ExpectErrors({{"table.concat({1, {}})", "invalid value (table) at index 2 in table for"}});
+  // Run to its end, it would fail on the last item instead.
+  ExpectStopped("needed more than 128 MiB of memory",
+                {"local s = ('a'):rep(1e3):rep(5e3) local t = {} for i = 1, 26 do t[i] = s end "
+                 "t[27] = s t[28] = {} table.concat(t)"});
+}
+
+TEST_F(SandboxTest, OneCallCannotReadAHugeStringThousandsOfTimes) {
+  StartWithTimeLimit(120s);
+  for (const std::string function : {"math.max", "math.min", "bit.band", "bit.bor", "bit.bxor",
+                                     "string.char", "string.format"}) {
+    ExpectStopped("needed more than 128 MiB of memory",
+                  {"local s, t = ('0'):rep(1e5), {} for i = 1, 2000 do t[i] = s end " + function +
+                   "(unpack(t))"});
+  }
+  ExpectErrors({{"string.format('%d', {})", "user_script:1: bad argument #2 to 'format'"}});
+}
+
 TEST_F(SandboxTest, APlainSearchTakesLinearTime) {
   StartWithTimeLimit(60s);
   EXPECT_EQ(Eval("return ('a'):rep(8e6):find(('a'):rep(4e6) .. 'b', 1, true)"), kNil);

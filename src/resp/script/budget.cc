@@ -1,5 +1,6 @@
 #include "resp/script/budget.h"
 
+#include <algorithm>
 #include <ctime>
 #include <string>
 
@@ -9,6 +10,7 @@ namespace once::resp::script {
 namespace {
 
 constexpr int kInstructionsPerCheck = 64;
+constexpr size_t kBytesReadPerCheck = 64 * kMiB;
 constexpr int64_t kStepsPerCheck = 1024;
 constexpr size_t kLargeAllocationBytes = size_t{64} << 10;
 // LuaJIT cannot collect garbage inside an allocation, so there is room to reach the next check.
@@ -41,7 +43,7 @@ int Budget::Call(int message_handler, std::chrono::milliseconds time) {
   error_.clear();
   deadline_ = Deadline(time);
   stack_base_ = static_cast<const char*>(__builtin_frame_address(0));
-  SetHookInterval(memory_bytes_ > kMaxMemoryBytes ? 1 : kInstructionsPerCheck);
+  SetHookInterval(memory_bytes_ > kMaxMemoryBytes ? 1 : UsualHookInterval());
   in_call_ = true;
   const int status = lua_pcall(lua_, 0, 1, message_handler);
   in_call_ = false;
@@ -68,7 +70,7 @@ void Budget::Check(lua_State* lua) {
     RaiseTop(lua);
   }
   steps_left_ = kStepsPerCheck;
-  SetHookInterval(kInstructionsPerCheck);
+  SetHookInterval(UsualHookInterval());
 }
 
 void Budget::CheckRoom(lua_State* lua, size_t bytes) {
@@ -90,6 +92,9 @@ void Budget::StopForMemory() {
 void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size) {
   Budget& budget = *static_cast<Budget*>(self);
   const size_t total = budget.memory_bytes_ - old_size + new_size;
+  if (new_size > budget.largest_block_bytes_ && block == nullptr) [[unlikely]] {
+    budget.largest_block_bytes_ = new_size;
+  }
   if ((new_size >= kLargeAllocationBytes || total > kMaxMemoryBytes) && new_size > old_size &&
       budget.in_call_) [[unlikely]] {
     if (total > kRefusedAboveBytes) {
@@ -102,6 +107,12 @@ void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size
   void* const result = budget.allocator_.Resize(block, old_size, new_size);
   if (result != nullptr || new_size == 0) budget.memory_bytes_ = total;
   return result;
+}
+
+int Budget::UsualHookInterval() const {
+  const size_t longest_string = std::min(largest_block_bytes_, memory_bytes_);
+  if (longest_string <= kBytesReadPerCheck / kInstructionsPerCheck) return kInstructionsPerCheck;
+  return std::max(1, static_cast<int>(kBytesReadPerCheck / longest_string));
 }
 
 // In LuaJIT one hook serves all coroutines, and it may be set at any moment.

@@ -6,6 +6,7 @@
 //  - No hook fires inside a library function. So each one that can run long, or call back without
 //    running an instruction, is our own, and calls Spend or Check.
 //  - One instruction can copy megabytes. So a large allocation brings the next check forward.
+//  - One instruction can read megabytes. So the larger the largest string, the more checks.
 
 #ifndef ONCE_RESP_SCRIPT_BUDGET_H_
 #define ONCE_RESP_SCRIPT_BUDGET_H_
@@ -70,12 +71,14 @@ class Budget {
 
  private:
   static void* Allocate(void* self, void* block, size_t old_size, size_t new_size);
+  int UsualHookInterval() const;
   void SetHookInterval(int instructions);
   void StopForMemory();
 
   lua_State* const lua_;
   Allocator allocator_;
   size_t memory_bytes_;
+  size_t largest_block_bytes_ = 0;  // Ever, among those that never grew, as strings do not.
   int hook_interval_ = 0;
   int64_t steps_left_ = 0;
   bool in_call_ = false;

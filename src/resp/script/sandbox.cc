@@ -1,5 +1,6 @@
 #include "resp/script/sandbox.h"
 
+#include <cstdint>
 #include <string>
 
 #include "resp/script/budget.h"
@@ -152,6 +153,30 @@ int TableInsert(lua_State* lua) {
   return 0;
 }
 
+// LuaJIT's own takes seconds to write millions of numbers.
+int TableConcat(lua_State* lua) {
+  luaL_checktype(lua, 1, LUA_TTABLE);
+  const std::string_view separator = lua_isnoneornil(lua, 2) ? "" : CheckView(lua, 2);
+  const int first = luaL_optint(lua, 3, 1);
+  const int last = luaL_optint(lua, 4, static_cast<int>(lua_objlen(lua, 1)));
+  Budget& budget = Budget::Of(lua);
+  std::string text;
+  for (int64_t i = first; i <= last; ++i) {
+    lua_rawgeti(lua, 1, static_cast<int>(i));
+    if (!lua_isstring(lua, -1)) {
+      Raise(lua, std::string("invalid value (") + luaL_typename(lua, -1) + ") at index " +
+                     std::to_string(i) + " in table for 'concat'");
+    }
+    const std::string_view item = ToView(lua, -1);
+    const std::string_view after = i < last ? separator : "";
+    budget.CheckRoom(lua, text.size() + item.size() + after.size());
+    text.append(item).append(after);
+    lua_pop(lua, 1);
+  }
+  Push(lua, text);
+  return 1;
+}
+
 // For the wrappers below, whose upvalue is the function that they wrap.
 int CallWrapped(lua_State* lua) {
   lua_pushvalue(lua, lua_upvalueindex(1));
@@ -189,6 +214,31 @@ void Wrap(lua_State* lua, const char* name, lua_CFunction wrapper) {
   lua_setfield(lua, -2, name);
 }
 
+// Counts a string as memory each time that it is passed.
+int CheckArguments(lua_State* lua) {
+  size_t bytes = 0;
+  for (int i = lua_gettop(lua); i > 0; --i) {
+    if (lua_type(lua, i) == LUA_TSTRING) bytes += lua_objlen(lua, i);
+  }
+  Budget& budget = Budget::Of(lua);
+  budget.CheckRoom(lua, bytes);
+  budget.Spend(lua, bytes);
+  return 0;
+}
+
+// For the functions, in the table on top of the stack, that read any number of strings as numbers,
+// and so could be given one huge string thousands of times. The wrapper is Lua because a tail call
+// leaves their errors as they were.
+void LimitArguments(lua_State* lua, std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    luaL_loadstring(lua, "local check, f = ... return function(...) check(...) return f(...) end");
+    lua_pushcfunction(lua, CheckArguments);
+    lua_getfield(lua, -3, name);
+    lua_call(lua, 2, 1);
+    lua_setfield(lua, -2, name);
+  }
+}
+
 // Pushes a table with only these members of a standard library.
 void PushSelection(lua_State* lua, const char* library, std::initializer_list<const char*> names) {
   lua_newtable(lua);
@@ -203,6 +253,7 @@ void PushSelection(lua_State* lua, const char* library, std::initializer_list<co
 void SetStringLibrary(lua_State* lua) {
   PushSelection(lua, "string",
                 {"byte", "char", "format", "len", "lower", "rep", "reverse", "sub", "upper"});
+  LimitArguments(lua, {"char", "format"});
   SetPatternFunctions(lua);
   // Strings find their methods in it too.
   Push(lua, "");
@@ -240,8 +291,8 @@ void OpenSandbox(lua_State* lua, Random& random) {
                      {"xpcall", Xpcall}});
   SetStringLibrary(lua);
 
-  PushSelection(lua, "table", {"concat", "foreach", "foreachi", "getn", "maxn", "remove", "sort"});
-  SetFunctions(lua, {{"insert", TableInsert}});
+  PushSelection(lua, "table", {"foreach", "foreachi", "getn", "maxn", "remove", "sort"});
+  SetFunctions(lua, {{"concat", TableConcat}, {"insert", TableInsert}});
   Wrap(lua, "sort", TableSort);
   SetLibrary(lua, "table");
 
@@ -256,12 +307,14 @@ void OpenSandbox(lua_State* lua, Random& random) {
                  "pi",    "pow",  "rad",   "sin",  "sinh",  "sqrt", "tan",   "tanh"});
   lua_getfield(lua, -1, "fmod");
   lua_setfield(lua, -2, "mod");
+  LimitArguments(lua, {"max", "min"});
   random.SetFunctions(lua);
   SetLibrary(lua, "math");
 
   PushSelection(lua, "bit",
                 {"arshift", "band", "bnot", "bor", "bswap", "bxor", "lshift", "rol", "ror",
                  "rshift", "tobit", "tohex"});
+  LimitArguments(lua, {"band", "bor", "bxor"});
   SetLibrary(lua, "bit");
 
   PushJsonLibrary(lua);
