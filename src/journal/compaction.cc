@@ -33,8 +33,9 @@ absl::Status Compaction::Reserve(std::uint64_t bytes) {
   bytes = RoundUpToBlock(bytes);
   if (bytes == reserved_bytes_) return absl::OkStatus();
   absl::Status status = CreateFile();
-  if (status.ok())
+  if (status.ok()) {
     status = bytes > reserved_bytes_ ? file_->Reserve(bytes) : file_->Truncate(bytes);
+  }
   if (status.ok()) reserved_bytes_ = bytes;
   return journal_.StopUnlessTransient(status);
 }

@@ -64,8 +64,9 @@ absl::Status Journal::Recover(const Layout& layout) {
   }
   if (status.ok() && layout.snapshot_bytes > 0) status = SyncFile(*folder_, kSnapshotName);
   for (const auto& [number, bytes] : layout.segments) {
-    if (status.ok() && number < layout.end_segment)
+    if (status.ok() && number < layout.end_segment) {
       status = SyncFile(*folder_, SegmentName(number));
+    }
   }
   if (status.ok()) status = folder_->Sync();
   if (!status.ok() || layout.damaged || layout.segments.empty()) return status;
@@ -78,15 +79,17 @@ Journal::~Journal() {
   FinishCallbacks();
   if (preparer_) preparer_->Stop();
   // There is nobody left to tell of an error, and the next Open trims as well.
-  if (Wait(appended()).ok() && segment_)
+  if (Wait(appended()).ok() && segment_) {
     segments_.Trim(segment_->number, end_offset_).IgnoreError();
+  }
 }
 
 absl::StatusOr<Position> Journal::Append(std::string_view record) {
   while (unsynced_bytes_.load(std::memory_order_relaxed) >
          kHardLimitFactor * options_.max_unsynced_bytes) [[unlikely]] {
-    if (absl::Status written = Wait(std::min(synced() + 1, appended())); !written.ok())
+    if (absl::Status written = Wait(std::min(synced() + 1, appended())); !written.ok()) {
       return written;
+    }
   }
   std::unique_lock lock(mutex_);
   while (refusal_.ok() && !MakeRoom(record.size())) {

@@ -154,8 +154,9 @@ bool Segments::has_spare() const {
 std::uint64_t Segments::BytesBefore(std::uint64_t number) const {
   const std::lock_guard lock(mutex_);
   std::uint64_t total = 0;
-  for (auto it = sizes_.begin(); it != sizes_.end() && it->first < number; ++it)
+  for (auto it = sizes_.begin(); it != sizes_.end() && it->first < number; ++it) {
     total += it->second;
+  }
   return total;
 }
 

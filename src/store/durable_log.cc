@@ -92,8 +92,9 @@ void DurableLog::Describe(Stats& stats) const {
   }
   stats.syncs = syncs_.get();
   stats.sync_time = std::chrono::microseconds(sync_nanos_.get() / 1000);
-  if (absl::Status health = journal_->health(); !health.ok())
+  if (absl::Status health = journal_->health(); !health.ok()) {
     stats.write_status = std::move(health);
+  }
 }
 
 }  // namespace once::internal

@@ -15,8 +15,9 @@ Contents ContentsOf(const Store& store) {
   const auto add = [&](Space space, std::string_view key, const Entry& entry) {
     Content& content = contents[{space, std::string(key)}];
     content = {.value = std::string(entry.value()), .deadline = entry.deadline()};
-    if (const Fields* fields = entry.fields())
+    if (const Fields* fields = entry.fields()) {
       content.fields.insert(fields->begin(), fields->end());
+    }
   };
   Transaction transaction(EngineOf(store));
   transaction.LockAll();

@@ -129,8 +129,9 @@ TEST_F(RealFolder, SalvageDropsWhatMayHaveBeenSpentAndListsTheClaims) {
   {
     const Store store = Open();
     tokens[0] = store.tokens().Issue("owner", 1h).value();
-    for (const char* key : {"old\nclaim", "rewritten"})
+    for (const char* key : {"old\nclaim", "rewritten"}) {
       ASSERT_TRUE(store.keys().Put(key, "1").ok());
+    }
     ASSERT_TRUE(store.keys().Put("last damaged", "1").ok());
     tokens[1] = store.tokens().Issue("owner", 1h).value();
     ASSERT_TRUE(store.keys().Put("rewritten", "2").ok());

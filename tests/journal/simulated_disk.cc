@@ -55,8 +55,9 @@ class SimulatedDisk::SimulatedFile final : public File {
       return absl::InternalError("unaligned write");
     }
     return disk_.Do(Operation::kWrite, disk_.NameOf(inode_), [&] {
-      if (absl::Status grown = disk_.Grow(inode(), offset + blocks.size()); !grown.ok())
+      if (absl::Status grown = disk_.Grow(inode(), offset + blocks.size()); !grown.ok()) {
         return grown;
+      }
       inode().bytes.replace(offset, blocks.size(), blocks);
       for (std::size_t done = 0; done < blocks.size(); done += kBlockBytes) {
         inode().dirty_blocks.insert(offset + done);
@@ -196,8 +197,9 @@ SimulatedDisk::Files SimulatedDisk::AfterPowerCut(std::mt19937_64& random) const
     const Inode& inode = state_.inodes.at(index);
     std::string& left = files[name] = inode.synced_bytes;
     if (random() % 2 == 0) left.resize(inode.bytes.size());
-    for (const std::uint64_t offset : inode.dirty_blocks)
+    for (const std::uint64_t offset : inode.dirty_blocks) {
       CrashBlock(inode.bytes, left, offset, random);
+    }
   }
   return files;
 }

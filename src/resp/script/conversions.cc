@@ -185,11 +185,13 @@ std::string FormatNumber(double number) {
   const bool small = shortest[e + 1] == '-';
   const auto exponent = Parse<size_t>(shortest.substr(e + 2));
   if (!small && exponent + 1 >= digits.size()) {
-    if (exponent < digits.size() + 7)
+    if (exponent < digits.size() + 7) {
       return sign + digits.append(exponent + 1 - digits.size(), '0');
+    }
   } else if (!small) {
-    if (digits.size() - exponent <= 7 || exponent < 4)
+    if (digits.size() - exponent <= 7 || exponent < 4) {
       return sign + digits.insert(exponent + 1, ".");
+    }
   } else if (digits.size() + exponent <= 7 || exponent < 4) {
     return sign + "0." + std::string(exponent - 1, '0') + digits;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "resp/info.h"
 #include "resp/script/budget.h"
 #include "resp/script/cache.h"
 #include "resp/script/conversions.h"
@@ -83,7 +84,7 @@ int Answer(lua_State* lua) {
 }  // namespace
 
 void RedisLibrary::PushTable(lua_State* lua) {
-  Push(lua, "7.2.4");
+  Push(lua, kRedisVersion);
   WrapInTable(lua, "REDIS_VERSION");
   static constexpr std::pair<const char*, int> kConstants[] = {{"REDIS_VERSION_NUM", 0x070204},
                                                                {"LOG_DEBUG", 0},
@@ -127,8 +128,9 @@ int RedisLibrary::CallOrReturnError(lua_State* lua) {
 // There is one user, who may run everything.
 int RedisLibrary::CheckCommand(lua_State* lua) {
   RedisLibrary& self = Self<RedisLibrary>(lua);
-  if (const std::string_view error = self.ReadArguments(lua); !error.empty())
+  if (const std::string_view error = self.ReadArguments(lua); !error.empty()) {
     RaiseError(lua, error);
+  }
   const Command* const command = FindCommand(self.args_);
   if (command == nullptr) RaiseError(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
   if (!command->Accepts(self.args_.size())) {
