@@ -3,7 +3,7 @@ project(once VERSION 0.1.0 DESCRIPTION "A store of one-time tokens" LANGUAGES CX
 
 # A project that includes this one needs only the dependencies of once::once, unless it asks.
 option(ONCE_SERVER "Build once::server and once-server" ${PROJECT_IS_TOP_LEVEL})
-option(ONCE_REMOTE "Build once::remote and once-import" ${PROJECT_IS_TOP_LEVEL})
+option(ONCE_REMOTE "Build once::remote, once-import and once-bench" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_BENCHMARKS "Build the comparisons with other stores" OFF)
 option(ONCE_LIBFUZZER "Link the fuzz targets with libFuzzer, which needs clang" OFF)
