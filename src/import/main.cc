@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <span>
@@ -24,7 +25,8 @@ ONCE_FROM_PASSWORD and ONCE_TO_PASSWORD keep the passwords off the command line.
 
   --dry-run             write nothing; name the key types and commands that once-server lacks
   --skip-unsupported    leave behind keys of other types, and databases past 15
-  --merge               accept a TO that has keys, and replace those that FROM has too
+  --merge               accept a TO that has keys, and replace those that FROM has too;
+                        for a cluster, import each primary in turn with this
   --tls-ca-file FILE    trust these authorities in place of the system's
   --tls-cert-file FILE  present this certificate,
   --tls-key-file FILE   with this key
@@ -44,6 +46,8 @@ struct Arguments {
   std::fputs(kUsage, stream);
   std::exit(status);
 }
+
+bool IsPlain(const std::string& url) { return url.starts_with("redis://"); }
 
 Arguments ParseArguments(std::span<char*> words) {
   Arguments arguments;
@@ -71,13 +75,19 @@ Arguments ParseArguments(std::span<char*> words) {
     }
   }
   if (arguments.urls.size() != 2) ExitWithUsage(stderr, 2);
+  const RemoteOptions& options = arguments.options;
+  const bool has_tls_files = !options.tls_ca_file.empty() || !options.tls_cert_file.empty() ||
+                             !options.tls_key_file.empty();
+  if (has_tls_files && std::ranges::all_of(arguments.urls, IsPlain)) {
+    Fail("TLS files were given, but neither FROM nor TO starts with rediss://");
+  }
   return arguments;
 }
 
 Server Connect(const std::string& name, const std::string& url, const RemoteOptions& options) {
   // The TLS files are for whichever end uses TLS.
   absl::StatusOr<remote::Settings> settings = remote::Settings::From(
-      url, url.starts_with("redis://") ? RemoteOptions{.timeout = options.timeout} : options);
+      url, IsPlain(url) ? RemoteOptions{.timeout = options.timeout} : options);
   if (!settings.ok()) Fail(absl::StrCat(name, ": ", settings.status().message()));
   if (settings->url.database != 0) Fail(name + ": every database is copied, so name none");
   const char* const password = std::getenv(("ONCE_" + name + "_PASSWORD").c_str());
@@ -86,6 +96,9 @@ Server Connect(const std::string& name, const std::string& url, const RemoteOpti
 }
 
 void CheckThatCopyingIsSafe(const Arguments& arguments, const Survey& survey, Server& to) {
+  if (survey.cluster_node && !arguments.merge) {
+    Fail("FROM is one node of a cluster. Import each primary in turn, with --merge");
+  }
   if (survey.hashes_with_field_ttls > 0) {
     Fail("copied fields would never expire. Delete those hashes, or their TTLs with HPERSIST");
   }

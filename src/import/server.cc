@@ -11,6 +11,7 @@
 namespace once::importer {
 namespace {
 
+constexpr size_t kBatchBytes = size_t{4} << 20;
 constexpr size_t kHashBytesPerCommand = size_t{1} << 20;
 
 std::string Text(const remote::ReplyView& reply) { return std::string(reply.text().value_or("")); }
@@ -22,6 +23,12 @@ std::string TtlArgument(const Entry& entry) {
 
 }  // namespace
 
+Entry::Type Entry::TypeNamed(std::string_view name) {
+  if (name == "string") return Type::kString;
+  if (name == "hash") return Type::kHash;
+  return name == "none" ? Type::kAbsent : Type::kOther;
+}
+
 int64_t NumberIn(const std::string& line, const std::string& name) {
   const size_t at = ("," + line).find("," + name + "=");
   return at == std::string::npos ? 0 : std::atoll(&line[at + name.size() + 1]);
@@ -29,7 +36,16 @@ int64_t NumberIn(const std::string& line, const std::string& name) {
 
 Server::Server(std::string name, const remote::Settings& settings) : name_(std::move(name)) {
   auto connection = remote::Connection::Open(settings.url.address, settings);
-  Check(connection.status());
+  // With TLS at one end only, there is silence or a closed connection, perhaps not until a command.
+  const absl::Status status =
+      connection.ok() ? (*connection)->Call({"INFO", "server"}).status() : connection.status();
+  if (absl::IsUnavailable(status)) {
+    const char* const hint =
+        settings.url.tls ? "that the port uses TLS, and whether the server wants --tls-cert-file"
+                         : "and if the port uses TLS, start it with rediss://";
+    Fail(absl::StrCat(name_, ": ", status.message(), ". Check the address, ", hint));
+  }
+  Check(status);
   connection_ = *std::move(connection);
 }
 
@@ -40,6 +56,9 @@ void Server::Check(const absl::Status& status) const {
 remote::Reply Server::Receive() {
   absl::StatusOr<remote::Reply> reply = connection_->Receive();
   Check(reply.status());
+  if (reply->error_code() == "MOVED" || reply->error_code() == "ASK") {
+    Fail(name_ + ": the cluster is moving keys between nodes. Let that finish, and start again");
+  }
   if (!reply->error().empty() && reply->error_code() != "WRONGTYPE") Check(reply->Unexpected());
   return *std::move(reply);
 }
@@ -76,13 +95,22 @@ void Server::Select(int database) { Call({"SELECT", std::to_string(database)}); 
 
 void Server::Scan(const std::function<void(Keys)>& visit) {
   std::string cursor = "0";
+  size_t batch_keys = 1;
   do {
     const remote::Reply page = Call({"SCAN", cursor, "COUNT", "1000"});
     cursor = Text(page[0]);
     if (cursor.empty()) Check(page.Unexpected());
     std::vector<std::string> keys(page[1].size());
     for (size_t i = 0; i < keys.size(); ++i) keys[i] = Text(page[1][i]);
-    if (!keys.empty()) visit(keys);
+    for (Keys rest = keys; !rest.empty();) {
+      const Keys batch = rest.first(std::min(batch_keys, rest.size()));
+      rest = rest.subspan(batch.size());
+      batch_bytes_read_ = 0;
+      visit(batch);
+      // Keys come in the order of their hashes, so each batch is a fair sample of the next.
+      const size_t fitting = batch.size() * kBatchBytes / (batch_bytes_read_ + 1);
+      batch_keys = std::clamp<size_t>(fitting, 1, std::max(batch_keys, 2 * batch.size()));
+    }
   } while (cursor != "0");
 }
 
@@ -94,60 +122,50 @@ std::vector<std::string> Server::Types(Keys keys) {
   return types;
 }
 
-// Nearly every key is a string, so it asks for that first.
-std::vector<Entry> Server::Read(Keys keys) {
-  for (const std::string& key : keys) {
-    connection_->Queue({"GET", key});
-    connection_->Queue({"PTTL", key});
-  }
-  Check(connection_->Flush());
-  std::vector<Entry> entries(keys.size());
-  for (Entry& entry : entries) {
-    const remote::Reply value = Receive();
-    entry.ttl_ms = Receive().integer().value_or(-2);
-    if (value.nil() || entry.ttl_ms < Entry::kNoTtl) continue;
-    entry.type = value.text() ? Entry::Type::kString : Entry::Type::kOther;
-    entry.value = Text(value);
-  }
-  ReadHashes(keys, entries);
-  return entries;
-}
-
-void Server::ReadHashes(Keys keys, std::span<Entry> entries) {
+void Server::StartReading(Keys keys) {
+  const std::vector<std::string> types = Types(keys);
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (entries[i].type == Entry::Type::kOther) connection_->Queue({"HGETALL", keys[i]});
+    const Entry::Type type = unread_.emplace_back(Entry::TypeNamed(types[i]));
+    if (!Entry::Copyable(type)) continue;
+    connection_->Queue({type == Entry::Type::kString ? "GET" : "HGETALL", keys[i]});
+    connection_->Queue({"PTTL", keys[i]});
+    batch_bytes_read_ += keys[i].size();
   }
   Check(connection_->Flush());
-  for (Entry& entry : entries) {
-    if (entry.type != Entry::Type::kOther) continue;
-    const remote::Reply pairs = Receive();
-    if (!pairs.error().empty()) continue;
-    entry.type = pairs.size() == 0 ? Entry::Type::kAbsent : Entry::Type::kHash;
-    for (size_t i = 0; i < pairs.size(); i += 2) entry.fields[Text(pairs[i])] = Text(pairs[i + 1]);
+}
+
+Entry Server::NextEntry() {
+  Entry entry;
+  entry.type = unread_.front();
+  unread_.pop_front();
+  if (!entry.copyable()) return entry;
+
+  const remote::Reply contents = Receive();
+  entry.ttl_ms = Receive().integer().value_or(-2);
+  // It has expired or changed since TYPE.
+  if (entry.ttl_ms < Entry::kNoTtl || (!contents.text() && contents.size() == 0)) return {};
+  entry.value = Text(contents);
+  batch_bytes_read_ += entry.value.size();
+  for (size_t i = 0; i < contents.size(); i += 2) {
+    const auto field = entry.fields.emplace(Text(contents[i]), Text(contents[i + 1])).first;
+    batch_bytes_read_ += field->first.size() + field->second.size();
+  }
+  return entry;
+}
+
+void Server::Write(const std::string& key, const Entry& entry) {
+  if (entry.type == Entry::Type::kHash) {
+    WriteHash(key, entry);
+  } else if (entry.ttl_ms == Entry::kNoTtl) {
+    QueueWrite({"SET", key, entry.value});
+  } else {
+    QueueWrite({"SET", key, entry.value, "PX", TtlArgument(entry)});
   }
 }
 
-void Server::Write(Keys keys, std::span<const Entry> entries) {
-  int commands = 0;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Entry& entry = entries[i];
-    if (entry.type == Entry::Type::kHash) commands += QueueHash(keys[i], entry);
-    if (entry.type != Entry::Type::kString) continue;
-    if (entry.ttl_ms == Entry::kNoTtl) {
-      connection_->Queue({"SET", keys[i], entry.value});
-    } else {
-      connection_->Queue({"SET", keys[i], entry.value, "PX", TtlArgument(entry)});
-    }
-    ++commands;
-  }
-  Check(connection_->Flush());
-  while (commands-- > 0) Receive();
-}
-
-int Server::QueueHash(const std::string& key, const Entry& entry) {
-  connection_->Queue({"DEL", key});
-  int commands = 1;
-  for (auto field = entry.fields.begin(); field != entry.fields.end(); ++commands) {
+void Server::WriteHash(const std::string& key, const Entry& entry) {
+  QueueWrite({"DEL", key});
+  for (auto field = entry.fields.begin(); field != entry.fields.end();) {
     std::string words;
     size_t count = 0;
     for (; field != entry.fields.end() && words.size() < kHashBytesPerCommand;
@@ -155,11 +173,24 @@ int Server::QueueHash(const std::string& key, const Entry& entry) {
       remote::AppendWord(words, field->first);
       remote::AppendWord(words, field->second);
     }
-    connection_->Queue({"HSET", key}, words, count);
+    QueueWrite({"HSET", key}, words, count);
   }
-  if (entry.ttl_ms == Entry::kNoTtl) return commands;
-  connection_->Queue({"PEXPIRE", key, TtlArgument(entry)});
-  return commands + 1;
+  if (entry.ttl_ms != Entry::kNoTtl) QueueWrite({"PEXPIRE", key, TtlArgument(entry)});
+}
+
+void Server::QueueWrite(std::initializer_list<std::string_view> words, std::string_view more,
+                        size_t more_count) {
+  connection_->Queue(words, more, more_count);
+  ++queued_writes_;
+  for (const std::string_view word : words) queued_bytes_ += word.size();
+  queued_bytes_ += more.size();
+  if (queued_bytes_ >= kBatchBytes) FinishWriting();
+}
+
+void Server::FinishWriting() {
+  Check(connection_->Flush());
+  for (; queued_writes_ > 0; --queued_writes_) Receive();
+  queued_bytes_ = 0;
 }
 
 }  // namespace once::importer

@@ -3,7 +3,9 @@
 #ifndef ONCE_IMPORT_SERVER_H_
 #define ONCE_IMPORT_SERVER_H_
 
+#include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <initializer_list>
 #include <map>
@@ -24,6 +26,11 @@ struct Entry {
   enum class Type { kAbsent, kString, kHash, kOther };
   static constexpr int64_t kNoTtl = -1;
 
+  // From an answer to TYPE.
+  static Type TypeNamed(std::string_view name);
+  static bool Copyable(Type type) { return type == Type::kString || type == Type::kHash; }
+  bool copyable() const { return Copyable(type); }
+
   Type type = Type::kAbsent;
   std::string value;
   Fields fields;
@@ -41,24 +48,37 @@ class Server {
   bool HasCommand(const std::string& name);
   void Select(int database);
 
-  // These are about the selected database. A key may be visited more than once.
+  // The rest are about the selected database.
+
+  // A key may be visited more than once. The more bytes the visits read, the fewer keys they get,
+  // since the server holds the replies to a whole batch at once.
   void Scan(const std::function<void(Keys)>& visit);
   std::vector<std::string> Types(Keys keys);
-  std::vector<Entry> Read(Keys keys);
-  // Replaces each key whose entry is a string or a hash.
-  void Write(Keys keys, std::span<const Entry> entries);
+
+  // Call NextEntry once for each key, and nothing else on this server meanwhile.
+  void StartReading(Keys keys);
+  Entry NextEntry();
+
+  // Replaces the key with a copyable entry. Call FinishWriting before anything else.
+  void Write(const std::string& key, const Entry& entry);
+  void FinishWriting();
 
  private:
   void Check(const absl::Status& status) const;
   remote::Reply Call(std::initializer_list<std::string_view> words);
   // Takes WRONGTYPE as an answer, and any other error as a failure.
   remote::Reply Receive();
-  void ReadHashes(Keys keys, std::span<Entry> entries);
-  // Returns how many commands it queued.
-  int QueueHash(const std::string& key, const Entry& entry);
+  void WriteHash(const std::string& key, const Entry& entry);
+  // As Connection::Queue.
+  void QueueWrite(std::initializer_list<std::string_view> words, std::string_view more = {},
+                  size_t more_count = 0);
 
   const std::string name_;
   std::unique_ptr<remote::Connection> connection_;
+  std::deque<Entry::Type> unread_;
+  size_t batch_bytes_read_ = 0;
+  int queued_writes_ = 0;
+  size_t queued_bytes_ = 0;
 };
 
 // The number after "name=" in a line of INFO, or zero.

@@ -21,11 +21,21 @@ void PrintMissingCommands(Server& from, Server& to) {
   }
 }
 
-void PrintWarnings(Server& from) {
-  Fields info = from.Info("default");
+// Each of these would seem to hold fewer keys than it stands for, or none.
+void RefuseWhatCannotBeRead(Fields& info) {
+  // Redis's name for it, and Valkey's.
+  if (info["redis_mode"] == "sentinel" || info["server_mode"] == "sentinel") {
+    Fail("FROM is a Sentinel, which holds no keys. Name the primary that it watches");
+  }
+  if (info["loading"] == "1") Fail("FROM is still loading its data. Wait until it has finished");
+  if (info["cluster_enabled"] == "1" && info["role"] == "slave") {
+    Fail("FROM is a replica in a cluster. Import each primary in turn, with --merge");
+  }
+}
+
+void PrintWarnings(Fields& info) {
   if (info["cluster_enabled"] == "1") {
-    absl::PrintF(
-        "warning: FROM is one node of a cluster; import each other primary with --merge\n");
+    absl::PrintF("warning: FROM is one node of a cluster, and holds only its share of the keys\n");
   }
   if (info["role"] == "slave") {
     absl::PrintF("warning: FROM is a replica, and may lack its primary's last writes\n");
@@ -39,10 +49,12 @@ void PrintWarnings(Server& from) {
 }  // namespace
 
 Survey TakeSurvey(Server& from, Server& to) {
-  PrintWarnings(from);
+  Fields info = from.Info("default");
+  RefuseWhatCannotBeRead(info);
+  PrintWarnings(info);
   PrintMissingCommands(from, to);
 
-  Survey survey;
+  Survey survey{.cluster_node = info["cluster_enabled"] == "1"};
   std::vector<int> databases;
   for (const auto& [database, line] : from.Databases()) {
     const int64_t keys = NumberIn(line, "keys");
@@ -68,7 +80,7 @@ Survey TakeSurvey(Server& from, Server& to) {
     });
     counts.erase("none");
     for (const auto& [type, count] : counts) {
-      const bool supported = type == "string" || type == "hash";
+      const bool supported = Entry::Copyable(Entry::TypeNamed(type));
       absl::PrintF("%s: %s, %d keys in database %d\n", supported ? "to copy" : "unsupported type",
                    type, count, database);
       if (!supported) survey.unsupported_keys += count;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <vector>
+#include <string>
 
 #include "import/report.h"
 #include "store/spaces.h"
@@ -20,15 +20,11 @@ int64_t MillisSince(Clock::time_point start) {
   return std::chrono::ceil<std::chrono::milliseconds>(Clock::now() - start).count();
 }
 
-bool Copyable(const Entry& entry) {
-  return entry.type == Entry::Type::kString || entry.type == Entry::Type::kHash;
-}
-
 bool Same(const Entry& a, const Entry& b, int64_t slack_ms) {
-  if (!Copyable(a) && !Copyable(b)) return true;
+  if (!a.copyable() && !b.copyable()) return true;
   if (a.type != b.type) {
     const bool expired = a.type == Entry::Type::kAbsent || b.type == Entry::Type::kAbsent;
-    const int64_t ttl_ms = Copyable(a) ? a.ttl_ms : b.ttl_ms;
+    const int64_t ttl_ms = a.copyable() ? a.ttl_ms : b.ttl_ms;
     return expired && ttl_ms != Entry::kNoTtl && ttl_ms <= slack_ms;
   }
   return a.value == b.value && a.fields == b.fields &&
@@ -57,22 +53,32 @@ int64_t Transfer::Walk(const char* step, Server& scanned,
 int64_t Transfer::Copy() {
   return Walk("copying", from_, [&](Keys keys) {
     const Clock::time_point start = Clock::now();
-    const std::vector<Entry> entries = from_.Read(keys);
-    to_.Write(keys, entries);
+    int64_t copied = 0;
+    from_.StartReading(keys);
+    for (const std::string& key : keys) {
+      const Entry entry = from_.NextEntry();
+      if (!entry.copyable()) continue;
+      to_.Write(key, entry);
+      ++copied;
+    }
+    to_.FinishWriting();
     longest_journey_ms_ = std::max(longest_journey_ms_, MillisSince(start));
-    return std::ranges::count_if(entries, Copyable);
+    return copied;
   });
 }
 
 int64_t Transfer::Verify(const char* step, Server& scanned) {
   return Walk(step, scanned, [&](Keys keys) {
     const Clock::time_point start = Clock::now();
-    const std::vector<Entry> copies = to_.Read(keys);
-    const std::vector<Entry> originals = from_.Read(keys);
-    const int64_t slack_ms = kClockSlackMs + longest_journey_ms_ + MillisSince(start);
+    to_.StartReading(keys);
+    from_.StartReading(keys);
     int64_t differences = 0;
-    for (size_t i = 0; i < keys.size(); ++i)
-      differences += !Same(originals[i], copies[i], slack_ms);
+    for (size_t i = 0; i < keys.size(); ++i) {
+      const Entry copy = to_.NextEntry();
+      const Entry original = from_.NextEntry();
+      const int64_t slack_ms = kClockSlackMs + longest_journey_ms_ + MillisSince(start);
+      differences += !Same(original, copy, slack_ms);
+    }
     return differences;
   });
 }

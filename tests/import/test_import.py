@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from deployments import valkey_program
-from servers import MEMORY_ONLY, conda_program, once_server, serving
+from deployments import call, cluster, url, valkey
+from servers import MEMORY_ONLY, conda_program, free_port, once_server, serving
 
 SECRET = "5f2b8c1e-token"
 
@@ -28,8 +28,8 @@ def new(tmp_path):
         yield link
 
 
-def run_import(*words, **env):
-    command = [once_server().with_name("once-import"), *words]
+def run_import(*words, wrapper=(), **env):
+    command = [*wrapper, once_server().with_name("once-import"), *words]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
     assert SECRET not in result.stdout + result.stderr
     return result
@@ -67,6 +67,16 @@ def test_strings_and_hashes_keep_their_bytes_databases_and_ttls(old, new):
     assert 200 < new.call("TTL", "token") <= 310
     assert 500 < new.call("TTL", "lock") <= 610
     assert (new.call("HLEN", "lock"), new.call("HGET", "lock", binary)) == (30_001, b"")
+
+
+@pytest.mark.parametrize("write", ["'set', i", "'hset', i, 'f'"])
+def test_large_values_are_read_a_few_at_a_time(old, new, write):
+    fill = f"local v = ('v'):rep(2^20) for i = 1, 100 do redis.call({write}, v) end"
+    old.call("EVAL", fill, 0)
+    before = int(old.info()["used_memory_peak"])
+    result = run_import(old.address, new.address, wrapper=["prlimit", f"--data={48 << 20}"])
+    assert "copied and verified 100 keys" in result.stdout, result.stderr
+    assert int(old.info()["used_memory_peak"]) - before < 24 << 20
 
 
 def test_keys_that_expire_meanwhile_are_no_failure(old, new):
@@ -111,9 +121,8 @@ def test_fields_that_would_lose_their_ttls_are_refused(old, new):
     assert new.call("DBSIZE") == 0
 
 
-def test_valkeys_fields_with_ttls_are_refused_too(new, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("valkey")
-    with serving(valkey_program(), folder, MEMORY_ONLY) as server, server.connect() as old:
+def test_valkeys_fields_with_ttls_are_refused_too(new):
+    with valkey() as server, server.connect() as old:
         old.call("HSET", "h", "f", "v")
         assert old.call("HEXPIRE", "h", 300, "FIELDS", 1, "f") == [1]
         assert "HPERSIST" in run_import(f"127.0.0.1:{server.port}", new.address).stderr
@@ -184,6 +193,58 @@ def test_passwords_come_from_the_url_or_the_environment(old, new):
     assert "FROM: " in run_import(f"redis://:x{SECRET}@{old.address}", new.address).stderr
     assert run_import(f"redis://:{SECRET}@{old.address}", new.address).returncode == 0
     assert run_import(old.address, new.address, ONCE_FROM_PASSWORD=SECRET).returncode == 0
+
+
+def test_only_the_documented_commands_are_needed(old, new):
+    rights = ["+info", "+select", "+scan", "+type", "+get", "+hgetall", "+pttl"]
+    old.call("ACL", "SETUSER", "reader", "on", ">pass", "~*", *rights)
+    old.call("SET", "k", "v")
+    old.call("HSET", "h", "f", "v")
+    assert "verified 2 keys" in run_import(f"redis://reader:pass@{old.address}", new.address).stdout
+
+
+def test_tls_works_or_names_what_is_missing(new, tmp_path_factory):
+    both, port = tmp_path_factory.mktemp("tls") / "both.pem", free_port()
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=old"
+    request += " -addext subjectAltName=IP:127.0.0.1 -keyout - -out -"
+    both.write_bytes(subprocess.check_output(request.split()))
+    identity = ["--tls-cert-file", both, "--tls-key-file", both]
+    trust = ["--tls-ca-file", both]
+    plain, secure = (f"127.0.0.1:{port}", new.address), (f"rediss://127.0.0.1:{port}", new.address)
+    with valkey("--tls-port", port, "--tls-ca-cert-file", both, *identity) as server:
+        call(server, "SET", "k", "v")
+        assert "start it with rediss://" in run_import(*plain).stderr
+        assert "neither FROM nor TO starts with rediss://" in run_import(*trust, *plain).stderr
+        assert "certificate is not trusted" in run_import(*secure).stderr
+        assert "--tls-cert-file" in run_import(*trust, *secure).stderr
+        assert "verified 1 keys" in run_import(*trust, *identity, *secure).stdout
+
+
+def test_a_cluster_is_imported_primary_by_primary(new):
+    keys = [f"{i:03}" for i in range(30)]
+    with cluster() as old:
+        for key in keys:
+            call(old.first_owner(old.slot_of(key)), "SET", key, 1)
+        assert "each primary in turn" in run_import(url(old.primaries[0]), new.address).stderr
+        assert "is a replica" in run_import("--merge", url(old.replicas[0]), new.address).stderr
+        assert new.call("DBSIZE") == 0
+        for primary in old.primaries:
+            assert run_import("--merge", url(primary), new.address).returncode == 0
+        assert new.call("EXISTS", *keys) == len(keys)
+
+        slot = old.slot_of(keys[0])
+        target = old.primaries[old.primaries.index(old.first_owner(slot)) - 2]
+        with old.moving(slot) as move:
+            move(1)
+            assert "moving keys" in run_import("--merge", url(target), new.address).stderr
+
+
+def test_a_sentinel_is_not_taken_for_an_empty_server(new, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sentinel")
+    (folder / "sentinel.conf").touch()
+    flags = [folder / "sentinel.conf", "--sentinel"]
+    with serving(conda_program("redis-server"), folder, flags) as sentinel:
+        assert "FROM is a Sentinel" in run_import(url(sentinel), new.address).stderr
 
 
 def test_bad_usage_is_explained(old, new):
