@@ -53,6 +53,7 @@ Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const L
       snapshot_bytes_(layout.snapshot_bytes),
       synced_segment_(layout.end_segment),
       appended_(layout.next_group - 1),
+      margin_bytes_(RoundUpToBlock(options.min_segment_bytes / 2)),
       synced_(layout.next_group - 1) {}
 
 // After a kill, what was just read may be only in the page cache. It is about to be answered from.
@@ -111,6 +112,10 @@ absl::StatusOr<Position> Journal::Append(std::string_view record) {
   unsynced_bytes_.store(unsynced_bytes_.load(std::memory_order_relaxed) + record.size(),
                         std::memory_order_relaxed);
   segment_room_bytes_.store(segment_->bytes - end_offset_, std::memory_order_relaxed);
+  if (2 * record.size() > margin_bytes_.load(std::memory_order_relaxed)) [[unlikely]] {
+    margin_bytes_ = RoundUpToBlock(
+        std::min(2 * GroupBuffer::DiskBytes(record.size()), options_.max_segment_bytes / 2));
+  }
   return group.number;
 }
 
@@ -124,8 +129,9 @@ Position Journal::pause_until() const {
 }
 
 bool Journal::running_out() const {
-  return segment_room_bytes_.load(std::memory_order_relaxed) < options_.min_segment_bytes / 2 &&
-         !segments_.has_spare();
+  const std::uint64_t margin = margin_bytes_.load(std::memory_order_relaxed);
+  return segment_room_bytes_.load(std::memory_order_relaxed) < margin &&
+         !segments_.HasSpare(margin);
 }
 
 // Sees that the last group can take the record, unless that needs a segment that is yet to be made.
@@ -192,7 +198,7 @@ void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   // If the preparer has fallen behind, those who wait for this group wait for a segment too. The
   // next Append would otherwise make one under its caller's locks. It also meets any error again.
   if (status.ok() && preparer_ && running_out()) {
-    StopUnlessTransient(segments_.Provide(kBlockBytes)).IgnoreError();
+    StopUnlessTransient(segments_.Provide(margin_bytes_)).IgnoreError();
   }
 
   lock.lock();

@@ -57,8 +57,9 @@ class Journal {
   // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
   // waits for the disk if the space prepared ahead has run out, or far past `congested`.
   absl::StatusOr<Position> Append(std::string_view record);
-  // For a caller that must never wait in Append. While this is 0, half of the smallest segment can
-  // be appended without waiting. If it is not, ask again once this position is synced.
+  // For a caller that must never wait in Append. While this is 0, a margin can be appended without
+  // waiting: half of the smallest segment, or twice the largest record so far, up to half of the
+  // largest segment. If it is not 0, ask again once this position is synced.
   Position pause_until() const;
 
   // Returns once everything up to `position` is on disk. After an error it may or may not be, and
@@ -145,6 +146,7 @@ class Journal {
   std::atomic<Position> appended_;
   std::atomic<std::uint64_t> unsynced_bytes_ = 0;
   std::atomic<std::uint64_t> segment_room_bytes_ = 0;  // After the newest group.
+  std::atomic<std::uint64_t> margin_bytes_;            // See pause_until.
   alignas(64) std::atomic<Position> synced_;
   std::atomic<bool> failed_ = false;
 

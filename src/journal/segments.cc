@@ -44,12 +44,7 @@ absl::Status Segments::Provide(std::uint64_t group_bytes) {
   ++in_a_hurry_;
   const absl::Cleanup calm = [this] { --in_a_hurry_; };
   const std::lock_guard making(making_);
-  {
-    const std::lock_guard lock(mutex_);
-    for (const auto& spare : spares_) {
-      if (Fits(*spare, group_bytes)) return absl::OkStatus();
-    }
-  }
+  if (HasSpare(group_bytes)) return absl::OkStatus();
   return Make(std::max(options_.min_segment_bytes, kBlockBytes + group_bytes));
 }
 
@@ -146,9 +141,9 @@ absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> b
   return truncated.ok() ? (*file)->Sync() : truncated;
 }
 
-bool Segments::has_spare() const {
+bool Segments::HasSpare(std::uint64_t group_bytes) const {
   const std::lock_guard lock(mutex_);
-  return !spares_.empty();
+  return std::ranges::any_of(spares_, [&](const auto& spare) { return Fits(*spare, group_bytes); });
 }
 
 std::uint64_t Segments::BytesBefore(std::uint64_t number) const {

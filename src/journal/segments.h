@@ -45,7 +45,7 @@ class Segments {
   // object.
   absl::Status Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from);
 
-  bool has_spare() const;
+  bool HasSpare(std::uint64_t group_bytes) const;
   std::uint64_t BytesBefore(std::uint64_t number) const;
 
  private:

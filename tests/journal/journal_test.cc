@@ -9,6 +9,7 @@
 #include <latch>
 #include <string>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "fixtures.h"
@@ -320,12 +321,16 @@ TEST_F(JournalTest, ACallerThatPausesWhenAskedNeverMeetsTheDiskInAppend) {
     return std::jthread();
   };
   bool appending = false;
-  // With the first limit the backlog is what grows too long, and with the second the files run out.
-  for (const std::uint64_t max_unsynced_bytes : {200, 1'000'000}) {
+  options_.max_segment_bytes = 8 * options_.min_segment_bytes;
+  // The backlog grows too long; the files run out; each record is larger than the smallest file.
+  const std::pair<std::uint64_t, std::size_t> cases[] = {
+      {200, 1'000}, {1'000'000, 1'000}, {1'000'000, options_.min_segment_bytes}};
+  for (const auto& [max_unsynced_bytes, record_bytes] : cases) {
+    const std::string record(record_bytes, 'a');
     options_.max_unsynced_bytes = max_unsynced_bytes;
     SimulatedDisk disk;
     const std::unique_ptr<Journal> journal = Open(disk).value();
-    Commit(*journal, "a");
+    Commit(*journal, record);
     disk.set_hook([&](Operation, const std::string& file) {
       EXPECT_FALSE(appending) << file;
       return absl::OkStatus();
@@ -335,7 +340,7 @@ TEST_F(JournalTest, ACallerThatPausesWhenAskedNeverMeetsTheDiskInAppend) {
         ASSERT_TRUE(journal->Wait(position).ok());
       }
       appending = true;
-      ASSERT_TRUE(journal->Append(std::string(1'000, 'a')).ok());
+      ASSERT_TRUE(journal->Append(record).ok());
       appending = false;
     }
 
