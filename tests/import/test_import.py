@@ -73,10 +73,9 @@ def test_strings_and_hashes_keep_their_bytes_databases_and_ttls(old, new):
 def test_large_values_are_read_a_few_at_a_time(old, new, write):
     fill = f"local v = ('v'):rep(2^20) for i = 1, 100 do redis.call({write}, v) end"
     old.call("EVAL", fill, 0)
-    before = int(old.info()["used_memory_peak"])
+    assert old.call("CONFIG", "SET", "client-output-buffer-limit", "normal 16mb 0 0") == "OK"
     result = run_import(old.address, new.address, wrapper=["prlimit", f"--data={48 << 20}"])
     assert "copied and verified 100 keys" in result.stdout, result.stderr
-    assert int(old.info()["used_memory_peak"]) - before < 24 << 20
 
 
 def test_keys_that_expire_meanwhile_are_no_failure(old, new):
