@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "import/report.h"
+#include "store/spaces.h"
 
 namespace once::importer {
 namespace {
@@ -19,6 +20,13 @@ std::string Text(const remote::ReplyView& reply) { return std::string(reply.text
 // A key in its last millisecond has a TTL of zero, which no command takes.
 std::string TtlArgument(const Entry& entry) {
   return std::to_string(std::max<int64_t>(entry.ttl_ms, 1));
+}
+
+// The server would close the connection before its reason could be read.
+void CheckSize(const std::string& value) {
+  if (value.size() <= internal::kMaxValueBytes) return;
+  Fail(absl::StrCat("FROM has a value of ", value.size(), " bytes, and once-server's limit is ",
+                    internal::kMaxValueBytes >> 20, " MiB. To find it, try redis-cli --memkeys"));
 }
 
 }  // namespace
@@ -154,6 +162,7 @@ Entry Server::NextEntry() {
 }
 
 void Server::Write(const std::string& key, const Entry& entry) {
+  CheckSize(entry.value);
   if (entry.type == Entry::Type::kHash) {
     WriteHash(key, entry);
   } else if (entry.ttl_ms == Entry::kNoTtl) {
@@ -170,6 +179,7 @@ void Server::WriteHash(const std::string& key, const Entry& entry) {
     size_t count = 0;
     for (; field != entry.fields.end() && words.size() < kHashBytesPerCommand;
          ++field, count += 2) {
+      CheckSize(field->second);
       remote::AppendWord(words, field->first);
       remote::AppendWord(words, field->second);
     }

@@ -78,6 +78,11 @@ def test_large_values_are_read_a_few_at_a_time(old, new, write):
     assert "copied and verified 100 keys" in result.stdout, result.stderr
 
 
+def test_a_value_past_the_limit_is_named_as_the_cause(old, new):
+    old.call("SETRANGE", SECRET, 64 << 20, "x")
+    assert "limit is 64 MiB" in run_import(old.address, new.address).stderr
+
+
 def test_keys_that_expire_meanwhile_are_no_failure(old, new):
     old.call("EVAL", "for i = 1, 20000 do redis.call('set', i, 1, 'px', 1 + i % 1500) end", 0)
     result = run_import(old.address, new.address)
