@@ -69,8 +69,8 @@ struct Policy {
 
 // A request as it arrived.
 struct Incoming {
-  std::string_view
-      caller;  // The authenticated user or tenant. Never what the client merely claims.
+  // The authenticated user or tenant. Never what the client merely claims.
+  std::string_view caller;
   std::string_view method;
   std::string_view target;                 // The path and the query.
   std::span<const std::string_view> keys;  // The value of each `Policy::header` line.

@@ -2,7 +2,8 @@ find_package(absl REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig)
 
-add_library(once_http STATIC idempotency.cc key_header.cc stored_response.cc)
+add_library(once_http STATIC
+  fingerprint.cc idempotency.cc key_header.cc problem.cc stored_response.cc)
 add_library(once::http ALIAS once_http)
 once_target(once_http)
 set_target_properties(once_http PROPERTIES EXPORT_NAME http POSITION_INDEPENDENT_CODE ON)
@@ -17,5 +18,7 @@ if(httplib_FOUND)
   add_library(once::httplib ALIAS once_httplib)
   once_target(once_httplib)
   set_target_properties(once_httplib PROPERTIES EXPORT_NAME httplib POSITION_INDEPENDENT_CODE ON)
-  target_link_libraries(once_httplib PUBLIC once::http PkgConfig::httplib)
+  target_link_libraries(once_httplib
+    PUBLIC once::http PkgConfig::httplib
+    PRIVATE absl::inlined_vector absl::strings)
 endif()

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "http/header_text.h"
+
 namespace once::http {
 namespace {
 
@@ -28,18 +30,13 @@ std::optional<std::string> Unescape(std::string_view text) {
 
 }  // namespace
 
-std::string_view Trim(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 std::optional<std::string> ParseKeyHeader(std::string_view value) {
   value = Trim(value);
   std::optional<std::string> key;
   if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
     key = Unescape(value.substr(1, value.size() - 2));
-  } else if (std::ranges::all_of(value, MayBeBare)) {
-    key = value;
+  } else if (std::ranges::all_of(value, [](char c) { return MayBeBare(c); })) {
+    key.emplace(value);
   }
   if (key && (key->empty() || key->size() > kMaxKeySize)) key.reset();
   return key;

@@ -13,9 +13,6 @@ namespace once::http {
 // it is malformed, empty or over 255 characters.
 std::optional<std::string> ParseKeyHeader(std::string_view value);
 
-// Without the spaces and tabs that HTTP allows around a header's value.
-std::string_view Trim(std::string_view text);
-
 }  // namespace once::http
 
 #endif  // ONCE_HTTP_KEY_HEADER_H_

@@ -1,8 +1,10 @@
 #include <httplib.h>
 
 #include <utility>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "http/header_text.h"
+#include "http/stored_response.h"
 #include "once/httplib.h"
 
 namespace once::http {
@@ -16,25 +18,34 @@ void Send(Response from, httplib::Response& to) {
   to.body = std::move(from.body);
 }
 
+// Nearly every request has one key and one piece of body.
+using Pieces = absl::InlinedVector<std::string_view, 1>;
+
+// A walk is quicker than the map's own search, which calls `tolower` for every letter.
+Pieces ValuesOf(const httplib::Request& request, std::string_view header) {
+  Pieces values;
+  for (const auto& [name, value] : request.headers) {
+    if (SameName(name, header)) values.emplace_back(value);
+  }
+  return values;
+}
+
 // cpp-httplib leaves a multipart body in `files` alone. That suits a fingerprint, since a retry
 // may choose another boundary.
-std::vector<std::string_view> BodyOf(const httplib::Request& request) {
-  std::vector<std::string_view> pieces = {request.body};
+Pieces BodyOf(const httplib::Request& request) {
+  Pieces pieces = {request.body};
   for (const auto& [name, file] : request.files) {
     pieces.insert(pieces.end(), {name, file.filename, file.content_type, file.content});
   }
   return pieces;
 }
 
-std::string Encode(const Idempotency& idempotency, httplib::Response& response) {
+Outcome Complete(RequestGuard& guard, const httplib::Response& response, const Policy& policy) {
   constexpr int kUnset = -1;
-  Response borrowed{.status = response.status == kUnset ? 200 : response.status,
-                    .headers = {response.headers.begin(), response.headers.end()},
-                    .body = std::move(response.body),
-                    .streamed = response.content_provider_ != nullptr};
-  std::string stored = idempotency.Encode(borrowed);
-  response.body = std::move(borrowed.body);
-  return stored;
+  internal::Scratch scratch;
+  return guard.Complete(EncodeResponse(response.status == kUnset ? 200 : response.status,
+                                       response.headers, response.body,
+                                       response.content_provider_ != nullptr, policy, scratch));
 }
 
 }  // namespace
@@ -65,20 +76,17 @@ Middleware::Handler Middleware::Issuer() const {
 void Middleware::Serve(const AttemptHandler& handler, const httplib::Request& request,
                        httplib::Response& response) const {
   const std::string caller = identify_(request);
-  std::vector<std::string_view> keys;
-  const auto [first, last] = request.headers.equal_range(idempotency_->policy().header);
-  for (auto header = first; header != last; ++header) keys.emplace_back(header->second);
-
-  Gate gate = idempotency_->Begin({caller, request.method, request.target, keys, BodyOf(request)});
+  const Policy& policy = idempotency_->policy();
+  Gate gate = idempotency_->Begin(
+      {caller, request.method, request.target, ValuesOf(request, policy.header), BodyOf(request)});
   if (!gate.guard) return Send(std::move(gate.response), response);
 
   Attempt attempt{.caller = caller, .key = gate.key, .fence = gate.guard->fence()};
   handler(request, response, attempt);
   // The handler's response is the truth even if the store has not taken it, and the request cannot
   // run again unless it was released. So there is nothing to do about a failure here.
-  static_cast<void>(attempt.nothing_happened
-                        ? gate.guard->Release()
-                        : gate.guard->Complete(Encode(*idempotency_, response)));
+  static_cast<void>(attempt.nothing_happened ? gate.guard->Release()
+                                             : Complete(*gate.guard, response, policy));
 }
 
 }  // namespace once::http

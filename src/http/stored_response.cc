@@ -3,27 +3,12 @@
 #include <algorithm>
 #include <charconv>
 
-#include "absl/strings/match.h"
-#include "http/key_header.h"
+#include "http/header_text.h"
 
 namespace once::http {
 namespace {
 
 using std::string_view;
-
-constexpr string_view kBodyOmitted = "Idempotent-Body-Omitted";
-
-bool SameName(string_view left, string_view right) {
-  return absl::EqualsIgnoreCase({left.data(), left.size()}, {right.data(), right.size()});
-}
-
-// A control character in a value could start another header.
-bool IsReplayed(string_view name, string_view value, const Policy& policy) {
-  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
-  const auto is_name = [name](string_view listed) { return SameName(listed, name); };
-  return std::ranges::any_of(policy.replayed_headers, is_name) &&
-         std::ranges::none_of(value, is_control);
-}
 
 string_view TakeLine(string_view& text) {
   string_view line = text.substr(0, text.find('\n'));
@@ -34,22 +19,15 @@ string_view TakeLine(string_view& text) {
 
 }  // namespace
 
-std::string EncodeResponse(const Response& response, const Policy& policy) {
-  constexpr std::size_t kUsualHeadSize = 128;
-  const bool omitted = response.streamed || response.body.size() > policy.max_body_bytes;
-  const string_view body = omitted ? string_view() : response.body;
-  std::string stored;
-  stored.reserve(kUsualHeadSize + body.size());
-  stored.append(std::to_string(response.status)).append("\r\n");
-  for (const auto& [name, value] : response.headers) {
-    // A client would try to parse the missing body as these say.
-    if (omitted && absl::StartsWithIgnoreCase(name, "Content-")) continue;
-    if (!IsReplayed(name, value, policy)) continue;
-    stored.append(name).append(": ").append(value).append("\r\n");
-  }
-  if (omitted) stored.append(kBodyOmitted).append(": true\r\n");
-  stored.append("\r\n").append(body);
-  return stored;
+bool IsReplayed(string_view name, string_view value, const Policy& policy, bool omits_body) {
+  // A client would try to parse the missing body as these say.
+  constexpr string_view kAboutTheBody = "Content-";
+  if (omits_body && SameName(name.substr(0, kAboutTheBody.size()), kAboutTheBody)) return false;
+  // A control character in a value could start another header.
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
+  const auto is_name = [name](string_view listed) { return SameName(listed, name); };
+  return std::ranges::any_of(policy.replayed_headers, is_name) &&
+         std::ranges::none_of(value, is_control);
 }
 
 std::optional<Response> DecodeResponse(string_view stored, const Policy& policy) {
