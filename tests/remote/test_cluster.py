@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from deployments import call, cluster, driver, until, url
+from deployments import call, cluster, driver, url
+from probes import wait_until
 
 # One racer for each way to use a token up, and a second of the plainest.
 VERBS = ("consume", "consume", "consume-many", "spend")
@@ -99,7 +100,7 @@ def test_no_token_has_two_winners_when_a_primary_is_killed(nodes, cut_off):
                 assert "0 of 1 replicas acknowledged" in newcomer.one("consume", doomed)
         before = writes_to(victim)
         start()
-        until(lambda: writes_to(victim) > before)
+        wait_until(lambda: writes_to(victim) > before)
         time.sleep(0.2 if cut_off else 0)
         victim.process.kill()
 
@@ -140,6 +141,6 @@ def test_a_half_moved_slot_a_stalled_replica_and_an_evicting_one(nodes):
         assert "0 of 1 replicas acknowledged" in outcome
 
     call(nodes.replicas[2], "CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
-    until(lambda: all(len(row) == 4 for row in call(nodes.primaries[0], "CLUSTER", "SLOTS")))
+    wait_until(lambda: all(len(row) == 4 for row in call(nodes.primaries[0], "CLUSTER", "SLOTS")))
     with driver(url(nodes.primaries[0])) as store:
         assert f"{nodes.replicas[2].port}: the server may evict keys" in store.greeting

@@ -1,11 +1,12 @@
 """Logging in to one server, judging it, and living through its troubles."""
 
 import signal
-import subprocess
 
 import pytest
 
-from deployments import await_replica, call, driver, until, url, valkey
+from certificate import make_certificate
+from deployments import await_replica, call, driver, url, valkey
+from probes import wait_until
 from servers import free_port
 
 
@@ -51,12 +52,9 @@ def test_errors_leave_out_what_the_server_quotes():
 
 
 def test_tls_checks_the_server_and_presents_a_certificate(tmp_path):
-    cert, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*request.split(), *names, "-keyout", key, "-out", cert], check=True)
-    files = ["--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert]
-    with valkey("--tls-port", port, *files) as server:
+    tls, port = make_certificate(tmp_path), free_port()
+    cert, key = tls.cert, tls.key
+    with valkey(*tls.server_flags(port)) as server:
         with driver(f"rediss://127.0.0.1:{port}", cert, cert, key) as store:
             tokens = store.many("issue", ["ann"] * 1000)
             assert call(server, "CLIENT", "KILL", "TYPE", "normal") >= 1
@@ -78,7 +76,7 @@ def test_an_evicting_server_is_refused(policy):
 def test_a_server_that_turns_to_evicting_is_refused_until_it_turns_back():
     with valkey() as server, driver(url(server)) as store:
         call(server, "CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
-        until(lambda: store.one("issue").startswith("FAILED_PRECONDITION"))
+        wait_until(lambda: store.one("issue").startswith("FAILED_PRECONDITION"))
         assert store.one("claim", "k").startswith("FAILED_PRECONDITION")
         call(server, "CONFIG", "SET", "maxmemory-policy", "noeviction")
         assert store.one("claim", "k") == "won"
@@ -148,4 +146,4 @@ def test_a_replica_added_later_is_waited_for():
         driver(url(primary)) as store,
         valkey("--replicaof", "127.0.0.1", primary.port),
     ):
-        until(lambda: store.one("issue") and commands_run(primary, "wait"))
+        wait_until(lambda: store.one("issue") and commands_run(primary, "wait"))

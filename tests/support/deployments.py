@@ -5,21 +5,13 @@ import functools
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from servers import (
-    MEMORY_ONLY,
-    PATIENCE_SECONDS,
-    Server,
-    conda_program,
-    free_port,
-    once_server,
-    serving,
-)
+from probes import wait_until
+from servers import MEMORY_ONLY, Server, conda_program, free_port, once_server, serving
 from wire import Error
 
 SLOTS = 16384
@@ -38,13 +30,6 @@ def call(server: Server, *words: object) -> Any:  # noqa: ANN401
         reply = client.call(*words)
     assert not isinstance(reply, Error), reply
     return reply
-
-
-def until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.005)
 
 
 @functools.cache
@@ -66,7 +51,7 @@ def valkey(*flags: object, port: int | None = None) -> Iterator[Server]:
 def await_replica(primary: Server) -> None:
     with primary.connect() as client:
         client.call("PUBLISH", "nudge", "")  # A cluster lists no replica that has had no data.
-        until(lambda: client.call("WAIT", 1, 100) == 1)
+        wait_until(lambda: client.call("WAIT", 1, 100) == 1)
 
 
 @dataclass
@@ -86,12 +71,12 @@ class Cluster:
             for other in nodes[:i]:
                 call(other, "CLUSTER", "MEET", "127.0.0.1", node.port, bus_port)
         ids = [call(node, "CLUSTER", "MYID") for node in nodes]
-        until(lambda: all(i in call(n, "CLUSTER", "NODES") for n in nodes for i in ids))
+        wait_until(lambda: all(i in call(n, "CLUSTER", "NODES") for n in nodes for i in ids))
         for primary, replica in zip(self.primaries, self.replicas, strict=True):
             call(replica, "CLUSTER", "REPLICATE", call(primary, "CLUSTER", "MYID"))
         for primary in self.primaries:
             await_replica(primary)
-        until(lambda: all(self._formed(node) for node in nodes))
+        wait_until(lambda: all(self._formed(node) for node in nodes))
 
     @staticmethod
     def _formed(node: Server) -> bool:
