@@ -42,6 +42,10 @@ struct RemoteOptions {
   std::filesystem::path tls_ca_file{};
   std::filesystem::path tls_cert_file{};
   std::filesystem::path tls_key_file{};
+
+  // Whether a lone caller polls for up to 50 µs before it sleeps, which trades CPU for latency
+  // when the server is on the same machine. Polling all but stops where replies come later.
+  bool spin_for_replies = true;
 };
 
 // Connects to once-server, to Valkey or Redis 7 or later, or to any node of a cluster of those.

@@ -9,11 +9,6 @@
 #include "absl/strings/str_cat.h"
 
 namespace once::remote {
-namespace {
-
-constexpr std::size_t kUsualWordsBytes = 128;
-
-}  // namespace
 
 Script::Script(std::string text) : source(std::move(text)) {
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};

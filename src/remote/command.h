@@ -50,6 +50,7 @@ class Command {
 
   // The rest is the router's and the exchange's.
   Node* node = nullptr;
+  Clock::time_point sent{};  // The last time that it was.
   bool asking = false;       // Sent on to `node` by ASK.
   bool with_source = false;  // The server does not have the script.
   bool in_doubt = false;     // It failed, and yet may have changed something.

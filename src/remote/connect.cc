@@ -31,7 +31,7 @@ struct Client {
   Router router;
   const Layout layout;
   const RemoteTokens tokens{router, layout};
-  const RemoteEntries entries{router, layout};
+  RemoteEntries entries{router, layout};
   Workers workers;  // Last, since its tasks use the rest.
 };
 
@@ -73,6 +73,11 @@ class RemoteBackend final : public internal::Backend {
   Outcome Claim(std::string_view key, std::string_view value, Millis ttl, Position&) override {
     Outcome outcome = client_.entries.Claim(key, value, ttl);
     return outcome.error() ? Outcome(Noted(outcome.status())) : outcome;
+  }
+
+  Outcome EraseIfEqual(internal::Space space, std::string_view key, std::string_view expected,
+                       Position&) override {
+    return client_.entries.EraseIfEqual(space, key, expected);
   }
 
   absl::Status Update(internal::Space space, std::string_view key, internal::Rule rule,

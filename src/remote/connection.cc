@@ -52,6 +52,8 @@ absl::StatusOr<Settings> Settings::From(std::string_view url, const RemoteOption
 
 void AppendWord(std::string& out, std::string_view word) {
   AppendHeader(out, '$', word.size());
+  // Or the few bytes that follow a large word would have it copied again.
+  if (word.size() > out.capacity()) out.reserve(out.size() + word.size() + kUsualWordsBytes);
   out.append(word).append("\r\n");
 }
 
@@ -104,14 +106,19 @@ absl::Status Connection::Flush() {
 
 absl::StatusOr<Reply> Connection::Receive() {
   std::array<char, 16 << 10> buffer;
-  while (true) {
+  for (std::size_t received = 0;;) {
     void* reply = nullptr;
     if (redisReaderGetReply(reader_.get(), &reply) != REDIS_OK) {
       return absl::UnavailableError(absl::StrCat("the reply is not RESP: ", reader_->errstr));
     }
-    if (reply != nullptr) return Reply(static_cast<redisReply*>(reply));
+    if (reply != nullptr) {
+      // hiredis keeps a buffer of up to this size, so a run of large replies grows only one.
+      reader_->maxbuf = 2 * (buffer.size() + received);
+      return Reply(static_cast<redisReply*>(reply));
+    }
     const absl::StatusOr<std::size_t> size = stream_.Read(buffer);
     if (!size.ok()) return size.status();
+    received += *size;
     redisReaderFeed(reader_.get(), buffer.data(), *size);  // A failure shows in the next turn.
   }
 }

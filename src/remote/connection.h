@@ -31,6 +31,9 @@ struct Settings {
   TlsContext tls;  // Null without TLS.
 };
 
+// Enough for most commands, apart from a large value.
+inline constexpr std::size_t kUsualWordsBytes = 512;
+
 // Appends one word of a command in the protocol's form.
 void AppendWord(std::string& out, std::string_view word);
 
@@ -54,6 +57,8 @@ class Connection {
 
   // Whether an idle connection is still open. A write sent on a closed one would be in doubt.
   [[nodiscard]] bool Usable() const { return stream_.Quiet(); }
+
+  void set_may_spin(bool may) { stream_.set_may_spin(may); }
 
  private:
   struct FreeReader {

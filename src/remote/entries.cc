@@ -1,13 +1,16 @@
 #include "remote/entries.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "remote/snapshot.h"
+#include "remote/scripts.h"
 #include "remote/text.h"
 #include "store/checks.h"
+#include "store/request_entry.h"
 
 namespace once::remote {
 namespace {
@@ -19,6 +22,18 @@ using internal::Current;
 constexpr int kMaxDoubts = 3;
 constexpr std::int64_t kKeysPerScan = 1000;
 constexpr std::size_t kReadsAtOnce = 32;  // Few, since each may bring a large response.
+
+// How the entry of a request starts once it has its response.
+constexpr auto kDone = std::bit_cast<std::array<char, 2>>(internal::RequestEntry::Stage::kDone);
+
+// Whether what a rule made of a snapshot counts, or the rule must see a read.
+bool Suffices(Snapshot::Source source, const Change& change) {
+  constexpr std::size_t kLargeBytes = 16 << 10;
+  const bool keeps = change.kind == Change::Kind::kKeep;
+  // Only a swap puts a guess to the test, and a wrong one would have a large value sent twice.
+  if (source == Snapshot::Source::kGuess) return !keeps && change.value.size() < kLargeBytes;
+  return source == Snapshot::Source::kRead || (keeps && !change.repeatable);
+}
 
 // Changes nothing, but is a write, so the replicas must catch up with the entry.
 Change Rewrite(const Current& current) {
@@ -42,44 +57,99 @@ Outcome RemoteEntries::Claim(std::string_view key, std::string_view value,
   return reply->text() == "OK" ? Outcome::Won() : Outcome(reply->Unexpected());
 }
 
-absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
-    internal::Space space, std::string_view name, const internal::IssuedToken* issued,
-    internal::Rule rule) const {
+Outcome RemoteEntries::EraseIfEqual(internal::Space space, std::string_view name,
+                                    std::string_view expected) {
+  const RemoteKey entry = layout_.EntryKey(space, name);
+  recent_.Forget(entry.text);
+  Command erase(Access::kWrite, entry.slot, ConsumeScript(), 1);
+  // One byte past the limit is enough to match no value.
+  erase.Add(entry.text).Add(expected.substr(0, internal::kMaxValueBytes + 1));
+  const absl::StatusOr<Reply> reply = router_.Run(std::move(erase));
+  if (!reply.ok()) return Outcome(reply.status());
+  return reply->integer() ? Outcome::WonIf(reply->integer() == 1) : Outcome(reply->Unexpected());
+}
+
+Target RemoteEntries::TargetOf(internal::Space space, std::string_view name,
+                               const internal::IssuedToken* issued) const {
   const RemoteKey entry = layout_.EntryKey(space, name);
   Target target = {.slot = entry.slot, .keys = {entry.text}};
   // Plain keys take no fencing numbers, and a command with one key never waits for a moving slot.
   if (space != internal::Database(0)) target.keys.push_back(layout_.FenceKey(entry));
+  if (space == internal::kRequestSpace) target.final_head = {kDone.data(), kDone.size()};
   if (issued != nullptr) {
     target.keys.push_back(layout_.TokenKey(issued->token).text);
     target.owner = issued->owner;
   }
+  return target;
+}
 
-  absl::StatusOr<Reply> seen = router_.Run(MakeRead(target));
-  Clock::time_point deadline = Clock::now() + router_.options().timeout;
+std::optional<Snapshot> RemoteEntries::Guess(const Target& target, std::string& value) {
+  const std::optional<std::uint64_t> now_us =
+      router_.topology().OwnerOf(target.slot).clock().Guess();
+  if (!now_us || !target.owner.empty()) return std::nullopt;  // A token's deadline must be read.
+  const auto now = static_cast<internal::Millis>(*now_us / 1000);
+  Current current = recent_.Recall(target.keys.front(), now, value);
+  // A swap that loses to a final value is the cheapest way to get it.
+  if (!target.final_head.empty() && value.starts_with(target.final_head)) current = {};
+  current.now = now;
+  current.fence = *now_us;
+  return Snapshot{.current = current, .source = Snapshot::Source::kGuess};
+}
+
+absl::StatusOr<Snapshot> RemoteEntries::Learn(const Target& target, const Command& answered) {
+  absl::StatusOr<Snapshot> seen = ParseRead(target, answered.reply);
+  if (!seen.ok()) return seen;
+  if (seen->now_us != 0) answered.node->clock().Note(seen->now_us, answered.sent);
+  recent_.Note(target.keys.front(), seen->current, Change::Keep());
+  return seen;
+}
+
+absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
+    internal::Space space, std::string_view name, const internal::IssuedToken* issued,
+    internal::Rule rule) {
+  const Target target = TargetOf(space, name, issued);
+  std::string guessed_value;
+  std::optional<Command> answered;            // `seen` views its reply, or else `guessed_value`.
+  std::optional<Clock::time_point> deadline;  // For winning a race, from the first loss.
+  const auto read = [&] {
+    deadline.reset();
+    router_.Run({&answered.emplace(MakeRead(target)), 1});
+    return Learn(target, *answered);
+  };
+
+  const std::optional<Snapshot> guess = Guess(target, guessed_value);
+  absl::StatusOr<Snapshot> seen = guess ? *guess : read();
   absl::Status doubt;  // Why a write of this update may have happened unseen.
-  for (int doubts = 0;;) {
-    const absl::StatusOr<Current> current = ParseRead(target, seen);
-    if (!current.ok()) return doubt.ok() ? current.status() : doubt;
-    Change change = rule(*current);
+  for (int doubts = 0; seen.ok();) {
+    const Current& current = seen->current;
+    Change change = rule(current);
     const std::optional<internal::Event> event = change.event;
+    if (!Suffices(seen->source, change)) {
+      seen = read();
+      continue;
+    }
     if (change.kind == Change::Kind::kKeep) {
-      if (!current->exists || (doubt.ok() && !change.repeatable)) return event;
-      change = Rewrite(*current);  // The rule may have found its own write, not yet replicated.
+      if (!current.exists || (doubt.ok() && !change.repeatable)) return event;
+      change = Rewrite(current);  // The rule may have found its own write, not yet replicated.
     }
 
-    Command swap = MakeSwap(target, *current, change);
+    Command swap = MakeSwap(target, *seen, change);
     router_.Run({&swap, 1});
-    if (swap.reply.ok() && swap.reply->integer() == 1) return event;
+    if (swap.reply.ok() && swap.reply->integer() == 1) {
+      recent_.Note(target.keys.front(), current, change);
+      return event;
+    }
+    if (!deadline) deadline = Clock::now() + router_.options().timeout;
     if (swap.in_doubt && change.repeatable && ++doubts < kMaxDoubts) {
       doubt = swap.reply.status();
-      seen = router_.Run(MakeRead(target));
-      deadline = Clock::now() + router_.options().timeout;
-    } else if (!swap.reply.ok() || Clock::now() < deadline) {
-      seen = std::move(swap.reply);
+      seen = read();
+    } else if (!swap.reply.ok() || Clock::now() < *deadline) {
+      seen = Learn(target, answered.emplace(std::move(swap)));
     } else {
       seen = absl::UnavailableError("other callers kept changing the entry until the timeout");
     }
   }
+  return doubt.ok() ? seen.status() : doubt;
 }
 
 // A cursor is "<slot>-<that slot's primary's own cursor>".
@@ -118,9 +188,9 @@ absl::Status RemoteEntries::VisitRequests(ReplyView keys, internal::RequestVisit
     }
     router_.Run(reads);
     for (std::size_t i = 0; i < reads.size(); ++i) {
-      const absl::StatusOr<Current> current = ParseRead({}, reads[i].reply);
-      if (!current.ok()) return current.status();
-      if (current->exists) visit(name_at(first + i), *current);
+      const absl::StatusOr<Snapshot> seen = ParseRead({}, reads[i].reply);
+      if (!seen.ok()) return seen.status();
+      if (seen->current.exists) visit(name_at(first + i), seen->current);
     }
   }
   return absl::OkStatus();

@@ -1,4 +1,7 @@
 // Runs the store's rules on a server's entries: read, decide here, then compare and swap.
+//
+// The read is skipped when the entry and the time can be guessed. The swap checks a guess as it
+// does a read, and answers a wrong one with the truth, so a wrong guess costs what the read would.
 
 #ifndef ONCE_REMOTE_ENTRIES_H_
 #define ONCE_REMOTE_ENTRIES_H_
@@ -10,7 +13,9 @@
 #include "absl/status/statusor.h"
 #include "once/outcome.h"
 #include "remote/layout.h"
+#include "remote/recent_entries.h"
 #include "remote/router.h"
+#include "remote/snapshot.h"
 #include "store/backend.h"
 
 namespace once::remote {
@@ -21,21 +26,29 @@ class RemoteEntries {
   RemoteEntries(Router& router, const Layout& layout) : router_(router), layout_(layout) {}
 
   Outcome Claim(std::string_view key, std::string_view value, internal::Millis ttl) const;
+  Outcome EraseIfEqual(internal::Space space, std::string_view name, std::string_view expected);
 
   // `issued` may be null. Returns the event of the rule's last run.
   absl::StatusOr<std::optional<internal::Event>> Update(internal::Space space,
                                                         std::string_view name,
                                                         const internal::IssuedToken* issued,
-                                                        internal::Rule rule) const;
+                                                        internal::Rule rule);
 
   absl::StatusOr<std::string> ScanRequests(std::string_view cursor,
                                            internal::RequestVisitor visit) const;
 
  private:
+  [[nodiscard]] Target TargetOf(internal::Space space, std::string_view name,
+                                const internal::IssuedToken* issued) const;
+  // The result views `value`.
+  std::optional<Snapshot> Guess(const Target& target, std::string& value);
+  // Parses the reply to a read or to a swap that lost, and keeps what the next guess needs.
+  absl::StatusOr<Snapshot> Learn(const Target& target, const Command& answered);
   absl::Status VisitRequests(ReplyView keys, internal::RequestVisitor visit) const;
 
   Router& router_;
   const Layout& layout_;
+  RecentEntries recent_;
 };
 
 }  // namespace once::remote

@@ -19,7 +19,9 @@ Exchange::Exchange(Node& node, std::span<Command* const> commands)
 absl::Status Exchange::Send() {
   inspects_ = node_.due();
   if (inspects_) connection_->Queue({"INFO"});
-  for (const Command* command : commands_) {
+  const Clock::time_point now = Clock::now();
+  for (Command* command : commands_) {
+    command->sent = now;
     if (command->asking) connection_->Queue({"ASKING"});
     command->QueueOn(*connection_);
   }

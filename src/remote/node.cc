@@ -12,13 +12,14 @@ constexpr std::chrono::seconds kInspectionInterval(1);
 
 absl::StatusOr<Node::Loan> Node::Borrow() {
   std::unique_ptr<Connection> connection;
+  bool alone = false;
   {
     std::unique_lock lock(mutex_);
     const auto has_room = [&] { return on_loan_ < settings_.options.max_connections; };
     if (!has_room() && !returned_.wait_for(lock, settings_.options.timeout, has_room)) {
       return absl::UnavailableError("all of max_connections stayed busy");
     }
-    ++on_loan_;
+    alone = ++on_loan_ == 1;
     if (!idle_.empty()) {
       connection = std::move(idle_.back());
       idle_.pop_back();
@@ -35,6 +36,8 @@ absl::StatusOr<Node::Loan> Node::Borrow() {
     }
     connection = *std::move(opened);
   }
+  // Among several callers, the CPU is better spent on another's call.
+  connection->set_may_spin(alone && settings_.options.spin_for_replies);
   return Loan(connection.release(), GiveUp{this});
 }
 

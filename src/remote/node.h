@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "remote/connection.h"
+#include "remote/server_clock.h"
 
 namespace once::remote {
 
@@ -49,6 +50,7 @@ class Node {
   [[nodiscard]] bool replica_counts_agree() const { return fed_ == listed_; }
   void set_listed_replicas(int count) { listed_ = count; }
 
+  [[nodiscard]] ServerClock& clock() { return clock_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
   [[nodiscard]] bool in_cluster() const { return in_cluster_; }
   [[nodiscard]] const Address& address() const { return address_; }
@@ -63,6 +65,7 @@ class Node {
 
   const Address address_;
   const Settings& settings_;
+  ServerClock clock_;
 
   std::mutex mutex_;
   std::condition_variable returned_;

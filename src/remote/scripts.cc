@@ -5,32 +5,46 @@
 namespace once::remote {
 namespace {
 
-constexpr char kRead[] = R"(local time = redis.call('TIME')
-local seen = {time[1], time[2], redis.call('GET', KEYS[1]), redis.call('PEXPIRETIME', KEYS[1])}
+constexpr char kGet[] = "local value = redis.call('GET', KEYS[1])\n";
+
+constexpr char kTell[] = R"(local time = redis.call('TIME')
+local seen = {time[1], time[2], value, value and redis.call('PEXPIRETIME', KEYS[1]) or -2}
 if KEYS[2] then seen[5] = redis.call('GET', KEYS[2]) end
 if KEYS[3] then
   seen[6], seen[7] = redis.call('GET', KEYS[3]), redis.call('PEXPIRETIME', KEYS[3])
 end
+return seen
 )";
 
 // The counter is compared because an entry may have come and gone since the read, taking a higher
-// number. A full Valkey refuses only a script's first write, and never PERSIST, which here changes
-// nothing. The token goes last, so that a refused write does not cost it.
-constexpr char kSwap[] = R"(local fence, owner = tonumber(ARGV[6]), ARGV[7]
-if (seen[3] or '') ~= ARGV[1] or seen[4] ~= tonumber(ARGV[2])
-    or (fence > 0 and fence <= tonumber(seen[5] or 0)) or (owner ~= '' and seen[6] ~= owner) then
-  return seen
+// number. A guessed time is as good as a read's if the clock showed it in the last few ms. A full
+// Valkey refuses only a script's first write, and never PERSIST, which here changes nothing. The
+// token goes last, so that a refused write does not cost it.
+constexpr char kSwap[] = R"(
+if value and ARGV[10] and string.sub(value, 1, #ARGV[10]) == ARGV[10] then return {value} end
+local fence, owner = tonumber(ARGV[6]), ARGV[7]
+local same = (value or '') == ARGV[1]
+  and (value and redis.call('PEXPIRETIME', KEYS[1]) or -2) == tonumber(ARGV[2])
+  and (fence == 0 or fence > tonumber(redis.call('GET', KEYS[2]) or 0))
+  and (owner == '' or redis.call('GET', KEYS[3]) == owner)
+if same and ARGV[9] then
+  local time = redis.call('TIME')
+  local lag = time[1] * 1000 + time[2] / 1000 - ARGV[9]
+  same = lag >= 0 and lag < 5
 end
-if ARGV[8] == '1' then redis.call('PERSIST', KEYS[2]) end
-if fence > 0 then redis.call('SET', KEYS[2], ARGV[6]) end
-local action, forever = ARGV[3], ARGV[5] == '-1'
-if action == 'erase' then redis.call('DEL', KEYS[1])
-elseif action == 'put' and forever then redis.call('SET', KEYS[1], ARGV[4])
-elseif action == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
-elseif forever then redis.call('PERSIST', KEYS[1])
-else redis.call('PEXPIREAT', KEYS[1], ARGV[5]) end
-if owner ~= '' then redis.call('DEL', KEYS[3]) end
-return 1)";
+if same then
+  if ARGV[8] == '1' then redis.call('PERSIST', KEYS[2]) end
+  if fence > 0 then redis.call('SET', KEYS[2], ARGV[6]) end
+  local action, forever = ARGV[3], ARGV[5] == '-1'
+  if action == 'erase' then redis.call('DEL', KEYS[1])
+  elseif action == 'put' and forever then redis.call('SET', KEYS[1], ARGV[4])
+  elseif action == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
+  elseif forever then redis.call('PERSIST', KEYS[1])
+  else redis.call('PEXPIREAT', KEYS[1], ARGV[5]) end
+  if owner ~= '' then redis.call('DEL', KEYS[3]) end
+  return 1
+end
+)";
 
 // Never freed, since the store's threads may outlive the destruction of statics.
 const Script& Keep(std::string source) { return *new Script(std::move(source)); }
@@ -65,12 +79,12 @@ return table.concat(marks))");
 }
 
 const Script& ReadScript() {
-  static const Script& script = Keep(std::string(kRead) + "return seen");
+  static const Script& script = Keep(std::string(kGet) + kTell);
   return script;
 }
 
 const Script& SwapScript() {
-  static const Script& script = Keep(std::string(kRead) + kSwap);
+  static const Script& script = Keep(std::string(kGet) + kSwap + kTell);
   return script;
 }
 

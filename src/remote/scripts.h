@@ -7,7 +7,8 @@
 
 namespace once::remote {
 
-// Keys: a token. Arguments: the owner. Answers 1 or 0.
+// Deletes a key if it has a value. Keys: a token or an entry. Arguments: its owner or value.
+// Answers 1 or 0.
 const Script& ConsumeScript();
 
 // Keys: tokens. Arguments: an owner for each, or one for all. Answers a string with a 1 or a 0 for
@@ -26,7 +27,10 @@ const Script& ReadScript();
 //   6     the fencing number to take, or 0
 //   7     the owner whose token to spend, or nothing
 //   8     1 to write even if the server is full
-// Answers 1, or if anything has changed since the read, what a new read would.
+//   9     only if nothing was read: the time that was guessed, in ms
+//   10    only with 9: how a final value starts
+// Answers 1, or if anything differs from what was read or guessed, what a new read would. A final
+// value comes alone, in an array of one.
 const Script& SwapScript();
 
 }  // namespace once::remote

@@ -36,16 +36,22 @@ Command MakeScript(Access access, const Script& script, const Target& target) {
 
 Command MakeRead(const Target& target) { return MakeScript(Access::kRead, ReadScript(), target); }
 
-absl::StatusOr<Current> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply) {
+absl::StatusOr<Snapshot> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply) {
   if (!reply.ok()) return reply.status();
   const ReplyView seen = *reply;
+  Current current;
+  if (const std::optional<std::string_view> value = seen[0].text(); value && seen.size() == 1) {
+    current.exists = true;
+    current.value = *value;
+    return Snapshot{.current = current, .source = Snapshot::Source::kFinalValue};
+  }
+
   const std::optional<std::int64_t> seconds = NumberIn(seen[0]);
   const std::optional<std::int64_t> micros = NumberIn(seen[1]);
   const std::optional<std::int64_t> deadline = seen[3].integer();
   const std::optional<std::int64_t> counter = seen[4].text() ? NumberIn(seen[4]) : 0;
   if (!seconds || !micros || !deadline || !counter) return seen.Unexpected();
 
-  Current current;
   current.exists = seen[2].text().has_value();
   current.value = seen[2].text().value_or("");
   current.deadline = FromWire(*deadline);
@@ -58,10 +64,11 @@ absl::StatusOr<Current> ParseRead(const Target& target, const absl::StatusOr<Rep
                           current.token_deadline.value_or(kNever)});
   // The counter covers a clock that steps back, and the clock a counter that was lost.
   current.fence = std::max(static_cast<std::uint64_t>(*counter) + 1, now_us);
-  return current;
+  return Snapshot{.current = current, .now_us = now_us};
 }
 
-Command MakeSwap(const Target& target, const Current& current, const Change& change) {
+Command MakeSwap(const Target& target, const Snapshot& snapshot, const Change& change) {
+  const Current& current = snapshot.current;
   const bool puts = change.kind == Change::Kind::kPut;
   Command swap = MakeScript(Access::kWrite, SwapScript(), target);
   swap.Add(current.value).Add(current.exists ? ToWire(current.deadline) : kNoKey);
@@ -70,6 +77,10 @@ Command MakeSwap(const Target& target, const Current& current, const Change& cha
   swap.Add(static_cast<std::int64_t>(change.takes_fence ? current.fence : 0));
   swap.Add(change.spends_token ? target.owner : "");
   swap.Add(change.ignores_memory_limit && target.keys.size() > 1 ? "1" : "0");
+  if (snapshot.source == Snapshot::Source::kGuess) {
+    swap.Add(current.now);
+    if (!target.final_head.empty()) swap.Add(target.final_head);
+  }
   return swap;
 }
 

@@ -3,10 +3,11 @@
 #ifndef ONCE_REMOTE_SNAPSHOT_H_
 #define ONCE_REMOTE_SNAPSHOT_H_
 
+#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "remote/command.h"
 #include "store/rule.h"
@@ -16,19 +17,32 @@ namespace once::remote {
 // The keys of one update, in the order that the scripts take them.
 struct Target {
   Slot slot = 0;
-  std::vector<std::string> keys;
+  absl::InlinedVector<std::string, 3> keys;
   std::string_view owner{};  // Whose the token must be, if there is one.
+  // How a value starts that no rule changes, and whose meaning does not depend on the time.
+  std::string_view final_head{};
 };
 
 Command MakeRead(const Target& target);
 
-// What a rule sees in the reply to a read, or to a swap that lost. The result views the reply.
-absl::StatusOr<internal::Current> ParseRead(const Target& target,
-                                            const absl::StatusOr<Reply>& reply);
+// What a rule sees, and where that comes from.
+struct Snapshot {
+  enum class Source : std::uint8_t {
+    kRead,
+    kGuess,       // No server said any of it.
+    kFinalValue,  // The server said nothing but the value.
+  };
 
-// Makes the change if the entry is still `current`, and answers 1.
-Command MakeSwap(const Target& target, const internal::Current& current,
-                 const internal::Change& change);
+  internal::Current current;
+  std::uint64_t now_us = 0;  // By the server's clock. Only from a read.
+  Source source = Source::kRead;
+};
+
+// Reads the reply to a read, or to a swap that lost. The result views the reply.
+absl::StatusOr<Snapshot> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply);
+
+// Makes the change, and answers 1, if the snapshot holds.
+Command MakeSwap(const Target& target, const Snapshot& snapshot, const internal::Change& change);
 
 }  // namespace once::remote
 

@@ -79,8 +79,13 @@ absl::Status Stream::WriteSocket(std::string_view bytes) {
 }
 
 absl::StatusOr<std::size_t> Stream::ReadSocket(std::span<char> buffer) {
+  ssize_t received = 0;
+  const auto receive = [&](int flags) {
+    received = recv(context_->fd, buffer.data(), buffer.size(), flags);
+    return received >= 0 || errno != EAGAIN;
+  };
   for (const Clock::time_point began = Clock::now();;) {
-    const ssize_t received = recv(context_->fd, buffer.data(), buffer.size(), 0);
+    if (!may_spin_ || !spin_.Until([&] { return receive(MSG_DONTWAIT); })) receive(0);
     if (received > 0) return static_cast<std::size_t>(received);
     if (received == 0) return absl::UnavailableError("the server closed the connection");
     if (absl::Status status = AfterFailure(began); !status.ok()) return status;

@@ -14,6 +14,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "remote/spin.h"
 #include "remote/tls.h"
 #include "remote/url.h"
 
@@ -36,6 +37,9 @@ class Stream {
   // Waits for at least one byte, and returns how many it read.
   absl::StatusOr<std::size_t> Read(std::span<char> buffer);
 
+  // Whether `Read` may keep its CPU busy for a moment before it sleeps.
+  void set_may_spin(bool may) { may_spin_ = may; }
+
   // Whether the server has neither closed the stream nor sent anything that is still unread.
   [[nodiscard]] bool Quiet() const;
 
@@ -57,6 +61,8 @@ class Stream {
   std::unique_ptr<redisContext, Close> context_;
   std::chrono::milliseconds timeout_;
   TlsSession tls_;
+  Spin spin_;
+  bool may_spin_ = false;
 };
 
 }  // namespace once::remote

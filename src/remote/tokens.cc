@@ -89,8 +89,9 @@ std::vector<Outcome> RemoteTokens::ConsumeMany(std::span<const Token> tokens,
     absl::Status failure;
     for (const Command& command : pipeline.commands) {
       const std::size_t count = count_at(outcomes.size());
-      for (std::size_t i = 0; i < count; ++i)
+      for (std::size_t i = 0; i < count; ++i) {
         outcomes.push_back(OutcomeAt(command.reply, i, count));
+      }
       failure.Update(command.reply.status());
     }
     // Going on would cost a timeout, and perhaps more tokens, for every pipeline left.

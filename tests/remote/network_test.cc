@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "remote/proxy.h"
+#include "remote/spin.h"
 #include "remote/stores.h"
 #include "remote/url.h"
 
@@ -106,6 +107,75 @@ TEST_P(Network, AFenceReadBeforeAnotherHolderCameAndWentIsNotUsed) {
   const Lease lease = client.locks().Acquire("job", 1h).value();
   EXPECT_GT(between, 0);
   EXPECT_GT(lease.fence(), between);
+}
+
+TEST_P(Network, EachStepOfARequestOrALockCanTakeOneRoundTrip) {
+  // A guess that is slow on its way is turned down, so a busy machine needs several tries.
+  const auto give_up = std::chrono::steady_clock::now() + kPatience;
+  for (int n = 0; proxy.matches() != 5; ++n) {
+    ASSERT_LT(std::chrono::steady_clock::now(), give_up) << proxy.matches();
+    const std::string name = std::to_string(n);
+    request.key = name;
+    proxy.Strike("EVAL", Fault::kNone);
+    ASSERT_TRUE(client.requests().Begin(request).guard.value().Complete("paid").won());
+    ASSERT_EQ(client.requests().Begin(request).answer.response, "paid");
+    ASSERT_TRUE(client.locks().Acquire(name, 1h).value().Release().won());
+  }
+}
+
+TEST_P(Network, WhatAClientRemembersIsNeverItsAnswer) {
+  const Version first = client.records().Create("order", "unpaid").value();
+  const Version second = store->records().Update("order", first, "paid").value();
+  EXPECT_TRUE(client.records().Update("order", first, "void").refused());
+  ASSERT_TRUE(store->records().Erase("order", second).won());
+  EXPECT_EQ(client.records().Get("order").value(), std::nullopt);
+
+  ASSERT_TRUE(client.keys().Put("key", "value", 1h).ok());
+  ASSERT_TRUE(store->keys().Expire("key", kBrief).won());
+  static_cast<void>(client.keys().CompareAndSwap("key", "value", "next"));
+  OutlastBrief();
+  EXPECT_EQ(store->keys().Get("key").value(), std::nullopt);
+}
+
+TEST_P(Network, ARequestThatAnOperatorResolvedRefusesItsHolderAndReplays) {
+  request.lease = kBrief;
+  RequestGuard guard = client.requests().Begin(request).guard.value();
+  OutlastBrief();
+  ASSERT_TRUE(store->requests().ResolveAsDone("ann", "order-7", guard.fence(), "by hand").won());
+  EXPECT_EQ(Show(guard.Complete("late")), "refused");
+  EXPECT_EQ(client.requests().Begin(request).answer.response, "by hand");
+  request.fingerprint = "6 apples";
+  EXPECT_EQ(client.requests().Begin(request).answer.kind, Answer::Kind::kMismatch);
+}
+
+TEST_P(Network, AGuessedTimeThatArrivesLateIsNotUsed) {
+  ASSERT_EQ(client.keys().Get("warm").value(), "up");  // Tells it the time.
+  std::atomic<std::uint64_t> meanwhile = 0;
+  proxy.Strike("EVAL", Fault::kNone, [&] {
+    OutlastBrief();
+    meanwhile = store->records().Create("clock", "").value();
+  });
+  const Version version = client.records().Create("order", "").value();
+  EXPECT_GT(version + 10'000, meanwhile);  // Both are about the time in microseconds.
+}
+
+TEST(SpinTest, BacksOffFromASlowServerAndReturnsToAQuickOne) {
+  remote::Spin spin;
+  const auto count_spins = [&spin](bool ready) {
+    int spins = 0;
+    for (int wait = 0; wait < 5000; ++wait) {
+      bool spun = false;
+      const bool result = spin.Until([&] {
+        spun = true;
+        return ready;
+      });
+      EXPECT_EQ(result, spun && ready);
+      if (spun) ++spins;
+    }
+    return spins;
+  };
+  EXPECT_LT(count_spins(false), 20);
+  EXPECT_GT(count_spins(true), 3900);
 }
 
 TEST_P(Network, ASilentServerTimesOut) {

@@ -1,0 +1,39 @@
+#include "remote/recent_entries.h"
+
+#include <functional>
+
+namespace once::remote {
+
+using internal::Change;
+using internal::Current;
+
+void RecentEntries::Note(std::string_view key, const Current& current, const Change& change) {
+  const bool puts = change.kind == Change::Kind::kPut;
+  const bool exists = puts || (current.exists && change.kind != Change::Kind::kErase);
+  const std::string_view value = puts ? change.value : current.value;
+  const std::size_t hash = std::hash<std::string_view>()(key);
+  const std::lock_guard lock(mutex_);
+  Entry& entry = entries_[hash % entries_.size()];
+  if (exists && value.size() <= kMaxValueBytes) {
+    entry.hash = hash;
+    entry.deadline = change.kind == Change::Kind::kKeep ? current.deadline : change.deadline;
+    entry.value = value;
+  } else if (entry.hash == hash) {
+    entry.deadline = 0;
+  }
+}
+
+Current RecentEntries::Recall(std::string_view key, internal::Millis now, std::string& value) {
+  const std::size_t hash = std::hash<std::string_view>()(key);
+  const std::lock_guard lock(mutex_);
+  const Entry& entry = entries_[hash % entries_.size()];
+  Current current;
+  if (entry.hash != hash || entry.deadline < now) return current;
+  value = entry.value;
+  current.exists = true;
+  current.value = value;
+  current.deadline = entry.deadline;
+  return current;
+}
+
+}  // namespace once::remote
