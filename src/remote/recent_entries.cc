@@ -12,8 +12,9 @@ void RecentEntries::Note(std::string_view key, const Current& current, const Cha
   const bool exists = puts || (current.exists && change.kind != Change::Kind::kErase);
   const std::string_view value = puts ? change.value : current.value;
   const std::size_t hash = std::hash<std::string_view>()(key);
-  const std::lock_guard lock(mutex_);
   Entry& entry = entries_[hash % entries_.size()];
+  const std::unique_lock lock(entry.mutex, std::try_to_lock);
+  if (!lock.owns_lock()) return;
   if (exists && value.size() <= kMaxValueBytes) {
     entry.hash = hash;
     entry.deadline = change.kind == Change::Kind::kKeep ? current.deadline : change.deadline;
@@ -25,10 +26,10 @@ void RecentEntries::Note(std::string_view key, const Current& current, const Cha
 
 Current RecentEntries::Recall(std::string_view key, internal::Millis now, std::string& value) {
   const std::size_t hash = std::hash<std::string_view>()(key);
-  const std::lock_guard lock(mutex_);
-  const Entry& entry = entries_[hash % entries_.size()];
+  Entry& entry = entries_[hash % entries_.size()];
+  const std::unique_lock lock(entry.mutex, std::try_to_lock);
   Current current;
-  if (entry.hash != hash || entry.deadline < now) return current;
+  if (!lock.owns_lock() || entry.hash != hash || entry.deadline < now) return current;
   value = entry.value;
   current.exists = true;
   current.value = value;

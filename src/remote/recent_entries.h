@@ -14,7 +14,8 @@
 
 namespace once::remote {
 
-// Safe from any thread.
+// Safe from any thread. It skips an entry that another thread is using, since in a forked child
+// that thread would never finish.
 class RecentEntries {
  public:
   // The entry was `current`, and `change` has been made to it.
@@ -30,12 +31,12 @@ class RecentEntries {
   static constexpr std::size_t kMaxValueBytes = 512;
 
   struct Entry {
+    std::mutex mutex;
     std::size_t hash = 0;  // Of the key.
     internal::Millis deadline = 0;
     std::string value;
   };
 
-  std::mutex mutex_;
   std::array<Entry, 4096> entries_;
 };
 
