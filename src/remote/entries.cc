@@ -93,7 +93,7 @@ std::optional<Snapshot> RemoteEntries::Guess(const Target& target, std::string& 
   if (!target.final_head.empty() && value.starts_with(target.final_head)) current = {};
   current.now = now;
   current.fence = *now_us;
-  return Snapshot{.current = current, .source = Snapshot::Source::kGuess};
+  return Snapshot{.current = current, .now_us = *now_us, .source = Snapshot::Source::kGuess};
 }
 
 absl::StatusOr<Snapshot> RemoteEntries::Learn(const Target& target, const Command& answered) {

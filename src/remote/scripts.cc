@@ -17,9 +17,10 @@ return seen
 )";
 
 // The counter is compared because an entry may have come and gone since the read, taking a higher
-// number. A guessed time is as good as a read's if the clock showed it in the last few ms. A full
-// Valkey refuses only a script's first write, and never PERSIST, which here changes nothing. The
-// token goes last, so that a refused write does not cost it.
+// number. A guessed time is as good as a read's if the clock showed it in the last few ms. One that
+// is yet to come would make a fencing number that the clock could not cover for a lost counter. A
+// full Valkey refuses only a script's first write, and never PERSIST, which here changes nothing.
+// The token goes last, so that a refused write does not cost it.
 constexpr char kSwap[] = R"(
 if value and ARGV[10] and string.sub(value, 1, #ARGV[10]) == ARGV[10] then return {value} end
 local fence, owner = tonumber(ARGV[6]), ARGV[7]
@@ -29,8 +30,8 @@ local same = (value or '') == ARGV[1]
   and (owner == '' or redis.call('GET', KEYS[3]) == owner)
 if same and ARGV[9] then
   local time = redis.call('TIME')
-  local lag = time[1] * 1000 + time[2] / 1000 - ARGV[9]
-  same = lag >= 0 and lag < 5
+  local lag = time[1] * 1000000 + time[2] - ARGV[9]
+  same = lag >= 0 and lag < 5000
 end
 if same then
   if ARGV[8] == '1' then redis.call('PERSIST', KEYS[2]) end

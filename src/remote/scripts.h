@@ -27,7 +27,7 @@ const Script& ReadScript();
 //   6     the fencing number to take, or 0
 //   7     the owner whose token to spend, or nothing
 //   8     1 to write even if the server is full
-//   9     only if nothing was read: the time that was guessed, in ms
+//   9     only if nothing was read: the time that was guessed, in µs
 //   10    only with 9: how a final value starts
 // Answers 1, or if anything differs from what was read or guessed, what a new read would. A final
 // value comes alone, in an array of one.

@@ -78,7 +78,7 @@ Command MakeSwap(const Target& target, const Snapshot& snapshot, const Change& c
   swap.Add(change.spends_token ? target.owner : "");
   swap.Add(change.ignores_memory_limit && target.keys.size() > 1 ? "1" : "0");
   if (snapshot.source == Snapshot::Source::kGuess) {
-    swap.Add(current.now);
+    swap.Add(static_cast<std::int64_t>(snapshot.now_us));
     if (!target.final_head.empty()) swap.Add(target.final_head);
   }
   return swap;

@@ -34,7 +34,7 @@ struct Snapshot {
   };
 
   internal::Current current;
-  std::uint64_t now_us = 0;  // By the server's clock. Only from a read.
+  std::uint64_t now_us = 0;  // By the server's clock. Zero with a final value.
   Source source = Source::kRead;
 };
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "remote/proxy.h"
+#include "remote/recent_entries.h"
 #include "remote/spin.h"
 #include "remote/stores.h"
 #include "remote/url.h"
@@ -157,6 +158,40 @@ TEST_P(Network, AGuessedTimeThatArrivesLateIsNotUsed) {
   });
   const Version version = client.records().Create("order", "").value();
   EXPECT_GT(version + 10'000, meanwhile);  // Both are about the time in microseconds.
+}
+
+// Records under different tags share no counter, so here only the clock orders their versions.
+TEST_P(Network, AFenceIsNeverAheadOfTheServersClock) {
+  for (int n = 0; n < 20; ++n) {
+    const Store misled = Connect(proxy.url(), options).value();
+    // A command that is slow on its way makes the server's clock seem further on than it is.
+    proxy.Strike("EVAL", Fault::kNone, [] { std::this_thread::sleep_for(500us); });
+    ASSERT_EQ(misled.keys().Get("warm").value(), "up");
+    const Version first = misled.records().Create("a" + std::to_string(n), "").value();
+    EXPECT_LT(first, store->records().Create("b" + std::to_string(n), "").value());
+  }
+}
+
+TEST(RecentEntriesTest, AForkedChildDoesNotWaitForTheParentsThreads) {
+  const auto recent = std::make_unique<remote::RecentEntries>();
+  const auto note = [&] { recent->Note("key", {}, internal::Change::Put("value", 1)); };
+  note();
+  const std::jthread busy([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) note();
+  });
+  for (int n = 0; n < 30; ++n) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(10);
+      std::string value;
+      recent->Recall("key", 0, value);
+      recent->Forget("key");
+      _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0);
+  }
 }
 
 TEST(SpinTest, BacksOffFromASlowServerAndReturnsToAQuickOne) {
