@@ -4,6 +4,8 @@
 
 #include "once/token.h"
 #include "resp/reuse.h"
+#include "store/request_name.h"
+#include "store/request_rules.h"
 #include "store/token_rules.h"
 
 namespace once::resp {
@@ -43,9 +45,9 @@ void Batch::PrefetchBoxes() {
     const bool may_be_further = spot.home->passed();
     spot.shard->lock.Release();
     if (slot.hash == key.hash && slot.boxed()) {
-      // From the allocator's header, which freeing reads, to the end of a usual key and value.
+      // To the end of a usual key and value.
       const char* const box = reinterpret_cast<const char*>(slot.box());
-      for (const int offset : {-8, 56, 120}) __builtin_prefetch(box + offset);
+      for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
     } else if (slot.hash == key.hash || !may_be_further) {
       return;
     }
@@ -60,10 +62,13 @@ inline void Batch::Add(size_t first_word) {
     command->ForEachKey(args, [&](std::string_view text) {
       // Made in place: copying a key that has just been written stalls on store forwarding.
       new (&keys_.emplace_back()) auto(engine_.MakeKey(internal::Database(database_), text));
-      engine_.PrefetchEarly(keys_.back());
+      engine_.Prefetch(keys_.back());
     });
     if (command->Has(kNamesToken)) {
       engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));
+    } else if (command->Has(kNamesRequest) && internal::CheckRequestName(args[1], args[2]).ok()) {
+      const internal::RequestName name(args[1], args[2]);
+      engine_.Prefetch(engine_.MakeKey(internal::kRequestSpace, name.text()));
     }
   }
   items_.push_back({command, first_word, words_.views.size(), first_key, keys_.size(), used_});

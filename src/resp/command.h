@@ -43,6 +43,7 @@ enum Flag : uint16_t {
   kPublishes = 1 << 7,       // Refused in a read-only script, like a write.
   kCountedKeys = 1 << 8,     // args[2] says how many keys follow it, as in EVAL.
   kNamesToken = 1 << 9,      // args[1] is a token, worth prefetching.
+  kNamesRequest = 1 << 10,   // The same for args[1] and args[2], a scope and a key.
 };
 
 // Which arguments are keys, as COMMAND INFO tells it. A negative `last` counts from the end.

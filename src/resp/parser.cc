@@ -33,12 +33,14 @@ Length ReadAnyLength(std::string_view text) {
   return std::memcmp(at, "\r\n", 2) == 0;
 }
 
-// Nearly every length is from 1 to 99.
+// Nearly every length is from 1 to 9,999.
 [[gnu::always_inline]] inline Length ReadLength(const char* at, const char* end) {
-  if (end - at >= 4 && at[0] >= '1' && at[0] <= '9') {
-    if (IsLineEnd(at + 1)) return {Parser::Status::kCommand, at[0] - '0', 3};
-    if (at[1] >= '0' && at[1] <= '9' && IsLineEnd(at + 2)) {
-      return {Parser::Status::kCommand, (at[0] - '0') * 10 + (at[1] - '0'), 4};
+  constexpr size_t kDigits = 4;
+  if (static_cast<size_t>(end - at) >= kDigits + 2 && at[0] != '0') {
+    int64_t value = 0;
+    for (size_t i = 0; i < kDigits && at[i] >= '0' && at[i] <= '9'; ++i) {
+      value = value * 10 + (at[i] - '0');
+      if (IsLineEnd(at + i + 1)) return {Parser::Status::kCommand, value, i + 3};
     }
   }
   return ReadAnyLength({at, end});

@@ -210,9 +210,9 @@ void ListUnknown(Call& call) {
 }
 
 constexpr Command kCommands[] = {
-    {"once.begin", -5, kWrite, kNoKeys, Begin,
+    {"once.begin", -5, kWrite | kNamesRequest, kNoKeys, Begin,
      "Starts a request, or says why not: it is running, done, unknown, a mismatch or invalid."},
-    {"once.complete", 5, kWrite, kNoKeys, Complete,
+    {"once.complete", 5, kWrite | kNamesRequest, kNoKeys, Complete,
      "Records an attempt's response, for every retry to be given."},
     {"once.inspect", 3, kReadOnly, kNoKeys, Inspect, "Shows a request's state and response."},
     {"once.release", 4, kWrite, kNoKeys, Release,

@@ -58,9 +58,7 @@ absl::Status Transaction::Journal(Position& position) {
 
 inline void Transaction::TellWatches(std::uint64_t hash) {
   for (Watch* watch : engine_.states_[table_.ShardNumber(hash)].watches) {
-    if (watch->hash_ != hash) continue;
-    watch->written_ = true;
-    if (watch->on_write_) watch->on_write_();
+    if (watch->hash_ == hash) watch->written_ = true;
   }
 }
 
@@ -123,6 +121,10 @@ void Transaction::Revert(const Undo& undo) {
   if (!undo.before.empty()) {
     if (undo.before.boxed()) undo.before.box()->set_far_deadline(undo.deadline);
     table_.Insert(undo.before, 0);
+    if (undo.before.space() == kRequestSpace) {
+      engine_.request_marks(table_.ShardNumber(undo.before.hash))
+          .Add({undo.before.hash, undo.before.hi}, table_, 0);
+    }
   }
 }
 

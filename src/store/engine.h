@@ -17,6 +17,7 @@
 #include "store/clock.h"
 #include "store/log.h"
 #include "store/process.h"
+#include "store/request_marks.h"
 #include "store/spaces.h"
 #include "table/table.h"
 
@@ -48,10 +49,8 @@ class Engine {
   [[nodiscard]] Key MakeKey(Space space, std::string_view text) const {
     return table_.codec().MakeKey(space, text);
   }
-  [[gnu::always_inline]] void Prefetch(const Key& key) { table_.SpotOf(key.hash).Prefetch(); }
-
-  // Loads more, which pays when there is other work to do before the key's transaction.
-  [[gnu::always_inline]] void PrefetchEarly(const Key& key) {
+  // Starts loading what a transaction on the key will need.
+  [[gnu::always_inline]] void Prefetch(const Key& key) {
     table_.PrefetchWide(key);
     __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
   }
@@ -72,6 +71,7 @@ class Engine {
   [[nodiscard]] Bits owner_secret() const { return owner_secret_; }
   Table& table() { return table_; }
   Clock& clock() { return clock_; }
+  RequestMarks& request_marks(std::uint32_t shard) { return states_[shard].request_marks; }
 
   static void Count(Shard& shard, Event event) {
     shard.events[static_cast<std::size_t>(event)].Add(1);
@@ -86,6 +86,7 @@ class Engine {
     Position position = 0;  // Of the last write. Even a miss depends on it.
     Tally<std::uint64_t> fence;
     std::vector<Watch*> watches;
+    RequestMarks request_marks;
   };
 
   ForkGuard fork_guard_;

@@ -31,7 +31,7 @@ class LocalBackend final : public LocalTokens {
     engine_->Prefetch(key);
     Transaction transaction(*engine_);
     transaction.Lock(key);
-    Apply(transaction, key, rule);
+    transaction.Apply(key, rule);
     return transaction.Commit(position);
   }
 

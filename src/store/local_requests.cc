@@ -10,12 +10,15 @@
 namespace once::internal {
 namespace {
 
-// A cursor is a shard's number and then this, which never changes for a key.
-std::uint32_t PlaceOf(std::uint64_t hash) { return static_cast<std::uint32_t>(hash); }
+using Mark = RequestMarks::Mark;
 
-// A request's value is too long for its slot, so it is in the box.
-RequestEntry EntryOf(const Slot& slot) {
-  return RequestEntry::Decode(slot.boxed() ? slot.box()->value() : std::string_view());
+// A cursor is a shard's number and then this, which never changes for a key.
+std::uint64_t PlaceOf(const Mark& mark) { return mark.hash >> 32; }
+
+// Whether a request that is changed so is no longer open.
+bool Ends(const Change& change) {
+  return change.kind == Change::Kind::kErase ||
+         (change.kind == Change::Kind::kPut && !RequestEntry::IsOpen(change.value));
 }
 
 bool TryBriefly(Lock& lock) {
@@ -37,42 +40,38 @@ RequestKeys::RequestKeys(Engine& engine, std::string_view name, const IssuedToke
 }
 
 LocalRequests::LocalRequests(Engine& engine)
-    : engine_(engine),
-      lists_(engine.table().shards().size()),
-      open_ones_expire_(engine.options().unknown_request_lifetime.has_value()) {
+    : engine_(engine), unknown_(engine.table().shards().size()) {
   Transaction transaction(engine);
   std::uint64_t cursor = 0;
   do {
-    List& list = lists_[Table::ShardOfCursor(cursor)];
+    const std::uint32_t shard = Table::ShardOfCursor(cursor);
+    const auto mark = [&](Space, std::string_view name, const Entry& entry) {
+      if (!RequestEntry::IsOpen(entry.value())) return;
+      const Key key = engine.MakeKey(kRequestSpace, name);
+      engine.request_marks(shard).Add({key.hash, key.hi}, engine.table(), 0);
+    };
     transaction.LockCursor(cursor);
-    cursor = transaction.Scan(kRequestSpace, cursor, SIZE_MAX,
-                              [&](Space, std::string_view name, const Entry& entry) {
-                                if (!RequestEntry::Decode(entry.value()).open()) return;
-                                if (entry.deadline() != kNever) open_ones_expire_ = true;
-                                const Key key = engine.MakeKey(kRequestSpace, name);
-                                list.marks.push_back({key.hash, key.hi});
-                              });
-    Prune(list, transaction.now());
+    cursor = transaction.Scan(kRequestSpace, cursor, SIZE_MAX, mark);
+    Recount(shard, transaction.now());
     transaction.Rollback();
   } while (cursor != 0);
 }
 
 void LocalRequests::Apply(Transaction& transaction, const RequestKeys& keys, Rule rule) {
   const auto& [key, token_key] = keys.keys_;
-  List& list = lists_[engine_.table().ShardNumber(key.hash)];
-  // A transaction's time is frozen, so a new time shows that it has changed no request here yet.
-  if (--list.uses_until_pruning < 0 && list.last_used != transaction.now()) {
-    Prune(list, transaction.now());
-  }
-  list.last_used = transaction.now();
+  const IssuedToken* const issued = keys.issued_;
+  const Millis token_deadline =
+      issued != nullptr ? FindToken(transaction, token_key, issued->owner).value_or(0) : 0;
+  const Change change = transaction.Apply(key, rule, token_deadline);
+  if (change.spends_token) ConsumeToken(transaction, token_key, issued->owner);
 
-  Current current;
-  if (keys.issued_ != nullptr) {
-    current.token_deadline = FindToken(transaction, token_key, keys.issued_->owner);
+  // A rollback puts back the mark of any request that it restores.
+  RequestMarks& marks = engine_.request_marks(engine_.table().ShardNumber(key.hash));
+  if (change.takes_fence) {
+    marks.Add({key.hash, key.hi}, engine_.table(), transaction.now());
+  } else if (Ends(change) && transaction.status().ok()) {
+    marks.Strike({key.hash, key.hi});
   }
-  const Change change = internal::Apply(transaction, key, rule, current);
-  if (change.spends_token) ConsumeToken(transaction, token_key, keys.issued_->owner);
-  if (change.takes_fence) list.marks.push_back({key.hash, key.hi});
 }
 
 absl::StatusOr<std::string> LocalRequests::Scan(Transaction& transaction, std::string_view cursor,
@@ -82,33 +81,28 @@ absl::StatusOr<std::string> LocalRequests::Scan(Transaction& transaction, std::s
   constexpr std::size_t kMostLookups = 20'000;
   std::uint64_t from = 0;
   const auto [end, error] = std::from_chars(cursor.begin(), cursor.end(), from);
-  if (error != std::errc() || end != cursor.end() || from >> 32 >= lists_.size()) {
+  if (error != std::errc() || end != cursor.end() || from >> 32 >= unknown_.size()) {
     return BadArgument("cursor", "must be 0 or come from the previous page");
   }
-  const Codec& codec = engine_.table().codec();
+  Table& table = engine_.table();
   const Millis now = transaction.now();
   std::size_t visited = 0;
   std::size_t lookups = 0;
   std::string name;
-  for (std::uint64_t shard = from >> 32; shard < lists_.size(); ++shard) {
-    if (lookups >= kMostLookups) return std::to_string(shard << 32);
-    std::vector<Mark>& marks = lists_[shard].marks;
+  for (std::uint32_t shard = Table::ShardOfCursor(from); shard < unknown_.size(); ++shard) {
+    const std::uint64_t start = std::uint64_t{shard} << 32;
+    if (lookups >= kMostLookups) return std::to_string(start);
+    const std::span<const Mark> marks = engine_.request_marks(shard).Prune(table, now);
     lookups += marks.size();
-    std::ranges::sort(marks, {}, [](Mark mark) { return std::pair(PlaceOf(mark.hash), mark); });
-    marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
     std::uint64_t last = 0;
     for (const Mark& mark : marks) {
-      const std::uint64_t at = shard << 32 | PlaceOf(mark.hash);
-      const Slot* const slot = at >= from ? Find(mark, now) : nullptr;
-      if (slot == nullptr || !EntryOf(*slot).UnknownAt(now)) continue;
+      const std::uint64_t at = start | PlaceOf(mark);
+      const Slot* const slot = at >= from ? mark.Find(table, now) : nullptr;
+      if (slot == nullptr || !RequestIn(*slot).UnknownAt(now)) continue;
       if (visited++ >= kPageSize && at != last) return std::to_string(at);
       last = at;
-      codec.UnpackKey(*slot, name);
-      Current current;
-      current.exists = true;
-      current.value = slot->box()->value();
-      current.now = now;
-      visit(name, current);
+      table.codec().UnpackKey(*slot, name);
+      visit(name, {.exists = true, .value = slot->box()->value(), .now = now});
     }
   }
   return "0";
@@ -118,50 +112,27 @@ void LocalRequests::Describe(Stats& stats) {
   const Millis now = engine_.clock().Now();
   Millis oldest_lapse = now;
   for (Shard& shard : engine_.table().shards()) {
-    List& list = lists_[shard.number];
     if (TryBriefly(shard.lock)) {
-      Prune(list, now);
+      Recount(shard.number, now);
       shard.lock.Release();
     }
-    stats.unknown_requests += list.unknown.get();
-    oldest_lapse = std::min(oldest_lapse, list.oldest_lapse.get());
+    stats.unknown_requests += unknown_[shard.number].count.get();
+    oldest_lapse = std::min(oldest_lapse, unknown_[shard.number].oldest_lapse.get());
   }
   stats.oldest_unknown_age = std::chrono::milliseconds(now - oldest_lapse);
 }
 
-const Slot* LocalRequests::Find(const Mark& mark, Millis now) {
-  const Slot* const found = engine_.table().Find(mark.hash, [&](const Slot& slot) {
-    return slot.hi == mark.hi && slot.space() == kRequestSpace;
-  });
-  return found != nullptr && found->near_deadline() >= now ? found : nullptr;
-}
-
-void LocalRequests::Prune(List& list, Millis now) {
-  constexpr std::size_t kSlack = 16;
-  std::vector<Mark>& marks = list.marks;
-  for (const Mark& mark : marks) engine_.table().SpotOf(mark.hash).Prefetch();
-  std::erase_if(marks, [&](const Mark& mark) {
-    const Slot* const slot = Find(mark, now);
-    // Most are done, and their deadline usually shows it without a look at the value.
-    if (slot == nullptr || (!open_ones_expire_ && slot->near_deadline() != Slot::kFar)) return true;
-    return !EntryOf(*slot).open();
-  });
-  // A key that was released and begun again is listed twice.
-  std::ranges::sort(marks);
-  marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
-  if (marks.capacity() > 4 * (marks.size() + kSlack)) marks.shrink_to_fit();
-
-  std::uint64_t unknown = 0;
+void LocalRequests::Recount(std::uint32_t shard, Millis now) {
+  std::uint64_t count = 0;
   Millis oldest_lapse = kNever;
-  for (const Mark& mark : marks) {
-    const RequestEntry entry = EntryOf(*Find(mark, now));
+  for (const Mark& mark : engine_.request_marks(shard).Prune(engine_.table(), now)) {
+    const RequestEntry entry = RequestIn(*mark.Find(engine_.table(), now));
     if (!entry.UnknownAt(now)) continue;
-    ++unknown;
+    ++count;
     oldest_lapse = std::min(oldest_lapse, entry.header.lease_end);
   }
-  list.uses_until_pruning = static_cast<std::ptrdiff_t>(marks.size() + kSlack);
-  list.unknown.Set(unknown);
-  list.oldest_lapse.Set(oldest_lapse);
+  unknown_[shard].count.Set(count);
+  unknown_[shard].oldest_lapse.Set(oldest_lapse);
 }
 
 }  // namespace once::internal

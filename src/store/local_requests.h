@@ -1,8 +1,4 @@
-// The requests of a local store, and a way to find the unknown ones among millions that are done.
-//
-// Each shard lists the requests that have begun in it. Nothing is struck off when a request ends,
-// since that transaction might yet roll back. Instead the list is pruned against the table now and
-// then, at a constant cost for each operation.
+// The requests of a local store: updating one, and listing those that are unknown.
 
 #ifndef ONCE_STORE_LOCAL_REQUESTS_H_
 #define ONCE_STORE_LOCAL_REQUESTS_H_
@@ -57,32 +53,17 @@ class LocalRequests {
   void Describe(Stats& stats);
 
  private:
-  // Enough of a key to find its slot.
-  struct Mark {
-    std::uint64_t hash;
-    std::uint64_t hi;
-
-    friend auto operator<=>(const Mark&, const Mark&) = default;
-  };
-
-  // Under its shard's lock.
-  struct alignas(64) List {
-    std::vector<Mark> marks;
-    Millis last_used = 0;
-    std::ptrdiff_t uses_until_pruning = 0;
-    // As of the last pruning.
-    Tally<std::uint64_t> unknown;
+  // A shard's unknown requests, as last counted.
+  struct Unknown {
+    Tally<std::uint64_t> count;
     Tally<Millis> oldest_lapse;
   };
 
-  // Null if the request has gone or expired.
-  const Slot* Find(const Mark& mark, Millis now);
-  // No transaction may have uncommitted changes to the list's requests.
-  void Prune(List& list, Millis now);
+  // Needs the shard's lock.
+  void Recount(std::uint32_t shard, Millis now);
 
   Engine& engine_;
-  std::vector<List> lists_;
-  bool open_ones_expire_;  // By this run's options, or an earlier run's.
+  std::vector<Unknown> unknown_;
 };
 
 }  // namespace once::internal

@@ -39,27 +39,27 @@ struct RequestEntry {
 
   // The result views `bytes`.
   static RequestEntry Decode(std::string_view bytes) {
-    RequestEntry entry;
-    if (bytes.size() < sizeof(Header)) return entry;
-    Header& header = entry.header;
-    std::memcpy(&header, bytes.data(), sizeof header);
+    if (bytes.size() < sizeof(Header)) return {};
+    const auto header = Load<Header>(bytes.data());
     bytes.remove_prefix(sizeof header);
     if (header.stage > Stage::kReleased ||
         std::size_t{header.fingerprint_size} + header.attempt_size + header.note_size >
             bytes.size()) {
-      header = {};
-      return entry;
+      return {};
     }
     const auto take = [&bytes](std::size_t size) {
       const std::string_view taken(bytes.data(), size);
       bytes.remove_prefix(size);
       return taken;
     };
-    entry.fingerprint = take(header.fingerprint_size);
-    entry.attempt = take(header.attempt_size);
-    entry.note = take(header.note_size);
-    if (header.stage == Stage::kDone) entry.response = bytes;
-    return entry;
+    return {.header = header,
+            .fingerprint = take(header.fingerprint_size),
+            .attempt = take(header.attempt_size),
+            .note = take(header.note_size),
+            .response = header.stage == Stage::kDone ? std::optional(bytes) : std::nullopt};
+  }
+  static bool IsOpen(std::string_view bytes) {
+    return bytes.size() >= sizeof(Header) && Load<Stage>(bytes.data()) == Stage::kOpen;
   }
 
   // The result views `scratch`.
@@ -71,11 +71,11 @@ struct RequestEntry {
     const std::size_t size =
         sizeof header + fingerprint.size() + attempt.size() + note.size() + body.size();
     char* const begin = scratch.Reserve(size);
-    std::memcpy(begin, &header, sizeof header);
     char* end = CopyTo(begin + sizeof header, fingerprint);
     end = CopyTo(end, attempt);
     end = CopyTo(end, note);
     CopyTo(end, body);
+    std::memcpy(begin, &header, sizeof header);  // Last, or it waits for the writes above.
     return {begin, size};
   }
 

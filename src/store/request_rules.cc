@@ -96,14 +96,14 @@ Change RequestRules::Begin(const Current& current, const Request& request, strin
 }
 
 Change RequestRules::Complete(const Current& current, string_view attempt,
-                              std::optional<string_view> response) {
+                              const std::optional<string_view>& response) {
   RequestEntry entry = RequestEntry::Decode(current.value);
   won_ = entry.attempt == attempt;
   if (!won_) return Counting(Event::kStaleCompletion);
   if (entry.done()) return {.repeatable = true};
-  if (response && response->size() > Request::kMaxResponseBytes) response.reset();
-  Change change = Finish(entry, current.now, response);
-  change.ignores_memory_limit = !response;
+  if (response && response->size() <= Request::kMaxResponseBytes) entry.response = *response;
+  Change change = Finish(entry, current.now);
+  change.ignores_memory_limit = !entry.response;
   change.repeatable = true;
   return change;
 }
@@ -129,7 +129,8 @@ Change RequestRules::Resolve(const Current& current, std::uint64_t fence,
   won_ = entry.UnknownAt(current.now) && entry.header.fence == fence;
   if (!won_) return Change::Keep();
   entry.attempt = {};
-  return response ? Finish(entry, current.now, response) : Free(entry, current.now);
+  entry.response = response;
+  return response ? Finish(entry, current.now) : Free(entry, current.now);
 }
 
 Change RequestRules::Lease(RequestEntry& entry, Millis lease_end) {
@@ -139,9 +140,8 @@ Change RequestRules::Lease(RequestEntry& entry, Millis lease_end) {
   return change;
 }
 
-Change RequestRules::Finish(RequestEntry& entry, Millis now, std::optional<string_view> response) {
-  entry.header.stage = response ? Stage::kDone : Stage::kDoneWithoutResponse;
-  entry.response = response;
+Change RequestRules::Finish(RequestEntry& entry, Millis now) {
+  entry.header.stage = entry.response ? Stage::kDone : Stage::kDoneWithoutResponse;
   return Change::Put(entry.Encode(scratch_), now + entry.header.keep);
 }
 

@@ -58,7 +58,7 @@ class RequestRules {
 
   // Each of these wins or is refused; see `won`.
   Change Complete(const Current& current, std::string_view attempt,
-                  std::optional<std::string_view> response);
+                  const std::optional<std::string_view>& response);
   Change Release(const Current& current, std::string_view attempt);
   Change Renew(const Current& current, std::string_view attempt, Millis lease);
   // Ends the lease now.
@@ -74,7 +74,7 @@ class RequestRules {
 
  private:
   Change Lease(RequestEntry& entry, Millis lease_end);
-  Change Finish(RequestEntry& entry, Millis now, std::optional<std::string_view> response);
+  Change Finish(RequestEntry& entry, Millis now);
   Change Free(const RequestEntry& entry, Millis now);
 
   Millis unknown_lifetime_;

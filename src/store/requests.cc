@@ -64,7 +64,7 @@ Outcome Decide(Backend& backend, Position& position, string_view name,
 }
 
 Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
-                        std::optional<string_view> response) {
+                        const std::optional<string_view>& response) {
   Outcome outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
   if (response && outcome.error() && absl::IsResourceExhausted(outcome.status())) {
     outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, std::nullopt);

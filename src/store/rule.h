@@ -18,14 +18,14 @@ namespace once::internal {
 struct Current {
   bool exists = false;
   Type type = Type::kString;
-  std::string_view value;
+  std::string_view value{};
   Millis deadline = kNever;
 
   Millis now = 0;
   std::uint64_t fence = 0;  // Higher than any that a rule has taken for this key.
 
   // Only in an update that names a token: its deadline, if it is live and the owner's.
-  std::optional<Millis> token_deadline;
+  std::optional<Millis> token_deadline{};
 };
 
 // What a rule decides.
@@ -46,8 +46,8 @@ struct Change {
   std::string_view value{};
   Millis deadline = kNever;
   bool takes_fence = false;
-  bool ignores_memory_limit = false;
-  bool spends_token = false;  // Erases the update's token in the same atomic step.
+  bool ignores_memory_limit = false;  // This write may grow a full store.
+  bool spends_token = false;          // Erases the update's token in the same atomic step.
   // The rule recognizes this write as its own when it sees it. So if the reply to the write is
   // lost, a backend may read again and rerun the rule. After any other write, that is an error.
   // With `kKeep`, it means that the rule reports such an earlier write as a win.
@@ -56,13 +56,6 @@ struct Change {
 };
 
 using Rule = absl::FunctionRef<Change(const Current&)>;
-
-class Transaction;
-struct Key;
-
-// Runs a rule on a key that the transaction holds, and returns the change that it made. `current`
-// has what the rule sees beside the entry, the time and the fencing number.
-Change Apply(Transaction& transaction, const Key& key, Rule rule, Current current = {});
 
 }  // namespace once::internal
 

@@ -19,7 +19,9 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 // overlap, and issuing never waits for memory.
 [[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
   RandomPool& pool = RandomPool::OfThisThread();
-  for (const Bits bits : pool.Upcoming()) engine.Prefetch(TokenKey(engine, AsToken(bits)));
+  for (const Bits bits : pool.Upcoming()) {
+    engine.table().SpotOf(TokenKey(engine, AsToken(bits)).hash).Prefetch();
+  }
   return AsToken(pool.Next());
 }
 

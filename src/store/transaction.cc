@@ -51,36 +51,74 @@ inline bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
 }
 
 [[gnu::flatten]] void Transaction::Write(Slot* slot, const Slot& entry) {
+  // The undo comes first, since a failure to allocate it must find the table unchanged.
+  Undo& undo = undos_.emplace_back();
   if (slot == nullptr) {
     table_.Insert(entry, now_ == kNever ? 0 : now_);
-    undos_.push_back({.before = {}, .after = entry});
-    grown_bytes_ += Bytes(entry);
-    return;
-  }
-  undos_.push_back({.before = *slot, .after = entry, .deadline = slot->deadline()});
-  grown_bytes_ += Bytes(entry) - Bytes(*slot);
-  if (entry.empty()) {
-    table_.Remove(*slot);
   } else {
-    table_.Replace(*slot, entry);
+    undo.before = *slot;
+    undo.deadline = slot->deadline();
+    grown_bytes_ -= Bytes(*slot);
+    entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
   }
+  undo.after = entry;
+  grown_bytes_ += Bytes(entry);
 }
 
-void Transaction::Put(const Key& key, std::string_view value, Millis deadline) {
+inline void Transaction::PutAt(Slot* slot, const Key& key, std::string_view value,
+                               Millis deadline) {
   if (deadline != kNever && deadline < now()) {
-    Erase(key);
+    EraseAt(slot, key);
   } else if (Admit(key.text.size(), value.size())) {
-    Write(table_.Find(key), table_.codec().Pack(key, value, deadline));
+    Write(slot, table_.codec().Pack(key, value, deadline));
     if (logged()) effects_.Put(key, value, deadline);
   }
 }
 
-bool Transaction::Erase(const Key& key) {
-  Slot* const slot = FindLive(key);
-  if (slot == nullptr) return false;
+inline bool Transaction::EraseAt(Slot* slot, const Key& key) {
+  if (slot == nullptr || !IsLive(*slot)) return false;
   Write(slot, {});
   if (logged()) effects_.Erase(key);
   return true;
+}
+
+void Transaction::Put(const Key& key, std::string_view value, Millis deadline) {
+  PutAt(table_.Find(key), key, value, deadline);
+}
+
+bool Transaction::Erase(const Key& key) { return EraseAt(table_.Find(key), key); }
+
+Change Transaction::Apply(const Key& key, Rule rule, Millis token_deadline) {
+  Current current;
+  current.now = now();
+  current.fence = NextFence(key);
+  if (token_deadline != 0) current.token_deadline = token_deadline;
+  Slot* const slot = table_.Find(key);
+  current.exists = slot != nullptr && IsLive(*slot);
+  const Entry entry = current.exists ? table_.codec().Unpack(*slot) : Entry();
+  current.type = entry.type();
+  current.value = entry.value();
+  current.deadline = entry.deadline();
+
+  const Change change = rule(current);
+  if (change.takes_fence) TakeFence(key);
+  if (change.event) Count(*change.event);
+  const std::int64_t grown_before = grown_bytes_;
+  switch (change.kind) {
+    case Change::Kind::kKeep:
+      break;
+    case Change::Kind::kPut:
+      PutAt(slot, key, change.value, change.deadline);
+      break;
+    case Change::Kind::kSetDeadline:
+      SetDeadline(key, change.deadline);
+      break;
+    case Change::Kind::kErase:
+      EraseAt(slot, key);
+      break;
+  }
+  if (change.ignores_memory_limit) grown_bytes_ = std::min(grown_bytes_, grown_before);
+  return change;
 }
 
 bool Transaction::SetDeadline(const Key& key, Millis deadline) {

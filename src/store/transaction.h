@@ -25,6 +25,7 @@
 #include "absl/status/status.h"
 #include "store/effects.h"
 #include "store/engine.h"
+#include "store/rule.h"
 
 namespace once::internal {
 
@@ -49,7 +50,6 @@ class Transaction {
   // Takes what `Scan` needs for this cursor.
   void LockCursor(std::uint64_t cursor);
   [[nodiscard]] bool Holds(const Key& key) const;
-  [[nodiscard]] bool holds_all() const { return held_.size() == table_.shards().size(); }
 
   // The time of the first call, which is frozen until the transaction ends.
   Millis now() {
@@ -78,6 +78,10 @@ class Transaction {
   // nothing, so a full store can afford it, but no read or write of the space may follow it.
   void Clear(Space space);
   void ClearAtCommit(Space space);
+
+  // Runs a rule on a key, and returns the change that it made. The rule sees `token_deadline`,
+  // unless that is zero.
+  Change Apply(const Key& key, Rule rule, Millis token_deadline = 0);
 
   // Visits the live entries of every space in about `slots` slots of one shard, and returns the
   // next cursor. Starting from 0 until 0 comes back visits each lasting entry exactly once, however
@@ -112,8 +116,8 @@ class Transaction {
  private:
   // One write. `before` or `after` is empty if the entry was absent.
   struct Undo {
-    Slot before;
-    Slot after;
+    Slot before{};
+    Slot after{};
     // What `before.deadline()` was, since a box keeps a far one in itself.
     Millis deadline = kNever;
     bool to_field = false;  // The details are in `field_undos_`.
@@ -129,6 +133,9 @@ class Transaction {
   }
   bool IsLive(const Slot& slot);
   Slot* FindLive(const Key& key);
+  // `slot` is the key's, live or not, or null.
+  void PutAt(Slot* slot, const Key& key, std::string_view value, Millis deadline);
+  bool EraseAt(Slot* slot, const Key& key);
   // Puts `entry` in place of `slot`. The first may be null, or the second empty.
   void Write(Slot* slot, const Slot& entry);
   std::optional<std::string> WriteField(const Slot& slot, std::string_view name,

@@ -1,13 +1,11 @@
 #include "store/watch.h"
 
-#include <utility>
-
 #include "store/transaction.h"
 
 namespace once::internal {
 
-Watch::Watch(Transaction& transaction, const Key& key, absl::AnyInvocable<void()> on_write)
-    : engine_(transaction.engine()), hash_(key.hash), on_write_(std::move(on_write)) {
+Watch::Watch(Transaction& transaction, const Key& key)
+    : engine_(transaction.engine()), hash_(key.hash) {
   std::vector<Watch*>& watches = engine_.states_[engine_.table_.ShardNumber(hash_)].watches;
   index_ = watches.size();
   watches.push_back(this);

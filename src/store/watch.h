@@ -5,7 +5,6 @@
 
 #include <cstdint>
 
-#include "absl/functional/any_invocable.h"
 #include "store/engine.h"
 
 namespace once::internal {
@@ -15,9 +14,8 @@ class Transaction;
 // Expiry is not a write. A watcher that cares remembers the key's deadline.
 class Watch {
  public:
-  // `transaction` holds the key. `on_write` runs under the key's lock whenever a write to it
-  // commits, so it must be quick and must not use the store.
-  Watch(Transaction& transaction, const Key& key, absl::AnyInvocable<void()> on_write = nullptr);
+  // `transaction` holds the key.
+  Watch(Transaction& transaction, const Key& key);
   // Takes the key's lock, so this thread must hold none.
   ~Watch();
   Watch(const Watch&) = delete;
@@ -33,7 +31,6 @@ class Watch {
   std::uint64_t hash_;  // Stands for the key. A collision would be a harmless false alarm.
   std::size_t index_;   // In its shard's list.
   bool written_ = false;
-  absl::AnyInvocable<void()> on_write_;
 };
 
 }  // namespace once::internal

@@ -22,12 +22,8 @@ unsigned Codec::PackKey(const Key& key) {
   if (key.form == Key::Form::kShort) {
     return Slot::kShortKey + static_cast<unsigned>(key.text.size());
   }
-  if (key.form == Key::Form::kUuid) {
-    if (const auto number = prefixes_.Intern(key.prefix(), key.spelling, key.prefix_hash)) {
-      return Slot::kPrefixedKey + *number;
-    }
-  }
-  return Slot::kBoxedKey;
+  if (key.form == Key::Form::kLong) return Slot::kBoxedKey;
+  return prefixes_.Intern(key.prefix(), key.spelling, key.prefix_hash);
 }
 
 Slot Codec::Pack(const Key& key, std::string_view value, Millis deadline, Type type) {

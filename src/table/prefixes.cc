@@ -15,8 +15,9 @@ bool IsCommon(std::uint64_t hash) {
   };
   thread_local std::array<Candidate, 32> candidates{};
   Candidate& candidate = candidates[(hash >> 32) % candidates.size()];
-  if (candidate.votes == 0) candidate.hash = hash;
-  candidate.votes += candidate.hash == hash ? 1 : -1;
+  // Arithmetic, since among rare prefixes a branch here is anyone's guess.
+  candidate.hash ^= (candidate.hash ^ hash) * std::uint64_t{candidate.votes == 0};
+  candidate.votes += 2 * int{candidate.hash == hash} - 1;
   if (candidate.votes < kVotesNeeded) return false;
   candidate.votes = 0;
   return true;
@@ -32,24 +33,23 @@ std::atomic<std::uint8_t>& Prefixes::Cell(std::uint64_t hash) {
   }
 }
 
-std::optional<unsigned> Prefixes::Intern(std::string_view text, Spelling spelling,
-                                         std::uint64_t hash) {
+unsigned Prefixes::Intern(std::string_view text, Spelling spelling, std::uint64_t hash) {
   if (const unsigned found = Cell(hash).load(std::memory_order_acquire); found != 0) {
-    if (prefixes_[found - 1].Is(text, spelling)) return found - 1;
-    return std::nullopt;
+    return prefixes_[found - 1].Is(text, spelling) ? Slot::kPrefixedKey + found - 1
+                                                   : Slot::kBoxedKey;
   }
   if (text.size() > sizeof Prefix::bytes || size_ == kCapacity || !IsCommon(hash)) {
-    return std::nullopt;
+    return Slot::kBoxedKey;
   }
   const std::lock_guard lock(adding_);
   std::atomic<std::uint8_t>& cell = Cell(hash);
-  if (cell != 0 || size_ == kCapacity) return std::nullopt;
+  if (cell != 0 || size_ == kCapacity) return Slot::kBoxedKey;
   const unsigned number = size_++;
   Prefix& prefix = prefixes_[number];
   prefix = {.hash = hash, .spelling = spelling, .size = static_cast<std::uint8_t>(text.size())};
   std::ranges::copy(text, prefix.bytes.begin());
   cell.store(static_cast<std::uint8_t>(number + 1), std::memory_order_release);
-  return number;
+  return Slot::kPrefixedKey + number;
 }
 
 }  // namespace once::internal

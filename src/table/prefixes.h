@@ -8,7 +8,6 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <string_view>
 
 #include "table/slot.h"
@@ -32,8 +31,9 @@ class Prefixes {
     std::array<char, 117> bytes{};
   };
 
-  // The prefix's number, if it has one or has now been seen often enough to earn one.
-  std::optional<unsigned> Intern(std::string_view text, Spelling spelling, std::uint64_t hash);
+  // The form of a key with this prefix: `Slot::kBoxedKey`, unless the prefix has a number or has
+  // now been seen often enough to earn one.
+  unsigned Intern(std::string_view text, Spelling spelling, std::uint64_t hash);
 
   const Prefix& operator[](unsigned number) const { return prefixes_[number]; }
 

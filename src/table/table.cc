@@ -35,10 +35,6 @@ Table::~Table() {
   }
 }
 
-Slot* Table::Find(const Key& key) {
-  return Find(key.hash, [&](const Slot& slot) { return codec_.HasKey(slot, key); });
-}
-
 inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
   shard.size.Add(sign);
   if (slot.space() != kRandomSpace) {

@@ -159,7 +159,9 @@ class Table {
     }
     return nullptr;
   }
-  Slot* Find(const Key& key);
+  Slot* Find(const Key& key) {
+    return Find(key.hash, [&](const Slot& slot) { return codec_.HasKey(slot, key); });
+  }
 
   // Adds an entry whose key is absent. To make room, it may free entries that expired before `now`.
   void Insert(const Slot& entry, Millis now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <new>
 #include <span>
 #include <tuple>
 
@@ -19,6 +20,14 @@ Millis Due(const Slot& slot) {
 
 // The next size up. All shards climb the same ladder, which keeps the region's rows dense.
 std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
+
+// Upkeep only saves memory or time, so when memory has run out it can wait for the next round.
+void UnlessOutOfMemory(auto work) {
+  try {
+    work();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
 
 }  // namespace
 
@@ -126,7 +135,9 @@ void Table::Visit(Shard& shard, Millis now) {
     // The smallest size that is at most half full. A shard shrinks only if that frees a third.
     std::uint32_t enough = 1;
     while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
-    if (enough * 3 <= buckets_[shard.number].get() * 2) Resize(shard, enough);
+    if (enough * 3 <= buckets_[shard.number].get() * 2) {
+      UnlessOutOfMemory([&] { Resize(shard, enough); });
+    }
     if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_) Reserve(shard);
 
     shard.latest_due = std::ranges::max(shard.due);
@@ -141,17 +152,19 @@ void Table::Visit(Shard& shard, Millis now) {
 void Table::Reclaim(Millis now) {
   wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
 
-  // The first shard to grow touches every new row, so have them ready a tick ahead, but not
+  // The first shard to grow touches every new row, so have them ready some ticks ahead, but not
   // so far ahead that a burst which then stops leaves much memory idle.
   std::uint32_t largest = 0;
   for (const Shard& shard : shards_) largest = std::max(largest, shard.size.get());
   const std::uint32_t growth = largest - std::min(largest_size_, largest);
-  const std::uint32_t expected = largest + std::min(growth, largest / 20);
+  const std::uint32_t expected = largest + std::min(4 * growth, largest / 20);
   largest_size_ = largest;
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);
-  region_.Prepare(RegionBytes(Capacity(buckets) < expected ? Larger(buckets) : buckets));
-  codec_.heap().Tidy();
+  UnlessOutOfMemory([&] {
+    region_.Prepare(RegionBytes(Capacity(buckets) < expected ? Larger(buckets) : buckets));
+    codec_.heap().Tidy();
+  });
 }
 
 }  // namespace once::internal

@@ -1,0 +1,67 @@
+// Which requests of one shard may be open, so that the unknown ones can be found among millions
+// that are done.
+//
+// Every open request has a mark. Some marks are stale or double, since a request that ends is
+// struck off only if that is quick, and one that expires not at all. Pruning drops those.
+
+#ifndef ONCE_STORE_REQUEST_MARKS_H_
+#define ONCE_STORE_REQUEST_MARKS_H_
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/container/inlined_vector.h"
+#include "store/request_entry.h"
+#include "table/table.h"
+
+namespace once::internal {
+
+// Under its shard's lock.
+class RequestMarks {
+ public:
+  // Enough of a key to find its slot.
+  struct Mark {
+    // Null if the request has gone or expired.
+    [[nodiscard]] const Slot* Find(Table& table, Millis now) const;
+
+    friend auto operator<=>(const Mark&, const Mark&) = default;
+
+    std::uint64_t hash;
+    std::uint64_t hi;
+  };
+
+  // Prunes before the list grows, which costs each mark a constant on average.
+  void Add(Mark mark, Table& table, Millis now) {
+    if (marks_.size() == marks_.capacity()) [[unlikely]] {
+      Prune(table, now);
+      marks_.reserve(2 * marks_.size());
+    }
+    marks_.push_back(mark);
+  }
+
+  void Strike(Mark mark) {
+    constexpr std::size_t kMostLooks = 16;
+    for (Mark& other : std::span(marks_).last(std::min(marks_.size(), kMostLooks))) {
+      if (other != mark) continue;
+      other = marks_.back();
+      return marks_.pop_back();
+    }
+  }
+
+  // Leaves exactly the open requests, in order.
+  std::span<const Mark> Prune(Table& table, Millis now);
+
+ private:
+  absl::InlinedVector<Mark, 1> marks_;
+};
+
+// A request's value is too long for its slot, so it is in the box.
+inline RequestEntry RequestIn(const Slot& slot) {
+  return RequestEntry::Decode(slot.boxed() ? slot.box()->value() : std::string_view());
+}
+
+}  // namespace once::internal
+
+#endif  // ONCE_STORE_REQUEST_MARKS_H_
