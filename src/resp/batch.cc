@@ -41,16 +41,13 @@ void Batch::PrefetchBoxes() {
   for (const internal::Key& key : std::span(keys_).first(std::min(keys_.size(), kMostCommands))) {
     const internal::Table::Spot spot = table.SpotOf(key.hash);
     if (!table.TryAcquire(spot)) continue;
-    const internal::Slot slot = spot.home->Likeliest(key.hash);
-    const bool may_be_further = spot.home->passed();
+    const internal::Slot* const found = table.Find(key.hash, [](auto&) { return true; });
+    const auto* const box =
+        reinterpret_cast<const char*>(found != nullptr && found->boxed() ? found->box() : nullptr);
     spot.shard->lock.Release();
-    if (slot.hash == key.hash && slot.boxed()) {
-      // To the end of a usual key and value.
-      const char* const box = reinterpret_cast<const char*>(slot.box());
-      for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
-    } else if (slot.hash == key.hash || !may_be_further) {
-      return;
-    }
+    if (box == nullptr) return;
+    // To the end of a usual key and value.
+    for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
   }
 }
 

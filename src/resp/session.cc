@@ -5,6 +5,7 @@
 
 #include "resp/refusal.h"
 #include "resp/reuse.h"
+#include "table/spans.h"
 
 namespace once::resp {
 
@@ -58,6 +59,7 @@ void Session::MakeRoomForLongWord() {
   const size_t wanted = unread_start_ + parser_.announced() + kBytesAfterWord;
   if (wanted > unread_.capacity() && wanted <= kMostGrowth * unread_.size()) {
     unread_.reserve(wanted);
+    internal::Populate(unread_.data(), wanted);
   }
 }
 

@@ -13,7 +13,7 @@ namespace {
 
 // How much output one turn makes, and sends, before other connections get theirs.
 constexpr size_t kTurnBytes = 64 << 10;
-constexpr size_t kSendTurnBytes = 1 << 20;
+constexpr size_t kSendTurnBytes = 2 << 20;
 // So much output is sent while it is still in cache, and its memory then serves the next reply.
 constexpr size_t kSendAtOnceBytes = 16 << 10;
 

@@ -1,14 +1,14 @@
 #include "server/event_loop.h"
 
-#include <pthread.h>
 #include <sys/epoll.h>
 
 #include <algorithm>
-#include <csignal>
 #include <limits>
 #include <span>
 #include <tuple>
 #include <utility>
+
+#include "store/process.h"
 
 namespace once::server {
 namespace {
@@ -24,14 +24,6 @@ bool Watch(const Descriptor& epoll, int operation, int fd, uint32_t events) {
   return epoll_ctl(epoll.get(), operation, fd, &event) == 0;
 }
 
-// OpenSSL's writes raise SIGPIPE, which the host program may not have ignored.
-void BlockSigpipe() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
-
 }  // namespace
 
 EventLoop::EventLoop(Shared& shared, std::shared_ptr<Mailbox> mailbox)
@@ -45,7 +37,9 @@ absl::Status EventLoop::Start() {
   if (!Watch(epoll_, EPOLL_CTL_ADD, mailbox_->bell().get(), EPOLLIN | EPOLLET)) {
     return absl::UnavailableError("cannot start an I/O thread: out of file descriptors or memory");
   }
-  thread_ = std::jthread([this] { Run(); });
+  // That blocks SIGPIPE too, which OpenSSL's writes raise and the host program may not have
+  // ignored.
+  thread_ = internal::StartThread("once-io", [this](const std::stop_token&) { Run(); });
   return absl::OkStatus();
 }
 
@@ -63,8 +57,6 @@ void EventLoop::VisitAll(Action action) {
 }
 
 void EventLoop::Run() {
-  pthread_setname_np(pthread_self(), "once-io");
-  BlockSigpipe();
   while (!stop_deadline_) Turn();
   while (client_count_ > 0 && std::chrono::steady_clock::now() < *stop_deadline_) {
     Turn();

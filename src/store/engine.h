@@ -71,7 +71,12 @@ class Engine {
   [[nodiscard]] Bits owner_secret() const { return owner_secret_; }
   Table& table() { return table_; }
   Clock& clock() { return clock_; }
+
+  // These two need the shard's lock.
   RequestMarks& request_marks(std::uint32_t shard) { return states_[shard].request_marks; }
+  [[nodiscard]] bool has_watches(std::uint32_t shard) const {
+    return !states_[shard].watches.empty();
+  }
 
   static void Count(Shard& shard, Event event) {
     shard.events[static_cast<std::size_t>(event)].Add(1);
@@ -102,6 +107,9 @@ class Engine {
   std::int64_t peak_box_bytes_ = 0;
   std::jthread housekeeper_;
 };
+
+// What a shortcut, which needs no `Transaction`, makes of a call.
+enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
 
 // What a write gets when memory is full. Its message starts with "OOM".
 absl::Status MemoryFullError();

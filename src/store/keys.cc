@@ -19,10 +19,9 @@ using std::string_view;
 Millis TtlMs(Ttl ttl) { return ttl ? ttl->count() : internal::kNever; }
 
 absl::Status Check(string_view key, string_view value = {}, Ttl ttl = kForever) {
-  absl::Status status = internal::CheckName("key", key);
-  status.Update(internal::CheckValue("value", value));
-  if (ttl) status.Update(internal::CheckTtl("TTL", ttl->count()));
-  return status;
+  if (absl::Status status = internal::CheckName("key", key); !status.ok()) return status;
+  if (absl::Status status = internal::CheckValue("value", value); !status.ok()) return status;
+  return ttl ? internal::CheckTtl("TTL", ttl->count()) : absl::OkStatus();
 }
 
 // Whether a rule looks at the value, and so cannot work on a hash.

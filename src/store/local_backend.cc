@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "store/backend.h"
+#include "store/key_shortcuts.h"
 #include "store/local_requests.h"
 #include "store/local_tokens.h"
 #include "store/transaction.h"
@@ -33,6 +34,22 @@ class LocalBackend final : public LocalTokens {
     transaction.Lock(key);
     transaction.Apply(key, rule);
     return transaction.Commit(position);
+  }
+
+  Outcome Claim(std::string_view key, std::string_view value, Millis ttl,
+                Position& position) override {
+    const Verdict verdict =
+        in_memory() != nullptr ? TryClaim(*engine_, key, value, ttl) : Verdict::kUnsure;
+    return verdict == Verdict::kUnsure ? Backend::Claim(key, value, ttl, position)
+                                       : Outcome::WonIf(verdict == Verdict::kWon);
+  }
+
+  Outcome EraseIfEqual(Space space, std::string_view key, std::string_view expected,
+                       Position& position) override {
+    const Verdict verdict =
+        in_memory() != nullptr ? TryEraseIfEqual(*engine_, space, key, expected) : Verdict::kUnsure;
+    return verdict == Verdict::kUnsure ? Backend::EraseIfEqual(space, key, expected, position)
+                                       : Outcome::WonIf(verdict == Verdict::kWon);
   }
 
   absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,

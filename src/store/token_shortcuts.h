@@ -51,8 +51,6 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   return false;
 }
 
-enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
-
 // Whether the slot, which has the token's hash, is that token, for this owner, and surely live.
 [[gnu::always_inline]] inline bool IsSureWin(const Slot& slot, std::uint64_t hi, OwnerTag owner,
                                              Millis horizon) {
@@ -66,7 +64,7 @@ enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
                                                 OwnerTag owner, Millis horizon) {
   Shard& shard = table.ShardOf(hash);
   Verdict verdict = Verdict::kUnsure;
-  Slot* const slot = table.Find(hash, [](const Slot& other) { return !other.empty(); });
+  Slot* const slot = table.Find(hash, [](const Slot&) { return true; });
   if (slot == nullptr) {
     Engine::Count(shard, Event::kRefused);
     verdict = Verdict::kRefused;
@@ -85,11 +83,17 @@ enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
   if (!table.TryAcquire(spot)) [[unlikely]] {
     return Verdict::kUnsure;
   }
-  Slot& slot = spot.home->Likeliest(key.hash);
-  if (slot.hash != key.hash || !IsSureWin(slot, key.hi, owner, horizon)) [[unlikely]] {
+  const Summary::Lanes lanes = spot.home.summary->Matching(key.hash);
+  if (!lanes && !spot.home.summary->passed()) {
+    Engine::Count(*spot.shard, Event::kRefused);
+    spot.shard->lock.Release();
+    return Verdict::kRefused;
+  }
+  if (!lanes || spot.home.bucket->slots[lanes.first()].hash != key.hash ||
+      !IsSureWin(spot.home.bucket->slots[lanes.first()], key.hi, owner, horizon)) [[unlikely]] {
     return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
   }
-  Table::RemovePlain(spot, slot);
+  Table::RemovePlain(spot, lanes.first());
   Engine::Count(*spot.shard, Event::kConsumed);
   spot.shard->lock.Release();
   return Verdict::kWon;

@@ -21,7 +21,7 @@ std::size_t PhysicalMemoryBytes() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 }
 
-Region::Region() : capacity_(RoundUp(PhysicalMemoryBytes())), huge_(kHugePage) {
+Region::Region(std::size_t capacity) : capacity_(RoundUp(capacity)), huge_(kHugePage) {
   mapping_ = mmap(nullptr, capacity_ + kHugePage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping_ == MAP_FAILED) throw std::bad_alloc();
   const auto address = reinterpret_cast<std::uintptr_t>(mapping_);
@@ -45,7 +45,7 @@ void Region::Claim(std::size_t old_bytes, std::size_t new_bytes) {
     }
     backed_ = new_bytes;
   }
-  ++claims_[new_bytes];
+  if (new_bytes != 0) ++claims_[new_bytes];
   if (old_bytes != 0 && --claims_[old_bytes] == 0) claims_.erase(old_bytes);
 }
 

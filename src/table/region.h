@@ -1,5 +1,5 @@
-// One range of address space for all of a table's slots. It never moves, so a bucket's address
-// can be worked out, and prefetched, without a lock.
+// One range of address space that grows and shrinks at its end. It never moves, so an address
+// in it can be worked out, and prefetched, without a lock.
 
 #ifndef ONCE_TABLE_REGION_H_
 #define ONCE_TABLE_REGION_H_
@@ -14,7 +14,7 @@ namespace once::internal {
 // Safe from any thread. Throws `std::bad_alloc`.
 class Region {
  public:
-  Region();
+  explicit Region(std::size_t capacity);
   ~Region();
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;

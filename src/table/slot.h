@@ -13,7 +13,7 @@
 
 namespace once::internal {
 
-// Zeroed memory is an empty slot. `Codec` gives the other fields their meaning.
+// All zeros stand for no entry. `Codec` gives the other fields their meaning.
 struct Slot {
   // The forms of a key.
   static constexpr unsigned kNoKey = 0;
@@ -55,59 +55,18 @@ struct Slot {
     return boxed() ? box()->far_deadline() : kNever;
   }
 
-  // Copies an entry in, keeping the bits that belong to the bucket.
-  void Assign(const Slot& entry) {
-    *this = {entry.hash, entry.hi, (entry.meta & ~kPassedMask) | (meta & kPassedMask), entry.value};
-  }
-
-  static constexpr int kPassedShift = 17;
-  static constexpr std::uint64_t kPassedMask = std::uint64_t{0x1f} << kPassedShift;
   static constexpr int kDeadlineShift = 22;
 
   std::uint64_t hash;
   std::uint64_t hi;
-  // From the low bits: key form 8, space 5, value form 4, the bucket's count 5, deadline 42.
+  // From the low bits: key form 8, space 5, value form 4, unused 5, deadline 42.
   std::uint64_t meta;
   std::uint64_t value;
 };
 
-// An entry whose home bucket is full goes to the next one with room, and each bucket counts the
-// entries that passed it. A lookup stops at the first bucket that none has passed, so deleting
-// leaves no tombstone. A count that overflows sticks until the shard is next resized.
+// Only its `Summary` says which slots hold entries. The others hold whatever they last did.
 struct alignas(128) Bucket {
   static constexpr std::uint32_t kSlots = 4;
-
-  [[nodiscard]] bool passed() const { return (slots[0].meta & Slot::kPassedMask) != 0; }
-  void AddPassed(int change) {
-    if ((slots[0].meta & Slot::kPassedMask) == Slot::kPassedMask) return;
-    slots[0].meta += static_cast<std::uint64_t>(change) << Slot::kPassedShift;
-  }
-
-  // The last slot with this hash, or else the first slot.
-  [[nodiscard, gnu::always_inline]] Slot& Likeliest(std::uint64_t hash) {
-    // Arithmetic, since compilers turn a choice into branches, and these would mispredict.
-    const auto same = [&](unsigned i) { return unsigned{slots[i].hash == hash}; };
-    return slots[std::max(same(1), same(2) * 2) | same(3) * 3];
-  }
-
-  // Empties one of the slots by writing to all. A store whose address depended on the bucket's
-  // contents would hold up every later load, and so the next call's prefetch, until they arrive.
-  [[gnu::always_inline]] void Clear(const Slot& slot) {
-    const auto clear = [&](Slot& other) __attribute__((always_inline)) {
-      other.meta &= Slot::kPassedMask | (std::uint64_t{&other == &slot} - 1);
-    };
-    clear(slots[0]);
-    clear(slots[1]);
-    clear(slots[2]);
-    clear(slots[3]);
-  }
-
-  // The first empty slot, or null.
-  [[nodiscard]] Slot* Vacancy() {
-    const auto bit = [this](unsigned i) { return (slots[i].empty() ? 1U : 0U) << i; };
-    const unsigned empties = bit(0) | bit(1) | bit(2) | bit(3);
-    return empties == 0 ? nullptr : &slots[static_cast<unsigned>(std::countr_zero(empties))];
-  }
 
   std::array<Slot, kSlots> slots;
 };

@@ -10,6 +10,7 @@ namespace once::internal {
 Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& seeds, Millis now)
     : shard_count_(std::bit_ceil(static_cast<std::uint32_t>(std::min<std::size_t>(shards, 65536)))),
       shard_mask_(shard_count_ - 1),
+      rows_(shard_count_),
       shards_(shard_count_),
       buckets_(shard_count_),
       max_bytes_(static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, INT64_MAX / 2))),
@@ -17,7 +18,7 @@ Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& see
       codec_(seeds),
       wheel_(shard_count_, now) {
   for (std::uint32_t number = 0; number < shard_count_; ++number) {
-    region_.Claim(0, RegionBytes(1));
+    rows_.Claim(0, 1);
     shards_[number].number = number;
     shards_[number].due = {kNever};
     buckets_[number].Set(1);
@@ -28,9 +29,9 @@ Table::~Table() {
   for (const Shard& shard : shards_) {
     if (shard.box_bytes.get() == 0) continue;
     for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
-      for (const Slot& slot : At(shard.number, index).slots) {
+      rows_.At(shard.number, index).ForEachEntry([this](const Slot& slot) {
         if (slot.boxed()) codec_.Delete(slot.box());
-      }
+      });
     }
   }
 }
@@ -49,36 +50,36 @@ void Table::Insert(const Slot& entry, Millis now) {
   Shard& shard = ShardOf(entry.hash);
   if (IsFull(shard)) Grow(shard, now);
   for (std::uint32_t index = Home(entry.hash);; index = Next(shard.number, index)) {
-    Bucket& bucket = At(shard.number, index);
-    if (Slot* const vacancy = bucket.Vacancy()) {
-      vacancy->Assign(entry);
+    const Rows::Site site = rows_.At(shard.number, index);
+    if (const Summary::Lanes vacant = site.summary->vacant()) {
+      site.Put(vacant.first(), entry);
       Account(shard, entry, 1);
       NoteInsert(shard, index, entry);
       return;
     }
-    bucket.AddPassed(1);
+    site.summary->AddPassed(1);
   }
 }
 
 void Table::Replace(Slot& slot, const Slot& entry) {
   Shard& shard = ShardOf(entry.hash);
   Account(shard, slot, -1);
-  slot.Assign(entry);
+  slot = entry;
   Account(shard, entry, 1);
-  if (entry.near_deadline() >= shard.latest_due) return;
-  const auto offset = static_cast<std::size_t>(&BucketOf(slot) - &At(0, 0));
-  const auto block = static_cast<std::uint32_t>(offset / kBlockBuckets) / shard_count_;
-  NoteDeadline(shard, block * kBlockBuckets, entry.near_deadline());
+  if (entry.near_deadline() < shard.latest_due) {
+    NoteDeadline(shard, rows_.BlockOf(slot) * kBlockBuckets, entry.near_deadline());
+  }
 }
 
 void Table::Remove(Slot& slot) {
   Shard& shard = ShardOf(slot.hash);
-  for (std::uint32_t index = Home(slot.hash); &At(shard.number, index) != &BucketOf(slot);
+  const auto [bucket, summary] = rows_.Of(slot);
+  for (std::uint32_t index = Home(slot.hash); rows_.At(shard.number, index).bucket != bucket;
        index = Next(shard.number, index)) {
-    At(shard.number, index).AddPassed(-1);
+    rows_.At(shard.number, index).summary->AddPassed(-1);
   }
+  summary->Vacate(static_cast<unsigned>(&slot - bucket->slots.data()));
   Account(shard, slot, -1);
-  slot.Assign({});
 }
 
 void Table::Destroy(Slot& slot) {
@@ -106,11 +107,11 @@ std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
 
   auto index = static_cast<std::uint32_t>(first);
   for (std::uint64_t step = first; step < first + size; ++step, index = Next(shard, index)) {
-    Bucket& bucket = At(shard, index);
-    for (Slot& slot : bucket.slots) {
-      if (!slot.empty() && Place(slot.hash) >= from && Place(slot.hash) < to) visit(slot);
-    }
-    if (step + 1 >= end && !bucket.passed()) break;
+    const Rows::Site site = rows_.At(shard, index);
+    site.ForEachEntry([&](Slot& slot) {
+      if (Place(slot.hash) >= from && Place(slot.hash) < to) visit(slot);
+    });
+    if (step + 1 >= end && !site.summary->passed()) break;
   }
   const std::uint64_t next = (std::uint64_t{shard} << 32) + to;
   return ShardOfCursor(next) == shard_count_ ? 0 : next;

@@ -1,12 +1,10 @@
 // A lock-sharded hash table whose entries have deadlines.
 //
-// Layout. A hash picks a shard, and within it a home bucket. A shard's buckets come in blocks of
-// 16, and the region is a series of rows, each with one block for every shard. Shards are close in
-// size, so the rows are dense, and a bucket's address follows from the hash and the shard's size
-// alone. A shard grows by a quarter when it is three quarters full, and shrinks when it is sparse.
+// Layout. A hash picks a shard, and within it a home bucket, which `Rows` places in memory. A shard
+// grows by a quarter when it is three quarters full, and shrinks when it is sparse.
 //
 // Locking. Everything in a shard, and its blocks, belongs to the holder of its lock. A thread that
-// needs several takes them in order of number. The region's mutex may be taken inside a shard's
+// needs several takes them in order of number. A region's mutex may be taken inside a shard's
 // lock, never the reverse. A slot's address is good until its shard is next changed or released.
 //
 // Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block knows a time
@@ -24,8 +22,7 @@
 #include "absl/functional/function_ref.h"
 #include "table/codec.h"
 #include "table/lock.h"
-#include "table/region.h"
-#include "table/slot.h"
+#include "table/rows.h"
 #include "table/wheel.h"
 
 namespace once::internal {
@@ -81,31 +78,27 @@ class Table {
 
   // Where a lookup starts. A resize makes it stale.
   struct Spot {
-    // GCC drops a call that only prefetches, so this must be inline.
     [[gnu::always_inline]] void Prefetch() const {
-      __builtin_prefetch(home->slots.data(), 1);
-      __builtin_prefetch(&home->slots[2], 1);
+      home.Prefetch();
       __builtin_prefetch(shard, 1);
     }
 
     Shard* shard;
-    Bucket* home;
+    Rows::Site home;
     std::uint32_t number;   // The shard's.
     std::uint32_t buckets;  // The shard's size when `home` was worked out.
   };
   [[nodiscard, gnu::always_inline]] Spot SpotOf(std::uint64_t hash) {
     const std::uint32_t number = ShardNumber(hash);
     const std::uint32_t buckets = buckets_[number].get();
-    return {&shards_[number], &At(number, Home(hash, buckets)), number, buckets};
+    return {&shards_[number], rows_.At(number, Home(hash, buckets)), number, buckets};
   }
 
   // The spot, the bucket that takes its overflow, and the census.
   [[gnu::always_inline]] void PrefetchWide(const Key& key) {
     const Spot spot = SpotOf(key.hash);
     spot.Prefetch();
-    const Bucket& next = At(spot.number, Home(key.hash, spot.buckets) + 1);
-    __builtin_prefetch(next.slots.data(), 1);
-    __builtin_prefetch(&next.slots[2], 1);
+    rows_.At(spot.number, Home(key.hash, spot.buckets) + 1).PrefetchBucket();
     __builtin_prefetch(&spot.shard->census[static_cast<std::size_t>(key.space)], 1);
   }
 
@@ -131,7 +124,7 @@ class Table {
   [[nodiscard]] Census Count(Space space) const;
   [[nodiscard]] std::int64_t used_bytes() const;
   [[nodiscard]] std::int64_t max_bytes() const { return max_bytes_; }
-  [[nodiscard]] std::size_t slot_bytes() const { return region_.backed_bytes(); }
+  [[nodiscard]] std::size_t slot_bytes() const { return rows_.backed_bytes(); }
   // Whether `extra_bytes` more would be within the limit. The table itself refuses nothing.
   [[nodiscard]] bool HasRoom(std::int64_t extra_bytes) const {
     return reserved_bytes_.load(std::memory_order_relaxed) + extra_bytes <= max_bytes_ ||
@@ -145,16 +138,14 @@ class Table {
     const std::uint32_t shard = ShardNumber(hash);
     std::uint32_t index = Home(hash);
     for (std::uint32_t left = buckets_[shard].get(); left > 0; --left) {
-      Bucket& bucket = At(shard, index);
-      if (Slot& likeliest = bucket.Likeliest(hash); likeliest.hash == hash) {
-        if (matches(likeliest)) [[likely]] {
-          return &likeliest;
-        }
-        for (Slot& slot : bucket.slots) {
-          if (slot.hash == hash && matches(slot)) return &slot;
+      const auto [bucket, summary] = rows_.At(shard, index);
+      for (Summary::Lanes lanes = summary->Matching(hash); lanes; lanes.DropFirst()) {
+        Slot& slot = bucket->slots[lanes.first()];
+        if (slot.hash == hash && matches(slot)) [[likely]] {
+          return &slot;
         }
       }
-      if (!bucket.passed()) break;
+      if (!summary->passed()) break;
       index = Next(shard, index);
     }
     return nullptr;
@@ -177,15 +168,15 @@ class Table {
   // returns false if the bucket or the shard is full.
   [[gnu::always_inline]] bool TryInsertPlain(Spot spot, const Slot& entry) {
     Shard& shard = *spot.shard;
-    Slot* const vacancy = spot.home->Vacancy();
-    if (vacancy == nullptr || IsFull(shard)) return false;
-    vacancy->Assign(entry);
+    const Summary::Lanes vacant = spot.home.summary->vacant();
+    if (!vacant || IsFull(shard)) return false;
+    spot.home.Put(vacant.first(), entry);
     shard.size.Add(1);
     NoteInsert(shard, Home(entry.hash, spot.buckets), entry);
     return true;
   }
-  [[gnu::always_inline]] static void RemovePlain(Spot spot, Slot& slot) {
-    spot.home->Clear(slot);
+  [[gnu::always_inline]] static void RemovePlain(Spot spot, unsigned slot) {
+    spot.home.summary->Vacate(slot);
     spot.shard->size.Add(-1);
   }
 
@@ -203,7 +194,7 @@ class Table {
                      absl::FunctionRef<void(Slot&)> visit);
 
  private:
-  static constexpr std::uint32_t kBlockBuckets = 16;
+  static constexpr std::uint32_t kBlockBuckets = Rows::kBlockBuckets;
 
   // A hash's place in the order of its shard, as a fraction of 2^32.
   static std::uint64_t Place(std::uint64_t hash) { return static_cast<std::uint32_t>(hash >> 16); }
@@ -215,16 +206,6 @@ class Table {
   }
   [[nodiscard]] std::uint32_t Next(std::uint32_t shard, std::uint32_t index) const {
     return index + 1 == buckets_[shard].get() ? 0 : index + 1;
-  }
-  // Each shard starts at its own point in a block, so that small shards use all of the cache's
-  // sets.
-  [[nodiscard]] Bucket& At(std::uint32_t shard, std::uint32_t index) const {
-    const std::size_t block = std::size_t{index / kBlockBuckets} * shard_count_ + shard;
-    return reinterpret_cast<Bucket*>(
-        region_.data())[block * kBlockBuckets + (index + shard) % kBlockBuckets];
-  }
-  static Bucket& BucketOf(Slot& slot) {
-    return *std::bit_cast<Bucket*>(std::bit_cast<std::uintptr_t>(&slot) & ~(sizeof(Bucket) - 1));
   }
 
   static std::uint32_t Capacity(std::uint32_t buckets) {
@@ -245,7 +226,6 @@ class Table {
   }
   void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline);
 
-  [[nodiscard]] std::size_t RegionBytes(std::uint32_t buckets) const;
   void Grow(Shard& shard, Millis now);
   void Resize(Shard& shard, std::uint32_t buckets);
   // Sweeps due blocks from `block` on, at most `limit` of them, and returns where it stopped.
@@ -253,9 +233,9 @@ class Table {
   void Visit(Shard& shard, Millis now);
   void Schedule(Shard& shard, Millis deadline);
 
-  Region region_;
   std::uint32_t shard_count_;
   std::uint32_t shard_mask_;
+  Rows rows_;
   std::vector<Shard> shards_;
   // Each shard's size in buckets, away from its lock so that every core can keep them cached.
   std::vector<Tally<std::uint32_t>> buckets_;

@@ -4,7 +4,6 @@
 #include <memory>
 #include <new>
 #include <span>
-#include <tuple>
 
 #include "table/table.h"
 
@@ -15,7 +14,7 @@ namespace {
 constexpr std::size_t kBlocksPerStep = 32;
 
 Millis Due(const Slot& slot) {
-  return slot.empty() || slot.near_deadline() == Slot::kFar ? kNever : slot.near_deadline();
+  return slot.near_deadline() == Slot::kFar ? kNever : slot.near_deadline();
 }
 
 // The next size up. All shards climb the same ladder, which keeps the region's rows dense.
@@ -37,11 +36,6 @@ void Table::Grow(Shard& shard, Millis now) {
   if (shard.size.get() == size) Resize(shard, Larger(buckets_[shard.number].get()));
 }
 
-std::size_t Table::RegionBytes(std::uint32_t buckets) const {
-  const std::size_t rows = (buckets + kBlockBuckets - 1) / kBlockBuckets;
-  return rows * shard_count_ * kBlockBuckets * sizeof(Bucket);
-}
-
 void Table::Resize(Shard& shard, std::uint32_t buckets) {
   const std::uint32_t number = shard.number;
   const std::uint32_t old_buckets = buckets_[number].get();
@@ -49,29 +43,28 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
   // Whatever can throw comes before the first change. A vector would zero `entries`.
   const auto entries = std::make_unique_for_overwrite<Slot[]>(shard.size.get() + 1);
   std::vector<std::uint16_t> filled(buckets);
-  std::vector<Millis> due(RegionBytes(buckets) / RegionBytes(1), kNever);
-  region_.Claim(RegionBytes(old_buckets), RegionBytes(buckets));
+  std::vector<Millis> due(Rows::Blocks(buckets), kNever);
+  rows_.Claim(old_buckets, buckets);
 
   Slot* end = entries.get();
-  const auto take = [&end](const Slot& slot) {
-    *end = slot;
-    end->meta &= ~Slot::kPassedMask;
-    end += slot.empty() ? 0 : 1;
-  };
   for (std::uint32_t index = 0; index < std::max(old_buckets, buckets); ++index) {
-    // The hardware cannot guess where the next block is.
-    const Bucket& ahead = At(number, index + kBlockBuckets);
-    __builtin_prefetch(ahead.slots.data(), 1);
-    __builtin_prefetch(&ahead.slots[2], 1);
-    Bucket& bucket = At(number, index);
-    if (index < old_buckets) std::apply([&](auto&... slots) { (take(slots), ...); }, bucket.slots);
-    std::apply([](auto&... slots) { ((slots = {}), ...); }, bucket.slots);
+    rows_.At(number, index + kBlockBuckets)
+        .Prefetch();  // The hardware cannot guess the next block.
+    if (index >= old_buckets) continue;
+    const Rows::Site site = rows_.At(number, index);
+    const Summary::Lanes taken = site.summary->taken();
+    *site.summary = {};
+    // Copying all four costs less than a mispredicted branch.
+#pragma GCC unroll 4
+    for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {
+      *end = site.bucket->slots[slot];
+      end += taken.Has(slot) ? 1 : 0;
+    }
   }
 
   buckets_[number].Set(buckets);
-  const auto place = [&](const Slot& entry, std::uint32_t index) {
-    // Only a full bucket is ever passed, so there is no count to keep.
-    At(number, index).slots[filled[index]++] = entry;
+  const auto place = [&](const Slot& entry, std::uint32_t index) __attribute__((always_inline)) {
+    rows_.At(number, index).Put(filled[index]++, entry);
     due[index / kBlockBuckets] = std::min(due[index / kBlockBuckets], Due(entry));
   };
   // Entries that fit their home go first, so that one from elsewhere never pushes them out.
@@ -86,7 +79,7 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
   for (const Slot& entry : std::span(entries.get(), homeless)) {
     std::uint32_t index = Home(entry.hash, buckets);
     for (; filled[index] == Bucket::kSlots; index = Next(number, index)) {
-      At(number, index).AddPassed(1);
+      rows_.At(number, index).summary->AddPassed(1);
     }
     place(entry, index);
   }
@@ -103,14 +96,14 @@ std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_
     const auto first = static_cast<std::uint32_t>(block * kBlockBuckets);
     const std::uint32_t end = std::min(first + kBlockBuckets, buckets_[shard.number].get());
     for (std::uint32_t index = first; index < end; ++index) {
-      for (Slot& slot : At(shard.number, index).slots) {
+      rows_.At(shard.number, index).ForEachEntry([&](Slot& slot) {
         if (Due(slot) >= now) {
           due = std::min(due, Due(slot));
-          continue;
+          return;
         }
         Destroy(slot);
         shard.expired.Add(1);
-      }
+      });
     }
     shard.due[block] = due;
     shard.latest_due = std::max(shard.latest_due, due);
@@ -162,7 +155,7 @@ void Table::Reclaim(Millis now) {
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);
   UnlessOutOfMemory([&] {
-    region_.Prepare(RegionBytes(Capacity(buckets) < expected ? Larger(buckets) : buckets));
+    rows_.Prepare(Capacity(buckets) < expected ? Larger(buckets) : buckets);
     codec_.heap().Tidy();
   });
 }

@@ -1,0 +1,105 @@
+// Where a table's buckets and their summaries lie in memory.
+//
+// A shard's buckets come in blocks of 16, and a row has one block for every shard. Shards are close
+// in size, so the rows are dense, and a bucket's address follows from its shard and index alone.
+
+#ifndef ONCE_TABLE_ROWS_H_
+#define ONCE_TABLE_ROWS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "table/region.h"
+#include "table/slot.h"
+#include "table/summary.h"
+
+namespace once::internal {
+
+// Safe from any thread. What it points to belongs to the holder of the shard's lock.
+class Rows {
+ public:
+  static constexpr std::uint32_t kBlockBuckets = 16;
+
+  struct Site {
+    // `visit` may remove its slot.
+    void ForEachEntry(auto visit) const {
+      for (Summary::Lanes lanes = summary->taken(); lanes; lanes.DropFirst()) {
+        visit(bucket->slots[lanes.first()]);
+      }
+    }
+    void Put(unsigned slot, const Slot& entry) const {
+      summary->Take(slot, entry.hash);
+      bucket->slots[slot] = entry;
+    }
+    // GCC drops a call that only prefetches, so these must be inline.
+    [[gnu::always_inline]] void PrefetchBucket() const {
+      __builtin_prefetch(bucket->slots.data(), 1);
+      __builtin_prefetch(&bucket->slots[2], 1);
+    }
+    [[gnu::always_inline]] void Prefetch() const {
+      __builtin_prefetch(summary, 1);
+      PrefetchBucket();
+    }
+
+    Bucket* bucket;
+    Summary* summary;
+  };
+
+  explicit Rows(std::uint32_t shards)
+      : shards_(shards),
+        buckets_(PhysicalMemoryBytes()),
+        summaries_(PhysicalMemoryBytes() / kSummaryShare) {}
+
+  // Each shard starts at its own point in a block, so that small shards use all of the cache's
+  // sets.
+  [[nodiscard, gnu::always_inline]] Site At(std::uint32_t shard, std::uint32_t index) const {
+    const std::size_t block = std::size_t{index / kBlockBuckets} * shards_ + shard;
+    return At(block * kBlockBuckets + (index + shard) % kBlockBuckets);
+  }
+  [[nodiscard]] Site Of(const Slot& slot) const { return At(OffsetOf(slot)); }
+  // Which of its shard's blocks the slot is in.
+  [[nodiscard]] std::uint32_t BlockOf(const Slot& slot) const {
+    return static_cast<std::uint32_t>(OffsetOf(slot) / kBlockBuckets) / shards_;
+  }
+  static std::uint32_t Blocks(std::uint32_t buckets) {
+    return (buckets + kBlockBuckets - 1) / kBlockBuckets;
+  }
+
+  // As in `Region`, with each size that of a shard in buckets.
+  void Claim(std::uint32_t from, std::uint32_t to) {
+    // Only a new claim can fail, and one that is left behind costs nothing but memory.
+    summaries_.Claim(0, Bytes(to) / kSummaryShare);
+    buckets_.Claim(Bytes(from), Bytes(to));
+    summaries_.Claim(Bytes(from) / kSummaryShare, 0);
+  }
+  void Prepare(std::uint32_t buckets) {
+    summaries_.Prepare(Bytes(buckets) / kSummaryShare);
+    buckets_.Prepare(Bytes(buckets));
+  }
+  [[nodiscard]] std::size_t backed_bytes() const {
+    return buckets_.backed_bytes() / kSummaryShare * (kSummaryShare + 1);
+  }
+
+ private:
+  static constexpr std::size_t kSummaryShare = sizeof(Bucket) / sizeof(Summary);
+
+  [[nodiscard, gnu::always_inline]] Site At(std::size_t offset) const {
+    return {reinterpret_cast<Bucket*>(buckets_.data()) + offset,
+            reinterpret_cast<Summary*>(summaries_.data()) + offset};
+  }
+  [[nodiscard]] std::size_t OffsetOf(const Slot& slot) const {
+    return static_cast<std::size_t>(reinterpret_cast<const std::byte*>(&slot) - buckets_.data()) /
+           sizeof(Bucket);
+  }
+  [[nodiscard]] std::size_t Bytes(std::uint32_t buckets) const {
+    return std::size_t{Blocks(buckets)} * shards_ * kBlockBuckets * sizeof(Bucket);
+  }
+
+  std::uint32_t shards_;
+  Region buckets_;
+  Region summaries_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_ROWS_H_
