@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <boost/unordered/concurrent_flat_map.hpp>
@@ -17,6 +16,7 @@
 #include <string>
 #include <vector>
 
+#include "measure.h"
 #include "once/store.h"
 #include "store/random.h"
 
@@ -96,11 +96,6 @@ double Measure(const std::vector<std::string>& scopes, const std::vector<std::st
   return nanos;
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 }  // namespace
 
 int main(int count, char** words) {
@@ -121,6 +116,8 @@ int main(int count, char** words) {
     ours.push_back(Measure<OnceSide>(scopes, keys));
     theirs.push_back(Measure<BoostSide>(scopes, keys));
   }
+  const double our_median = once::bench::Quantile(ours, 0.5);
+  const double their_median = once::bench::Quantile(theirs, 0.5);
   std::printf("begin and complete, %d requests: once %.0f ns, Boost %.0f ns, %.2fx (target 2x)\n",
-              requests, Median(ours), Median(theirs), Median(theirs) / Median(ours));
+              requests, our_median, their_median, their_median / our_median);
 }

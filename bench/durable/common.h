@@ -5,14 +5,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
-#include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "../measure.h"
 
 namespace once::bench {
 
@@ -20,17 +19,6 @@ using Stopwatch = std::chrono::steady_clock;
 
 inline constexpr char kOwner[] = "user_001";
 inline constexpr std::chrono::minutes kTtl{30};
-
-inline void Expect(bool holds, const char* what) {
-  if (holds) return;
-  std::fprintf(stderr, "failed: %s\n", what);
-  std::abort();
-}
-
-inline double Quantile(std::vector<double> samples, double fraction) {
-  std::ranges::sort(samples);
-  return samples.at(static_cast<std::size_t>(fraction * static_cast<double>(samples.size())));
-}
 
 // Runs `body(thread)` on that many threads, and returns the seconds taken.
 double OnThreads(int count, auto body) {

@@ -16,12 +16,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <fstream>
 #include <future>
 #include <map>
 #include <stdexcept>
 #include <unordered_set>
 
+#include "../measure.h"
 #include "driver.h"
 #include "link.h"
 #include "workloads.h"
@@ -30,13 +30,6 @@ namespace once::bench {
 namespace {
 
 using Settings = std::map<std::string, std::string>;
-
-double ResidentBytes(int pid) {
-  double size = 0;
-  double resident = 0;
-  std::ifstream("/proc/" + std::to_string(pid) + "/statm") >> size >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
-}
 
 std::vector<std::string> ScanAll(Link& link) {
   std::vector<std::string> keys;

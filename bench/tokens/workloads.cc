@@ -1,12 +1,7 @@
 #include "workloads.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
-#include <fstream>
 #include <thread>
 
 #include "../shapes.h"
@@ -52,19 +47,6 @@ double TimeOnThreads(std::size_t threads, std::size_t count,
     run(0);
   }
   return std::chrono::duration<double>(std::ranges::max(ends) - std::ranges::min(starts)).count();
-}
-
-void Require(bool right) {
-  if (right) return;
-  std::fputs("a store gave a wrong answer\n", stderr);
-  std::abort();
-}
-
-double ResidentBytes() {
-  double size = 0;
-  double resident = 0;
-  std::ifstream("/proc/self/statm") >> size >> resident;
-  return resident * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
 void Register(const std::string& name, void (*workload)(benchmark::State&),

@@ -18,6 +18,8 @@
 #include <string_view>
 #include <vector>
 
+#include "../measure.h"
+
 namespace once::bench {
 
 inline constexpr std::chrono::minutes kTtl(30);
@@ -40,9 +42,7 @@ double TimeOnThreads(std::size_t threads, std::size_t count,
                      const std::function<void(std::size_t begin, std::size_t end)>& work);
 
 // Ends the program unless a store gave the right answer.
-void Require(bool right);
-
-double ResidentBytes();
+inline void Require(bool right) { Expect(right, "a store gave a wrong answer"); }
 
 using Owners = std::string_view (*)(std::size_t);
 
