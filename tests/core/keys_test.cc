@@ -100,5 +100,27 @@ TEST_F(KeysTest, AWatchSeesOnlyWritesToItsKey) {
   EXPECT_TRUE(watch.written());
 }
 
+TEST_F(KeysTest, AWatchSeesAClaimAndItsDeletion) {
+  Transaction transaction(EngineOf(store_));
+  const Key key = EngineOf(store_).MakeKey(Database(0), "k");
+  for (const bool claims : {true, false}) {
+    transaction.Lock(key);
+    const Watch watch(transaction, key);
+    transaction.Rollback();
+    EXPECT_TRUE((claims ? keys_.Claim("k", "v", 1h) : keys_.CompareAndDelete("k", "v")).won());
+    EXPECT_TRUE(watch.written());
+  }
+}
+
+TEST(Clock, AReusedReadingIsTheSameMillisecond) {
+  const Clock clock(nullptr);
+  for (int i = 0; i < 200'000; ++i) {
+    const Millis before = clock.NowNanos() / 1'000'000;
+    const Millis now = clock.Now();
+    ASSERT_GE(now, before);
+    ASSERT_LE(now, clock.NowNanos() / 1'000'000);
+  }
+}
+
 }  // namespace
 }  // namespace once::internal

@@ -113,6 +113,15 @@ TEST_F(RequestCommandsTest, AFullStoreCompletesWithoutTheBody) {
   EXPECT_EQ(Run("ONCE.BEGIN u k f b"), Pair("done", kNil));
 }
 
+TEST_F(RequestCommandsTest, ARenewalLetsNothingElseIntoAFullStore) {
+  Start({}, {.max_memory_bytes = 1 << 20});
+  Begin("u k f a");
+  Run("MULTI");
+  Run("ONCE.RENEW u k a 5000");
+  Run({"SET", "large", std::string(2 << 20, 'v')});
+  EXPECT_TRUE(Run("EXEC").starts_with("-OOM "));
+}
+
 TEST_F(RequestCommandsTest, ACompletionThatIsRolledBackCanStillBecomeUnknown) {
   Start({}, {.shards = 1});
   Begin("u k f a");
