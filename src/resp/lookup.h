@@ -27,7 +27,7 @@ inline bool CheckType(Call& call, const MaybeEntry& entry, internal::Type type) 
 inline MaybeEntry ReplyWithString(Call& call) {
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);
   if (!CheckType(call, entry, internal::Type::kString)) return std::nullopt;
-  entry ? call.reply.Bulk(entry->value()) : call.reply.Null();
+  entry ? call.reply.Bulk(entry->value(), entry->Share()) : call.reply.Null();
   return entry;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <iterator>
+#include <utility>
 
 namespace once::resp {
 
@@ -13,6 +14,22 @@ void Reply::Bulk(std::string_view bytes) {
     output_.reserve(size);
   }
   output_.append(bytes).append("\r\n");
+}
+
+void Reply::Bulk(std::string_view bytes, std::shared_ptr<const void> owner) {
+  if (owner == nullptr || loan_ == nullptr || lent_bytes_ != 0) return Bulk(bytes);
+  Count('$', bytes.size());
+  *loan_ = {std::move(owner), bytes, output_.size()};
+  lent_bytes_ = bytes.size();
+  output_.append("\r\n");
+}
+
+void Reply::Truncate(size_t size) {
+  if (lent_bytes_ != 0 && size <= loan_->offset) {
+    *loan_ = {};
+    lent_bytes_ = 0;
+  }
+  output_.resize(size - lent_bytes_);
 }
 
 void Reply::Verbatim(std::string_view text, std::string_view format) {

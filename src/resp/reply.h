@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,13 @@
 namespace once::resp {
 
 enum class Protocol : uint8_t { kResp2 = 2, kResp3 = 3 };
+
+// A large value that is sent from where the store has it. It belongs at `offset` in the output.
+struct Loan {
+  std::shared_ptr<const void> owner;  // Null if there is none.
+  std::string_view bytes;
+  size_t offset = 0;
+};
 
 // Appends to a buffer that the caller owns. A type that RESP2 lacks is written as Redis writes it
 // there. No text can break the framing: line breaks in a status or an error become spaces.
@@ -21,7 +29,9 @@ enum class Protocol : uint8_t { kResp2 = 2, kResp3 = 3 };
 //   reply.Integer(ms_left);
 class Reply {
  public:
-  Reply(std::string& output, Protocol protocol) : output_(output), protocol_(protocol) {}
+  // Given an empty `loan`, the reply may use it for one value.
+  Reply(std::string& output, Protocol protocol, Loan* loan = nullptr)
+      : output_(output), protocol_(protocol), loan_(loan) {}
 
   Protocol protocol() const { return protocol_; }
   void set_protocol(Protocol protocol) { protocol_ = protocol; }
@@ -32,6 +42,8 @@ class Reply {
   void Error(std::string_view text) { Line('-', text); }
   void Integer(int64_t number) { Header(':', number); }
   void Bulk(std::string_view bytes);
+  // The same, perhaps with no copy if there is an `owner` to keep the bytes.
+  void Bulk(std::string_view bytes, std::shared_ptr<const void> owner);
   void BulkOrNull(std::optional<std::string_view> bytes) { bytes ? Bulk(*bytes) : Null(); }
   void Null() { output_.append(resp3() ? "_\r\n" : "$-1\r\n"); }
   void NullArray() { output_.append(resp3() ? "_\r\n" : "*-1\r\n"); }
@@ -48,8 +60,8 @@ class Reply {
   void Raw(std::string_view encoded) { output_.append(encoded); }
 
   // Truncate(size()) later takes back what was written in between.
-  size_t size() const { return output_.size(); }
-  void Truncate(size_t size) { output_.resize(size); }
+  size_t size() const { return output_.size() + lent_bytes_; }
+  void Truncate(size_t size);
 
  private:
   bool resp3() const { return protocol_ == Protocol::kResp3; }
@@ -59,6 +71,8 @@ class Reply {
 
   std::string& output_;
   Protocol protocol_;
+  Loan* loan_;
+  size_t lent_bytes_ = 0;
 };
 
 }  // namespace once::resp

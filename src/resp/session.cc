@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "resp/refusal.h"
-#include "resp/reuse.h"
-#include "table/spans.h"
 
 namespace once::resp {
 
@@ -22,45 +20,34 @@ bool Session::closing() const { return client_.closing || overflowed(); }
 
 bool Session::overflowed() const { return client_.subscriber.overflowed(); }
 
-void Session::Feed(std::string_view input, std::string& output, size_t output_budget) {
+void Session::Feed(std::string_view input, std::string& output, size_t output_budget, Loan* loan) {
   if (closing()) return;
   if (!input.empty()) client_.NoteInput();
-  Reply reply(output, client_.protocol());
+  Reply reply(output, client_.protocol(), loan);
   if (output.size() < output_budget) {
     WriteMessages(reply, output_budget);
     // A stream of messages must leave room for one command, which may be UNSUBSCRIBE.
     output_budget = std::max(output_budget, output.size() + 1);
   }
 
-  if (unread_.empty()) {
-    input.remove_prefix(RunCommands(input, reply, output_budget));
-    if (!input.empty()) unread_ = input;
-    return;
-  }
-  // Dropping what has run only once it is half of the buffer keeps the moves linear.
-  if (unread_start_ > unread_.size() / 2) unread_.erase(0, std::exchange(unread_start_, 0));
-  MakeRoomForLongWord();
-  unread_.append(input);
-  unread_start_ +=
-      RunCommands(std::string_view(unread_).substr(unread_start_), reply, output_budget);
-  if (unread_start_ == unread_.size()) {
-    ClearForReuse(unread_, 0);
-    unread_start_ = 0;
+  if (unread_.bytes().empty()) {
+    unread_.Append(input.substr(RunCommands(input, reply, output_budget)));
+  } else {
+    unread_.Append(input);
+    unread_.DropFront(RunCommands(unread_.bytes(), reply, output_budget));
   }
 }
 
-// Doubling would copy a large value twice more. An announcement is believed only in proportion to
-// what has really arrived.
-void Session::MakeRoomForLongWord() {
-  constexpr size_t kLongBytes = 128 << 10;
+std::span<char> Session::RoomForLongWord() {
+  constexpr size_t kLongBytes = 64 << 10;
   constexpr size_t kBytesAfterWord = 64 << 10;
+  // An announcement is believed only in proportion to what has really arrived.
   constexpr size_t kMostGrowth = 32;
-  if (parser_.announced() < kLongBytes) return;
-  const size_t wanted = unread_start_ + parser_.announced() + kBytesAfterWord;
-  if (wanted > unread_.capacity() && wanted <= kMostGrowth * unread_.size()) {
-    unread_.reserve(wanted);
-    internal::Populate(unread_.data(), wanted);
-  }
+  const size_t wanted = parser_.announced() + kBytesAfterWord;
+  const size_t arrived = unread_.bytes().size();
+  if (parser_.announced() < arrived + kLongBytes || wanted > kMostGrowth * arrived) return {};
+  unread_.Expect(wanted);
+  return unread_.room().first(wanted - arrived);
 }
 
 size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_budget) {

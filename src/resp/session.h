@@ -15,11 +15,13 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "resp/client.h"
 #include "resp/parser.h"
+#include "resp/unread.h"
 #include "resp/worker.h"
 
 namespace once::resp {
@@ -34,8 +36,12 @@ class Session {
 
   // Runs the commands that `input` completes and appends their replies to `output`, along with
   // the messages that wait. Stops soon after `output` has `output_budget` bytes. What is left of
-  // `input` is copied, so the caller may reuse its buffer.
-  void Feed(std::string_view input, std::string& output, size_t output_budget);
+  // `input` is copied, so the caller may reuse its buffer. `loan` is as for a Reply.
+  void Feed(std::string_view input, std::string& output, size_t output_budget,
+            Loan* loan = nullptr);
+
+  // While a long word is arriving, room to read it into, which spares Feed the copy. Else empty.
+  std::span<char> RoomForLongWord();
 
   // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.
   bool has_work() const;
@@ -52,21 +58,19 @@ class Session {
   bool subscribed() const { return client_.subscriber.count() > 0; }
 
   // The memory held for input that has not run yet, and for MULTI and WATCH.
-  size_t input_bytes() const { return unread_.empty() ? 0 : unread_.capacity(); }
+  size_t input_bytes() const { return unread_.capacity(); }
   size_t transaction_bytes() const { return client_.multi.bytes(); }
 
  private:
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
-  void MakeRoomForLongWord();
   void Dispatch(const Command* command, Call& call);
   void WriteMessages(Reply& reply, size_t output_budget);
 
   Worker& worker_;
   Client client_;
   Parser parser_;
-  std::string unread_;
-  size_t unread_start_ = 0;
+  Unread unread_;
   bool stopped_at_budget_ = false;
 };
 

@@ -37,12 +37,14 @@ void Connection::Receive(uint32_t events) {
   if (state_ == State::kLingering) {
     if (stream_.Discard(workspace_.input).result != Transfer::kOk) Abort();
   } else if (readable && may_read()) {
-    const Transfer read = stream_.Read(workspace_.input);
+    std::span<char> buffer = session_.RoomForLongWord();
+    if (buffer.empty()) buffer = workspace_.input;
+    const Transfer read = stream_.Read(buffer);
     if (read.result == Transfer::kFailed) return Abort();
     if (read.result == Transfer::kEnded) return Drain();
     if (read.bytes == 0) return;
     last_read_ = workspace_.now;
-    Run({workspace_.input.data(), read.bytes});
+    Run({buffer.data(), read.bytes});
     if (outbox_.bytes() >= kSendAtOnceBytes) Flush();
   } else if (broken) {
     Abort();
@@ -133,10 +135,15 @@ bool Connection::may_read() const {
 
 void Connection::Run(std::string_view input) {
   std::string& output = workspace_.output;
-  session_.Feed(input, output, kTurnBytes);
-  // A large reply takes the buffer with it. A small one is copied, to hold no more than it needs.
-  const bool large = output.size() > 2 * kTurnBytes;
-  outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
+  resp::Loan loan;
+  session_.Feed(input, output, kTurnBytes, &loan);
+  if (loan.owner != nullptr) {
+    outbox_.Add(output, std::move(loan), session_.position());
+  } else {
+    // A large reply takes the buffer with it. A small one is copied, to hold no more than it needs.
+    const bool large = output.size() > 2 * kTurnBytes;
+    outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
+  }
   output.clear();
   // A command that was undone may have grown the buffer.
   if (output.capacity() > 4 * kTurnBytes) output.shrink_to_fit();
@@ -147,7 +154,7 @@ void Connection::Flush() {
   size_t sent = 0;
   while (outbox_.has_ready() && !socket_full_ && sent < kSendTurnBytes) {
     const std::string_view bytes = outbox_.Ready().substr(0, kSendTurnBytes);
-    const Transfer write = stream_.Write(bytes);
+    const Transfer write = stream_.Write(bytes, outbox_.has_second_piece());
     if (write.result != Transfer::kOk) return Abort();
     socket_full_ = write.bytes < bytes.size();
     last_write_ = workspace_.now;

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "resp/reply.h"
 #include "store/spaces.h"
 
 namespace once::server {
@@ -18,6 +19,8 @@ class Outbox {
  public:
   // Holds `bytes` until `position`, which is no lower than any before.
   void Add(std::string bytes, internal::Position position);
+  // The same for `bytes` with `loan` in its place among them.
+  void Add(std::string_view bytes, resp::Loan loan, internal::Position position);
   // Makes ready whatever was held for `synced` or less.
   void Release(internal::Position synced);
   // Forgets the bytes that are held.
@@ -28,6 +31,7 @@ class Outbox {
   void Consume(size_t bytes);
 
   bool has_ready() const { return !ready_.empty(); }
+  bool has_second_piece() const { return ready_.size() > 1; }
   bool has_held() const { return !held_.empty(); }
   // The position of the first held bytes. There must be some.
   internal::Position awaited() const { return held_.front().position; }
@@ -35,14 +39,25 @@ class Outbox {
   size_t bytes() const { return bytes_; }
 
  private:
+  // Its own bytes, or else a loan's.
+  struct Piece {
+    std::string_view view() const { return loan.owner != nullptr ? loan.bytes : own; }
+    // Small pieces are joined, so that one write takes them all. Returns whether it did.
+    bool Join(const Piece& next);
+
+    std::string own;
+    resp::Loan loan{};
+  };
   struct Held {
-    std::string bytes;
+    Piece piece;
     internal::Position position;
   };
 
+  void Hold(Piece piece, internal::Position position);
+
   std::vector<Held> held_;
   // In pieces, so that a long backlog is never copied, and is freed as it drains.
-  std::deque<std::string> ready_;
+  std::deque<Piece> ready_;
   size_t sent_of_front_ = 0;
   size_t bytes_ = 0;
 };

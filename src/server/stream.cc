@@ -42,8 +42,9 @@ Transfer Stream::Read(std::span<char> buffer) {
   return AfterTls(returned, bytes);
 }
 
-Transfer Stream::Write(std::string_view bytes) {
-  if (!encrypted_) return AfterSystemCall(send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+Transfer Stream::Write(std::string_view bytes, bool more) {
+  const int flags = MSG_NOSIGNAL | (more ? MSG_MORE : 0);
+  if (!encrypted_) return AfterSystemCall(send(fd(), bytes.data(), bytes.size(), flags));
   // OpenSSL takes one record a call.
   Transfer total;
   while (total.bytes < bytes.size()) {

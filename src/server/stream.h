@@ -34,7 +34,8 @@ class Stream {
   // Plain text takes one system call. `buffer` has at least kMinReadBytes.
   Transfer Read(std::span<char> buffer);
   // After a short write, the next must begin with all of the bytes that were not taken.
-  Transfer Write(std::string_view bytes);
+  // With `more`, the end of the bytes may wait for the next call.
+  Transfer Write(std::string_view bytes, bool more);
 
   bool handshaking() const;
   // Whether Read can go on only when the socket is writable, as happens in a handshake.

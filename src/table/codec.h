@@ -7,6 +7,7 @@
 #define ONCE_TABLE_CODEC_H_
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,6 +25,10 @@ class Entry {
   // Empty for a hash. May view this object.
   [[nodiscard]] std::string_view value() const {
     return box_ != nullptr ? box_->value() : std::string_view(text_.data(), size_);
+  }
+  // Keeps `value()` readable after the entry has changed or gone. Null unless the value is large.
+  [[nodiscard]] std::shared_ptr<const void> Share() const {
+    return value().size() >= Heap::kLeastShared ? Heap::Share(box_) : nullptr;
   }
   // Null for a string.
   [[nodiscard]] const Fields* fields() const { return box_ != nullptr ? box_->fields() : nullptr; }

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
+#include "table/region.h"
 #include "table/types.h"
 
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
@@ -35,12 +36,13 @@ bool IsFull(const Span& span, std::size_t block_bytes) {
   return span.freed == nullptr && span.cut_bytes + block_bytes > Span::kBytes;
 }
 
-void* AllocateLarge(std::size_t bytes) {
-  // `malloc` maps so large a block afresh, unless it has one to reuse.
-  constexpr std::size_t kMappedBytes = 128 << 10;
-  void* const block = ::operator new(bytes);
-  if (bytes >= kMappedBytes) Populate(block, bytes);
-  return block;
+// A block that can be shared owns itself, through the pointer that comes just before it.
+using Owner = std::shared_ptr<const void>;
+
+void* AllocateShared(std::size_t bytes) {
+  void* const memory = ::operator new(sizeof(Owner) + bytes);
+  Populate(memory, sizeof(Owner) + bytes);
+  return new (memory) Owner(memory, [](void* last) { ::operator delete(last); }) + 1;
 }
 
 }  // namespace
@@ -48,7 +50,8 @@ void* AllocateLarge(std::size_t bytes) {
 Heap::Heap() : arenas_(std::bit_ceil(std::thread::hardware_concurrency())) {}
 
 void* Heap::Allocate(std::size_t bytes) {
-  if (bytes > kLargestCut) return AllocateLarge(bytes);
+  if (bytes > kLargestCut)
+    return bytes < kLeastShared ? ::operator new(bytes) : AllocateShared(bytes);
   const std::size_t size = Footprint(bytes);
   const std::size_t number = static_cast<unsigned>(sched_getcpu()) & (arenas_.size() - 1);
   Arena& arena = arenas_[number];
@@ -76,7 +79,11 @@ void* Heap::Allocate(std::size_t bytes) {
   return block;
 }
 
+Owner Heap::Share(const void* block) { return static_cast<const Owner*>(block)[-1]; }
+
 void Heap::Free(void* block, std::size_t bytes) {
+  // The pointer must leave the memory before it frees it.
+  if (bytes >= kLeastShared) return Owner(std::move(static_cast<Owner*>(block)[-1])).reset();
   if (bytes > kLargestCut) return ::operator delete(block);
   Span& span = Spans::Of(block);
   Arena& arena = arenas_[span.arena];

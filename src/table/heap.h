@@ -10,6 +10,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "table/lock.h"
@@ -22,6 +23,7 @@ class Heap {
  public:
   // A larger block comes from `operator new`.
   static constexpr std::size_t kLargestCut = 4096;
+  static constexpr std::size_t kLeastShared = 128 << 10;
 
   Heap();
 
@@ -29,6 +31,9 @@ class Heap {
   void* Allocate(std::size_t bytes);
   // `bytes` is what was asked for.
   void Free(void* block, std::size_t bytes);
+
+  // Keeps a block of at least `kLeastShared` bytes readable after `Free`.
+  static std::shared_ptr<const void> Share(const void* block);
 
   // The memory that a block takes: a multiple of 16, and at most an eighth more than it needs.
   static std::size_t Footprint(std::size_t bytes) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <new>
 
@@ -19,6 +20,11 @@ std::size_t RoundUp(std::size_t bytes) { return (bytes + kHugePage - 1) / kHugeP
 
 std::size_t PhysicalMemoryBytes() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
+void Populate(void* address, std::size_t bytes) {
+  const std::size_t into_page = std::bit_cast<std::uintptr_t>(address) % getpagesize();
+  madvise(static_cast<std::byte*>(address) - into_page, bytes + into_page, MADV_POPULATE_WRITE);
 }
 
 Region::Region(std::size_t capacity) : capacity_(RoundUp(capacity)), huge_(kHugePage) {

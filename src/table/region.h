@@ -47,6 +47,9 @@ class Region {
 
 std::size_t PhysicalMemoryBytes();
 
+// Makes the pages of a range in one call, which costs half as much as a fault for each.
+void Populate(void* address, std::size_t bytes);
+
 }  // namespace once::internal
 
 #endif  // ONCE_TABLE_REGION_H_

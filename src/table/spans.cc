@@ -1,19 +1,14 @@
 #include "table/spans.h"
 
-#include <linux/mman.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <new>
 #include <utility>
 
-namespace once::internal {
+#include "table/region.h"
 
-void Populate(void* address, std::size_t bytes) {
-  const std::size_t into_page = std::bit_cast<std::uintptr_t>(address) % getpagesize();
-  madvise(static_cast<std::byte*>(address) - into_page, bytes + into_page, MADV_POPULATE_WRITE);
-}
+namespace once::internal {
 
 void Spans::Stack::Push(Span* span) {
   span->next = std::exchange(top, span);

@@ -75,9 +75,6 @@ class Spans {
   std::size_t demand_ = 0;  // The most of those, fading with time.
 };
 
-// Makes the pages of a range in one call, which costs half as much as a fault for each.
-void Populate(void* address, std::size_t bytes);
-
 }  // namespace once::internal
 
 #endif  // ONCE_TABLE_SPANS_H_

@@ -110,6 +110,28 @@ def test_a_slow_reader_is_paused_holds_up_nobody_and_loses_nothing(serve):
     wait_until(lambda: metric("client_memory_bytes") == 0)
 
 
+def test_a_large_value_that_waits_to_be_sent_outlives_its_key(serve):
+    server, _ = serve()
+    slow, other = server.connect(), server.connect()
+    value = b"0123456789" * 2 * MIB
+    slow.call("SET", "big", value)
+    slow.socket.sendall(encode("GETDEL", "big") + encode("INCR", "n"))
+    wait_until(lambda: other.call("GET", "n") == b"1")
+    other.call("SET", "big", "y" * len(value))
+    assert (slow.read() == value, slow.read()) == (True, 1)
+
+
+def test_large_values_in_a_transaction_arrive_in_place_or_not_at_all(serve):
+    client = serve()[0].connect()
+    client.call("MSET", "a", "a" * MIB, "b", "b" * MIB)
+    reads = encode("MULTI") + encode("GET", "a") + encode("PING") + encode("GET", "b")
+    client.socket.sendall(reads + encode("EXEC"))
+    assert [client.read() for _ in range(5)][-1] == [b"a" * MIB, "PONG", b"b" * MIB]
+    client.socket.sendall(reads + encode("SET", "k" * (KEY_BYTES + 1), "v") + encode("EXEC"))
+    assert isinstance([client.read() for _ in range(6)][-1], Error)
+    assert client.call("PING") == "PONG"
+
+
 def test_a_whole_pipeline_may_be_written_before_any_reply_is_read(serve):
     client = serve()[0].connect()
     client.socket.sendall(encode("ECHO", "x" * 10_000) * 3000)
