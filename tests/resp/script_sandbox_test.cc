@@ -147,6 +147,20 @@ TEST_F(SandboxTest, APlainSearchTakesLinearTime) {
   EXPECT_EQ(Eval("return ('a'):rep(8e6):find(('a'):rep(4e6) .. 'b', 1, true)"), kNil);
 }
 
+TEST_F(SandboxTest, LargeStringsStayWholeWhileTheirMemoryIsReused) {
+  std::string previous;
+  ASSERT_EQ(Run({"SET", "k", previous}), "+OK\r\n");
+  // Sizes on both sides of those that are kept, each a little above or below the last.
+  for (int i = 0; i < 60; ++i) {
+    const std::string next(100'000 + i * 37'000 + i % 3 * 50'000, static_cast<char>('a' + i % 26));
+    const std::string reply =
+        Run({"EVAL", "collectgarbage() return redis.call('SET', KEYS[1], ARGV[1], 'GET')", "1", "k",
+             next});
+    ASSERT_TRUE(reply == Bulk(previous)) << i;
+    previous = next;
+  }
+}
+
 TEST_F(SandboxTest, MemoryIsLimitedAndGarbageDoesNotCount) {
   StartWithTimeLimit(120s);
   const std::string hoard = "local s, t = ('a'):rep(4e6), {} for i = 1, 1e9 do t[i] = s .. i end";
