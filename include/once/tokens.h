@@ -49,7 +49,8 @@ class Tokens {
   [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
                                                  std::span<const std::string_view> owners) const;
 
-  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will.
+  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will. Once a
+  // request has begun with it, it is that request's and this is refused, even after a release.
   Outcome Revoke(const Token& token) const;
 
   // The same operations for event loops; see `Callback`.
