@@ -41,13 +41,14 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
 std::span<char> Session::RoomForLongWord() {
   constexpr size_t kLongBytes = 64 << 10;
   constexpr size_t kBytesAfterWord = 64 << 10;
+  constexpr size_t kMostAtOnce = 1 << 20;
   // An announcement is believed only in proportion to what has really arrived.
   constexpr size_t kMostGrowth = 32;
   const size_t wanted = parser_.announced() + kBytesAfterWord;
   const size_t arrived = unread_.bytes().size();
   if (parser_.announced() < arrived + kLongBytes || wanted > kMostGrowth * arrived) return {};
   unread_.Expect(wanted);
-  return unread_.room().first(wanted - arrived);
+  return unread_.room().first(std::min(wanted - arrived, kMostAtOnce));
 }
 
 size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_budget) {

@@ -42,7 +42,7 @@ void GetEx(Call& call) {
   if (!CheckType(call, entry, Type::kString)) return;
   internal::Millis deadline = kNever;
   if (unit && !ReadDeadline(call, time, *unit, Sign::kPositive, deadline)) return;
-  call.reply.Bulk(entry->value());
+  call.reply.Bulk(entry->value(), entry->Share());
   if (unit || (persist && entry->deadline() != kNever)) {
     call.transaction.SetDeadline(call.keys[0], deadline);
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "table/region.h"
-
 namespace once::resp {
 
 void Unread::Append(std::string_view input) {
@@ -24,7 +22,6 @@ void Unread::Expect(size_t size) {
   if (start_ + size <= capacity_) return;
   // Growing by at least half keeps the moves linear over many long words.
   MoveTo(std::max(size, bytes().size() * 3 / 2));
-  internal::Populate(memory_.get(), size);
 }
 
 void Unread::MoveTo(size_t capacity) {
