@@ -70,7 +70,7 @@ void LocalRequests::Apply(Transaction& transaction, const RequestKeys& keys, Rul
   if (change.takes_fence) {
     marks.Add({key.hash, key.hi}, engine_.table(), transaction.now());
   } else if (Ends(change) && transaction.status().ok()) {
-    marks.Strike({key.hash, key.hi});
+    marks.Strike({key.hash, key.hi}, engine_.table(), transaction.now());
   }
 }
 

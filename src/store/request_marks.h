@@ -41,13 +41,16 @@ class RequestMarks {
     marks_.push_back(mark);
   }
 
-  void Strike(Mark mark) {
+  void Strike(Mark mark, Table& table, Millis now) {
     constexpr std::size_t kMostLooks = 16;
     for (Mark& other : std::span(marks_).last(std::min(marks_.size(), kMostLooks))) {
       if (other != mark) continue;
       other = marks_.back();
       return marks_.pop_back();
     }
+    // The hash is a lottery ticket, which prunes about whenever a quarter of the list has gone
+    // stale.
+    if ((mark.hash >> 16) % (marks_.size() + 1) < 4) Prune(table, now);
   }
 
   // Leaves exactly the open requests, in order.

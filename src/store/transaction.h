@@ -92,7 +92,6 @@ class Transaction {
   std::uint64_t Scan(Space space, std::uint64_t cursor, std::size_t slots, Visitor visit);
 
   // A number higher than any taken for this key before, in this run or an earlier one.
-  [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
   std::uint64_t TakeFence(const Key& key);
 
   // Counts an event if the transaction commits. Some key must be held.
@@ -131,6 +130,7 @@ class Transaction {
     Table::Acquire(table_.shards()[shard]);
     held_.push_back(shard);
   }
+  [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
   bool IsLive(const Slot& slot);
   Slot* FindLive(const Key& key);
   // `slot` is the key's, live or not, or null.
