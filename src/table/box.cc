@@ -21,4 +21,13 @@ void Box::Delete(Heap& heap, Box* box) {
   heap.Free(box, size);
 }
 
+Box* Box::Rescue(Heap& heap, Box* box) {
+  if (!Heap::IsCondemned(box, box->size())) return box;
+  Box* const moved = New(heap, box->key(), box->value(), Type::kString);
+  moved->fields_ = std::move(box->fields_);
+  moved->far_deadline_ = box->far_deadline_;
+  Delete(heap, box);
+  return moved;
+}
+
 }  // namespace once::internal

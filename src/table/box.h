@@ -18,6 +18,8 @@ class Box {
  public:
   static Box* New(Heap& heap, std::string_view key, std::string_view value, Type type);
   static void Delete(Heap& heap, Box* box);
+  // Moves the box if the heap has condemned its place, and returns where it now is.
+  static Box* Rescue(Heap& heap, Box* box);
 
   [[nodiscard]] std::string_view key() const { return {text(), key_size_}; }
   [[nodiscard]] std::string_view value() const { return {text() + key_size_, value_size_}; }

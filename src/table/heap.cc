@@ -5,17 +5,11 @@
 #include <cstring>
 #include <new>
 #include <thread>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
 #include "table/region.h"
 #include "table/types.h"
-
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size)
-#endif
 
 namespace once::internal {
 namespace {
@@ -50,8 +44,8 @@ void* AllocateShared(std::size_t bytes) {
 Heap::Heap() : arenas_(std::bit_ceil(std::thread::hardware_concurrency())) {}
 
 void* Heap::Allocate(std::size_t bytes) {
-  if (bytes > kLargestCut)
-    return bytes < kLeastShared ? ::operator new(bytes) : AllocateShared(bytes);
+  if (bytes >= kLeastShared) return AllocateShared(bytes);
+  if (bytes > kLargestCut) return ::operator new(bytes);
   const std::size_t size = Footprint(bytes);
   const std::size_t number = static_cast<unsigned>(sched_getcpu()) & (arenas_.size() - 1);
   Arena& arena = arenas_[number];
@@ -62,6 +56,7 @@ void* Heap::Allocate(std::size_t bytes) {
   if (list == nullptr) [[unlikely]] {
     Link(list, spans_.Take());
     list->arena = number;
+    ++arena.spans;
   }
   Span& span = *list;
   std::byte* const block = span.freed != nullptr ? span.freed : span.data() + span.cut_bytes;
@@ -74,7 +69,8 @@ void* Heap::Allocate(std::size_t bytes) {
     // A lock waits for earlier writes, so the next block should be in cache before it is written.
     for (std::size_t at = size; at < 2 * size; at += 64) __builtin_prefetch(block + at + 63, 1);
   }
-  ++span.blocks;
+  span.block_bytes += size;
+  arena.block_bytes += size;
   if (IsFull(span, size)) Unlink(list, &span);
   return block;
 }
@@ -89,15 +85,51 @@ void Heap::Free(void* block, std::size_t bytes) {
   Arena& arena = arenas_[span.arena];
   arena.lock.Acquire();
   Span*& list = arena.open[ClassOf(bytes)];
-  if (IsFull(span, Footprint(bytes))) Link(list, &span);
+  const std::size_t size = Footprint(bytes);
+  if (IsFull(span, size)) Link(list, &span);
   std::memcpy(block, static_cast<const void*>(&span.freed), sizeof span.freed);
   span.freed = static_cast<std::byte*>(block);
-  ASAN_POISON_MEMORY_REGION(block, Footprint(bytes));
+  ASAN_POISON_MEMORY_REGION(block, size);
+  span.block_bytes -= size;
+  arena.block_bytes -= size;
   // A class keeps its last span, or one box that comes and goes would take and give it each time.
-  const bool spare = --span.blocks == 0 && (span.next != nullptr || span.previous != nullptr);
-  if (spare) Unlink(list, &span);
+  const bool spare = span.block_bytes == 0 && (list != &span || span.next != nullptr);
+  if (spare && !span.condemned) Unlink(list, &span);
+  arena.spans -= spare ? 1 : 0;
   arena.lock.Release();
   if (spare) spans_.Give(&span);
+}
+
+Heap::Usage Heap::usage() {
+  Usage usage;
+  for (Arena& arena : arenas_) {
+    arena.lock.Acquire();
+    usage.block_bytes += arena.block_bytes;
+    usage.gap_bytes += arena.spans * Span::kBytes - arena.block_bytes;
+    for (const Span* const first : arena.open) {
+      if (first != nullptr) usage.gap_bytes -= Span::kBytes - first->block_bytes;
+    }
+    arena.lock.Release();
+  }
+  return usage;
+}
+
+void Heap::CondemnSparseSpans() {
+  for (Arena& arena : arenas_) {
+    for (Span*& list : arena.open) {
+      arena.lock.Acquire();
+      for (Span* next = list != nullptr ? list->next : nullptr; next != nullptr;) {
+        Span* const span = std::exchange(next, next->next);
+        if (span->block_bytes >= Span::kBytes / 8 * 7) continue;
+        Unlink(list, span);
+        span->condemned = true;
+        if (span->block_bytes != 0) continue;
+        --arena.spans;
+        spans_.Give(span);
+      }
+      arena.lock.Release();
+    }
+  }
 }
 
 }  // namespace once::internal

@@ -35,16 +35,29 @@ class Heap {
   // Keeps a block of at least `kLeastShared` bytes readable after `Free`.
   static std::shared_ptr<const void> Share(const void* block);
 
-  // The memory that a block takes: a multiple of 16, and at most an eighth more than it needs.
+  // The memory that a block takes: at most 16 bytes, or an eighth, more than it needs.
   static std::size_t Footprint(std::size_t bytes) {
     if (bytes > kLargestCut) return bytes + kMallocHeaderBytes;
     const int shift = StepShift(bytes);
     return (((bytes - 1) >> shift) + 1) << shift;
   }
 
+  // Of the spans that are in use. The one that each class is being cut from has no gaps.
+  struct Usage {
+    std::size_t block_bytes = 0;
+    std::size_t gap_bytes = 0;
+  };
+  Usage usage();
+
+  // Cuts no more blocks from the spans that are sparse. The caller then moves their blocks, each
+  // span goes with its last, and under a seventh of the rest is gaps. One thread calls both.
+  void CondemnSparseSpans();
+  static bool IsCondemned(void* block, std::size_t bytes) {
+    return bytes <= kLargestCut && Spans::Of(block).condemned;
+  }
+
   // See `Spans`.
   void Tidy() { spans_.Tidy(); }
-  [[nodiscard]] std::size_t backed_bytes() const { return spans_.backed_bytes(); }
 
  private:
   static constexpr std::size_t kMallocHeaderBytes = 16;
@@ -62,6 +75,8 @@ class Heap {
   // Each CPU allocates from its own. The lock covers the spans that it has taken, too.
   struct alignas(64) Arena {
     Lock lock;
+    std::size_t spans = 0;
+    std::size_t block_bytes = 0;
     std::array<Span*, kClasses> open{};  // For each class, a list of the spans with room.
   };
 

@@ -14,12 +14,16 @@ namespace once::internal {
 // Safe from any thread. Throws `std::bad_alloc`.
 class Region {
  public:
+  // Its address and its sizes are multiples of this, which is a huge page.
+  static constexpr std::size_t kStepBytes = 2 << 20;
+
   explicit Region(std::size_t capacity);
   ~Region();
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
 
   [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
   // Replaces a claim; zero bytes is no claim. New memory reads as zeros.
   void Claim(std::size_t old_bytes, std::size_t new_bytes);

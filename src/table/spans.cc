@@ -6,8 +6,6 @@
 #include <new>
 #include <utility>
 
-#include "table/region.h"
-
 namespace once::internal {
 
 void Spans::Stack::Push(Span* span) {
@@ -20,11 +18,23 @@ Span* Spans::Stack::Pop() {
   return std::exchange(top, top->next);
 }
 
+Spans::~Spans() {
+  for (const Region& region : regions_) {
+    ASAN_UNPOISON_MEMORY_REGION(region.data(), region.backed_bytes());
+  }
+}
+
 Span* Spans::PopBare() {
   if (bare_.size == 0) {
-    void* const chunk = std::aligned_alloc(Span::kChunkBytes, Span::kChunkBytes);
-    if (chunk == nullptr) throw std::bad_alloc();
-    chunks_.push_back({chunk, std::free});
+    constexpr std::size_t kFirstBytes = 64 << 20;
+    if (regions_.empty() || regions_.back().backed_bytes() == regions_.back().capacity()) {
+      regions_.emplace_back(std::max(kFirstBytes, chunks_ * Span::kChunkBytes));
+    }
+    Region& region = regions_.back();
+    const std::size_t end = region.backed_bytes();
+    region.Claim(end, end + Span::kChunkBytes);
+    ++chunks_;
+    void* const chunk = region.data() + end;
     for (std::size_t number = Span::kPerChunk - 1; number > 0; --number) {
       bare_.Push(new (static_cast<Span*>(chunk) + number) Span());
     }
@@ -53,7 +63,7 @@ void Spans::Tidy() {
   const std::size_t taken = std::exchange(taken_, 0);
   demand_ = std::max(taken, demand_ * 7 / 8);
   // A burst that stops leaves these idle for a moment, so they stay a small part of the whole.
-  const std::size_t wanted = std::min(taken + taken / 2, chunks_.size() * Span::kPerChunk / 4);
+  const std::size_t wanted = std::min(taken + taken / 2, chunks_ * Span::kPerChunk / 4);
   for (std::size_t ready = ready_.size; ready < wanted; ++ready) {
     Span* const span = PopBare();
     lock.unlock();
@@ -70,11 +80,6 @@ void Spans::Tidy() {
     lock.lock();
     bare_.Push(span);
   }
-}
-
-std::size_t Spans::backed_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return (chunks_.size() * (Span::kPerChunk - 1) - bare_.size) * Span::kBytes;
 }
 
 }  // namespace once::internal

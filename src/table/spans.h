@@ -7,10 +7,18 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
+#include <deque>
 #include <mutex>
-#include <vector>
+
+#include "absl/base/config.h"
+#include "table/region.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#endif
 
 namespace once::internal {
 
@@ -19,8 +27,8 @@ struct alignas(64) Span {
   static constexpr std::size_t kBytes = 64 << 10;  // Whole pages, of any size that Linux uses.
   // Spans come in aligned chunks. The first of each holds the descriptions of all, which would
   // otherwise compete for the same few sets of the cache.
-  static constexpr std::size_t kPerChunk = 64;
-  static constexpr std::size_t kChunkBytes = kBytes * kPerChunk;
+  static constexpr std::size_t kChunkBytes = Region::kStepBytes;
+  static constexpr std::size_t kPerChunk = kChunkBytes / kBytes;
 
   [[nodiscard]] std::byte* data() {
     const std::size_t number = std::bit_cast<std::uintptr_t>(this) / sizeof(Span) % kPerChunk;
@@ -31,13 +39,19 @@ struct alignas(64) Span {
   Span* next = nullptr;
   std::byte* freed = nullptr;  // A list, through the first bytes of each block.
   std::size_t cut_bytes = 0;
-  std::size_t blocks = 0;  // In use.
+  std::size_t block_bytes = 0;  // In use.
   std::size_t arena = 0;
+  bool condemned = false;
 };
 
 // Safe from any thread.
 class Spans {
  public:
+  Spans() = default;
+  ~Spans();
+  Spans(const Spans&) = delete;
+  Spans& operator=(const Spans&) = delete;
+
   // The span that `address` is in.
   static Span& Of(void* address) {
     const std::size_t offset = std::bit_cast<std::uintptr_t>(address) % Span::kChunkBytes;
@@ -53,9 +67,6 @@ class Spans {
   // surplus back to the kernel. One thread at a time. Throws `std::bad_alloc`.
   void Tidy();
 
-  // Of the spans that are taken or ready.
-  [[nodiscard]] std::size_t backed_bytes() const;
-
  private:
   struct Stack {
     void Push(Span* span);
@@ -67,8 +78,9 @@ class Spans {
 
   Span* PopBare();
 
-  mutable std::mutex mutex_;
-  std::vector<std::unique_ptr<void, decltype(&std::free)>> chunks_;
+  std::mutex mutex_;
+  std::deque<Region> regions_;  // Each as large as all before it.
+  std::size_t chunks_ = 0;
   Stack ready_;
   Stack bare_;              // No memory backs these.
   std::size_t taken_ = 0;   // Since the last `Tidy`.

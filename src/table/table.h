@@ -4,8 +4,9 @@
 // grows by a quarter when it is three quarters full, and shrinks when it is sparse.
 //
 // Locking. Everything in a shard, and its blocks, belongs to the holder of its lock. A thread that
-// needs several takes them in order of number. A region's mutex may be taken inside a shard's
-// lock, never the reverse. A slot's address is good until its shard is next changed or released.
+// needs several takes them in order of number. The locks of the heap and of the regions may be
+// taken inside a shard's, never the reverse. The address of a slot, or of its box, is good until
+// its shard is next changed or released.
 //
 // Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block knows a time
 // before which none of its entries expires, and the wheel holds each shard at the earliest of
@@ -17,6 +18,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -116,8 +118,9 @@ class Table {
     return false;
   }
 
-  // Frees expired entries and shrinks sparse shards, holding one lock at a time for a bounded step,
-  // and readies memory if the table is growing. One thread calls it, once a tick of the wheel.
+  // Frees expired entries, shrinks sparse shards and packs boxes, holding one lock at a time for a
+  // bounded step, and readies memory if the table is growing. One thread calls it, once a tick of
+  // the wheel.
   void Reclaim(Millis now);
 
   // `expiring` is not known for `kRandomSpace`.
@@ -232,6 +235,7 @@ class Table {
   std::size_t Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit);
   void Visit(Shard& shard, Millis now);
   void Schedule(Shard& shard, Millis deadline);
+  void Defragment();
 
   std::uint32_t shard_count_;
   std::uint32_t shard_mask_;
@@ -244,6 +248,8 @@ class Table {
   Codec codec_;
   Wheel wheel_;
   std::uint32_t largest_size_ = 0;  // Of a shard, at the last `Reclaim`.
+  int fragmented_ticks_ = 0;
+  std::optional<std::uint64_t> defragment_cursor_;  // During a pass.
   // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
   alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
 };

@@ -154,6 +154,7 @@ void Table::Reclaim(Millis now) {
   largest_size_ = largest;
   std::uint32_t buckets = 1;
   while (Capacity(buckets) < largest) buckets = Larger(buckets);
+  UnlessOutOfMemory([this] { Defragment(); });
   UnlessOutOfMemory([&] {
     rows_.Prepare(Capacity(buckets) < expected ? Larger(buckets) : buckets);
     codec_.heap().Tidy();

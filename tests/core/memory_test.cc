@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "core/shapes.h"
+#include "store/transaction.h"
 #include "support/fake_time.h"
 
 namespace once::internal {
@@ -33,6 +34,43 @@ TEST(Memory, ConsumedTokensGiveTheirSlotsBackLongBeforeTheirDeadline) {
   time.Advance(3s);
   EngineOf(store).Tidy();
   EXPECT_EQ(store.stats().table_bytes, empty_bytes);
+}
+
+TEST(Memory, AFewSurvivorsAreMovedTogetherAndKeepAllThatTheyHad) {
+  constexpr int kKeys = 50'000;
+  constexpr auto kCentury = 100 * 366 * 24h;  // Too far off for a slot.
+  FakeTime time;
+  const Store store = StoreOn(time);
+  Engine& engine = EngineOf(store);
+  const Key hash = engine.MakeKey(Database(0), "a hash, whose key is in its box");
+  const auto value = [](int n) { return std::to_string(n) + std::string(200, 'v'); };
+  Transaction transaction(engine);
+  Position position = 0;
+  transaction.Lock(hash);
+  transaction.SetField(hash, "name", "field");
+  ASSERT_TRUE(transaction.Commit(position).ok());
+  for (int n = 0; n < kKeys; ++n) {
+    ASSERT_TRUE(store.keys().Put(KeyNumber(n), value(n), n % 49 == 0 ? kCentury : 1h).ok());
+    ASSERT_TRUE(store.keys().Put(std::string(30, 'k') + std::to_string(n), "", 1h).ok());
+  }
+  time.Advance(2h);
+  engine.Tidy();
+  EXPECT_GT(engine.table().codec().heap().usage().gap_bytes, 8U << 20);
+  for (int tick = 0; tick < 50; ++tick) engine.Tidy();
+  EXPECT_LT(engine.table().codec().heap().usage().gap_bytes, 1U << 20);
+
+  transaction.Lock(hash);
+  EXPECT_EQ(*transaction.Get(hash)->fields()->Find("name"), "field");
+  transaction.Rollback();
+  for (int n = 0; n < kKeys; n += 49) {
+    const std::string text = KeyNumber(n);
+    const Key key = engine.MakeKey(Database(0), text);
+    transaction.Lock(key);
+    const Entry entry = transaction.Get(key).value();
+    EXPECT_EQ(entry.value(), value(n));
+    EXPECT_EQ(entry.deadline(), transaction.now() + (kCentury - 2h) / 1ms);
+    transaction.Rollback();
+  }
 }
 
 TEST(Memory, TheStoreReclaimsWithNoCallFromItsUser) {

@@ -1,9 +1,12 @@
 // The parts of the table that have rules of their own: the heap of boxes and a bucket's summary.
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
+#include <algorithm>
 #include <cstring>
 #include <random>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -41,20 +44,27 @@ TEST(Heap, BlocksOfEverySizeAreAlignedApartAndNotMuchLarger) {
   for (const Block& block : blocks) block.CheckAndFree(heap);
 }
 
+bool IsResident(void* address) {
+  unsigned char resident = 0;
+  EXPECT_EQ(mincore(Spans::Of(address).data(), 1, &resident), 0);
+  return (resident & 1) != 0;
+}
+
 TEST(Heap, MemoryThatOneSizeHasFreedServesAnotherAndThenGoesBack) {
-  constexpr std::size_t kBytes = 8 << 20;
-  // Each CPU that the thread visits may keep a span of each size.
-  const std::size_t slack = Span::kBytes * 2 * std::thread::hardware_concurrency();
   Heap heap;
+  std::set<void*> spans;
   for (const std::size_t size : {128, 1024}) {
     std::vector<Block> blocks;
-    while (blocks.size() < kBytes / size) blocks.emplace_back(heap, size, 'x');
-    EXPECT_GE(heap.backed_bytes(), kBytes);
-    EXPECT_LE(heap.backed_bytes(), kBytes + slack);
+    while (blocks.size() < 128 * Span::kBytes / size) {
+      spans.insert(Spans::Of(blocks.emplace_back(heap, size, 'x').data).data());
+    }
     for (const Block& block : blocks) block.CheckAndFree(heap);
   }
+  // Each CPU that the thread visits may keep a span of each size.
+  const std::size_t kept = std::size_t{2} * std::thread::hardware_concurrency();
+  EXPECT_LE(spans.size(), 128 + kept);
   for (int tick = 0; tick < 100; ++tick) heap.Tidy();
-  EXPECT_LE(heap.backed_bytes(), slack);
+  EXPECT_LE(std::ranges::count_if(spans, IsResident), kept);
 }
 
 TEST(Heap, ThreadsFreeEachOthersBlocksWhileItIsTidied) {
