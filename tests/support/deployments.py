@@ -54,6 +54,10 @@ def await_replica(primary: Server) -> None:
         wait_until(lambda: client.call("WAIT", 1, 100) == 1)
 
 
+def epoch_known_to(node: Server) -> bytes:
+    return call(node, "CLUSTER", "INFO").split(b"cluster_current_epoch:")[1].split()[0]
+
+
 @dataclass
 class Cluster:
     """Three primaries, each with the replica of the same index."""
@@ -106,6 +110,9 @@ class Cluster:
         yield move
         while move(100):
             pass
+        # The target must pick an epoch above all others, or the source's last claim beats its own
+        # and each then names the other as the owner, for good.
+        wait_until(lambda: len({epoch_known_to(node) for node in self.primaries}) == 1)
         for node in (target, source):
             call(node, "CLUSTER", "SETSLOT", slot, "NODE", target_id)
 
