@@ -12,7 +12,7 @@ namespace {
 // Keeps a vector's memory for the next transaction, unless this one was unusually large.
 void Reset(auto& items) {
   constexpr std::size_t kKeptItems = 1024;
-  items.erase(items.begin(), items.end());
+  while (!items.empty()) items.pop_back();  // `clear` would free an `InlinedVector`'s memory.
   if (items.capacity() > kKeptItems) [[unlikely]] {
     items.shrink_to_fit();
   }
