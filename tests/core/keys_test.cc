@@ -112,6 +112,25 @@ TEST_F(KeysTest, AWatchSeesAClaimAndItsDeletion) {
   }
 }
 
+// Injected time sends every call that finds an entry past the shortcuts.
+TEST(KeyShortcuts, HeedTheValueAndTheDeadlineOnTheSystemsClock) {
+  const Store store = Store::InMemory();
+  const Keys keys = store.keys();
+  for (const std::string& value : {std::string("v"), std::string(100, 'v')}) {
+    EXPECT_TRUE(keys.Claim("k", value, 1h).won());
+    EXPECT_TRUE(keys.Claim("k", "other", 1h).refused());
+    EXPECT_TRUE(keys.CompareAndDelete("k", "other").refused());
+    EXPECT_TRUE(keys.CompareAndDelete("k", value).won());
+    EXPECT_TRUE(keys.CompareAndDelete("k", value).refused());
+    EXPECT_EQ(store.stats().memory_bytes, 0U);
+  }
+  ASSERT_TRUE(keys.Claim("k", "v", 1ms).won());
+  const Millis deadline = EngineOf(store).clock().Now() + 1;
+  while (EngineOf(store).clock().Now() <= deadline) continue;
+  EXPECT_TRUE(keys.CompareAndDelete("k", "v").refused());
+  EXPECT_TRUE(keys.Claim("k", "next", 1h).won());
+}
+
 TEST(Clock, AReusedReadingIsTheSameMillisecond) {
   const Clock clock(nullptr);
   for (int i = 0; i < 200'000; ++i) {

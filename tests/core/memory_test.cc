@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "core/shapes.h"
 #include "store/transaction.h"
@@ -56,7 +57,16 @@ TEST(Memory, AFewSurvivorsAreMovedTogetherAndKeepAllThatTheyHad) {
   time.Advance(2h);
   engine.Tidy();
   EXPECT_GT(engine.table().codec().heap().usage().gap_bytes, 8U << 20);
-  for (int tick = 0; tick < 50; ++tick) engine.Tidy();
+  {
+    const std::jthread user([&] {
+      for (int n = 0; n < kKeys; n += 49) {
+        EXPECT_EQ(store.keys().Get(KeyNumber(n)).value(), value(n));
+        EXPECT_TRUE(store.keys().Claim("passing", value(n), 1h).won());
+        EXPECT_TRUE(store.keys().CompareAndDelete("passing", value(n)).won());
+      }
+    });
+    for (int tick = 0; tick < 50; ++tick) engine.Tidy();
+  }
   EXPECT_LT(engine.table().codec().heap().usage().gap_bytes, 1U << 20);
 
   transaction.Lock(hash);
