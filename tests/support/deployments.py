@@ -54,8 +54,8 @@ def await_replica(primary: Server) -> None:
         wait_until(lambda: client.call("WAIT", 1, 100) == 1)
 
 
-def epoch_known_to(node: Server) -> bytes:
-    return call(node, "CLUSTER", "INFO").split(b"cluster_current_epoch:")[1].split()[0]
+def epoch_known_to(node: Server) -> int:
+    return int(call(node, "CLUSTER", "INFO").split(b"cluster_current_epoch:")[1].split()[0])
 
 
 @dataclass
