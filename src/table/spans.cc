@@ -63,7 +63,7 @@ void Spans::Tidy() {
   const std::size_t taken = std::exchange(taken_, 0);
   demand_ = std::max(taken, demand_ * 7 / 8);
   // A burst that stops leaves these idle for a moment, so they stay a small part of the whole.
-  const std::size_t wanted = std::min(taken + taken / 2, chunks_ * Span::kPerChunk / 4);
+  const std::size_t wanted = std::min(taken + taken / 2, chunks_ * Span::kPerChunk / 16);
   for (std::size_t ready = ready_.size; ready < wanted; ++ready) {
     Span* const span = PopBare();
     lock.unlock();
