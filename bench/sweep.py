@@ -9,7 +9,6 @@ or large ones at less than its rate.
 import argparse
 import json
 import statistics
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -18,6 +17,7 @@ from pathlib import Path
 
 from load import LOAD_CPU, SERVER_CPU, Figures, contenders, drive
 
+from certificate import make_certificate
 from servers import MEMORY_ONLY, free_port, serving
 
 BOTH_CPUS = ("taskset", "-c", "0,1")
@@ -78,16 +78,6 @@ class Result:
     medians: dict[str, Figures]
 
 
-def tls_flags(folder: str, port: int) -> list[object]:
-    cert, key = f"{folder}/server.crt", f"{folder}/server.key"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench"
-    subprocess.run(
-        [*request.split(), "-out", cert, "-keyout", key], check=True, capture_output=True
-    )
-    files = ["--tls-cert-file", cert, "--tls-key-file", key, "--tls-ca-cert-file", cert]
-    return ["--tls-port", port, "--tls-auth-clients", "no", *files]
-
-
 def measure(program: Path, row: Row, threads: int) -> dict[str, Figures]:
     server_cpus, load_cpus = (SERVER_CPU, LOAD_CPU) if row.threads == 1 else (BOTH_CPUS, BOTH_CPUS)
     steps = row.steps.split()
@@ -95,7 +85,8 @@ def measure(program: Path, row: Row, threads: int) -> dict[str, Figures]:
     flags: list[object] = [*MEMORY_ONLY, "--io-threads", threads]
     with tempfile.TemporaryDirectory() as folder:
         if row.tls:
-            flags += tls_flags(folder, port := free_port())
+            port = free_port()
+            flags += [*make_certificate(folder).server_flags(port), "--tls-auth-clients", "no"]
             settings |= {"port": port, "tls": 1}
         with serving(program, folder, flags, server_cpus) as server:
             figures = drive(server, [step.strip("[]") for step in steps], load_cpus, **settings)

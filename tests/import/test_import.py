@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from certificate import make_certificate
 from deployments import call, cluster, url, valkey
 from servers import MEMORY_ONLY, conda_program, free_port, once_server, serving
 
@@ -208,14 +209,11 @@ def test_only_the_documented_commands_are_needed(old, new):
 
 
 def test_tls_works_or_names_what_is_missing(new, tmp_path_factory):
-    both, port = tmp_path_factory.mktemp("tls") / "both.pem", free_port()
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=old"
-    request += " -addext subjectAltName=IP:127.0.0.1 -keyout - -out -"
-    both.write_bytes(subprocess.check_output(request.split()))
-    identity = ["--tls-cert-file", both, "--tls-key-file", both]
-    trust = ["--tls-ca-file", both]
+    tls, port = make_certificate(tmp_path_factory.mktemp("tls")), free_port()
+    identity = ["--tls-cert-file", tls.cert, "--tls-key-file", tls.key]
+    trust = ["--tls-ca-file", tls.cert]
     plain, secure = (f"127.0.0.1:{port}", new.address), (f"rediss://127.0.0.1:{port}", new.address)
-    with valkey("--tls-port", port, "--tls-ca-cert-file", both, *identity) as server:
+    with valkey(*tls.server_flags(port)) as server:
         call(server, "SET", "k", "v")
         assert "start it with rediss://" in run_import(*plain).stderr
         assert "neither FROM nor TO starts with rediss://" in run_import(*trust, *plain).stderr
