@@ -48,8 +48,8 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
 
   Slot* end = entries.get();
   for (std::uint32_t index = 0; index < std::max(old_buckets, buckets); ++index) {
-    rows_.At(number, index + kBlockBuckets)
-        .Prefetch();  // The hardware cannot guess the next block.
+    // The hardware cannot guess where the next block is.
+    rows_.At(number, index + kBlockBuckets).Prefetch();
     if (index >= old_buckets) continue;
     const Rows::Site site = rows_.At(number, index);
     const Summary::Lanes taken = site.summary->taken();
