@@ -13,7 +13,9 @@ namespace once {
 
 // The empty initializers let a caller name only some members without a warning.
 struct Options {
-  // The most memory that entries may take. Zero means 75% of what the machine or the cgroup allows.
+  // The most memory that entries may take. Zero means 75% of what the machine, the cgroup and the
+  // process's resource limits allow.
+  //
   // A full store never evicts. It refuses whatever would grow it, with `kResourceExhausted`, while
   // reading, consuming, deleting and completing a started request keep working.
   std::size_t max_memory_bytes = 0;
@@ -28,6 +30,10 @@ struct Options {
 
   // Called now and then while `Store::Open` reads its folder.
   std::function<void(std::uint64_t bytes_read, std::uint64_t bytes_total)> on_recovery_progress{};
+
+  // Makes `Store::Open` fail with `kNotFound`, rather than start empty, if the folder holds no
+  // store. Set it wherever an empty store would mean that the data has gone missing.
+  bool must_exist = false;
 };
 
 }  // namespace once

@@ -44,8 +44,12 @@ struct Stats {
   std::uint64_t lock_contentions = 0;
 
   bool durable = false;
+  bool recovered = false;  // The folder already held a store when it was opened.
   std::uint64_t disk_bytes = 0;
   std::uint64_t compactions = 0;
+  std::uint64_t failed_compactions = 0;
+  // Why the latest compaction failed, or OK if it did not. While compactions fail, the log grows.
+  absl::Status compaction_status;
   std::uint64_t syncs = 0;
   std::chrono::microseconds sync_time{0};  // Of all syncs together.
   // `syncs_within[i]` counts the syncs that took at most `kSyncBounds[i]`.

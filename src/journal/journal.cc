@@ -85,7 +85,7 @@ Journal::~Journal() {
   }
 }
 
-absl::StatusOr<Position> Journal::Append(std::string_view record) {
+absl::StatusOr<Position> Journal::Append(std::string_view record, Room /*room*/) {
   while (unsynced_bytes_.load(std::memory_order_relaxed) >
          kHardLimitFactor * options_.max_unsynced_bytes) [[unlikely]] {
     if (absl::Status written = Wait(std::min(synced() + 1, appended())); !written.ok()) {

@@ -38,6 +38,10 @@ namespace once::journal {
 // The number of a group. Later appends never get smaller ones, and 0 is always synced.
 using Position = std::uint64_t;
 
+// Which disk space a record may use. Some is kept back for the writes that get a full store out of
+// trouble: spending, deleting and completing.
+enum class Room : bool { kOrdinary, kKept };
+
 // Thread-safe. Not to be used, or destroyed, in a forked child.
 class Journal {
  public:
@@ -56,7 +60,7 @@ class Journal {
   // Accepts a record, which nothing writes until someone waits for it or for a later one. An error
   // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
   // waits for the disk if the space prepared ahead has run out, or far past `congested`.
-  absl::StatusOr<Position> Append(std::string_view record);
+  absl::StatusOr<Position> Append(std::string_view record, Room room = Room::kOrdinary);
   // For a caller that must never wait in Append. While this is 0, a margin can be appended without
   // waiting: half of the smallest segment, or twice the largest record so far, up to half of the
   // largest segment. If it is not 0, ask again once this position is synced.

@@ -43,13 +43,23 @@ bool Transaction::Holds(const Key& key) const {
 
 absl::Status Transaction::Journal(Position& position) {
   Log& log = *engine_.log();
+  // What is absent may have expired, and must not come back if the next run's clock is behind.
+  Millis expired = 0;
+  for (const std::uint32_t shard : held_) {
+    expired = std::max(expired, table_.shards()[shard].expired_through);
+  }
+  if (expired != 0) {
+    const absl::StatusOr<Position> recorded = log.RecordTimePast(expired);
+    if (!recorded.ok()) return recorded.status();
+    position = std::max(position, *recorded);
+  }
   if (effects_.bytes().empty()) {
     for (const std::uint32_t shard : held_) {
       position = std::max(position, engine_.states_[shard].position);
     }
     return log.status();
   }
-  const absl::StatusOr<Position> appended = log.Append(effects_.bytes());
+  const absl::StatusOr<Position> appended = log.Append(effects_.bytes(), essential_);
   if (!appended.ok()) return appended.status();
   for (const std::uint32_t shard : held_) engine_.states_[shard].position = *appended;
   position = std::max(position, *appended);
@@ -142,6 +152,7 @@ void Transaction::End() {
   written_bytes_ = 0;
   cleared_at_commit_.reset();
   ignore_memory_limit_ = false;
+  essential_ = true;
   Reset(held_);
   Reset(undos_);
   Reset(events_);

@@ -32,6 +32,11 @@ absl::StatusOr<Compactor::Rest> Compactor::Step() {
   return rest;
 }
 
+void Compactor::Describe(Stats& stats) const {
+  stats.disk_bytes = disk_bytes_;
+  stats.compactions = finished_;
+}
+
 absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   const absl::StatusOr<bool> removed = files_.RemoveOneReplaced();
   if (!removed.ok()) return removed.status();

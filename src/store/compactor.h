@@ -39,6 +39,9 @@ class Compactor {
   // Has a compaction begin, needed or not, once any that is under way has ended.
   void Request() { requested_ = true; }
 
+  // Fills in the figures about compactions and the folder's size.
+  void Describe(Stats& stats) const;
+
   [[nodiscard]] bool running() const { return running_; }
   [[nodiscard]] std::uint64_t finished() const { return finished_; }
   // As of the last step.

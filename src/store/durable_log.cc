@@ -41,7 +41,7 @@ absl::Status DurableLog::WriteAnchor() {
   anchored_at_ = engine_.clock().Now();
   Effects effects;
   effects.Note(TakeAnchor(engine_, durability_.boot_id));
-  const absl::StatusOr<Position> position = Append(effects.bytes());
+  const absl::StatusOr<Position> position = Append(effects.bytes(), /*essential=*/false);
   if (!position.ok()) return position.status();
   anchor_position_ = *position;
   return Wait(*position);
@@ -85,8 +85,7 @@ void DurableLog::CountSync(std::chrono::nanoseconds took) {
 
 void DurableLog::Describe(Stats& stats) const {
   stats.durable = true;
-  stats.disk_bytes = compactor_->disk_bytes();
-  stats.compactions = compactor_->finished();
+  compactor_->Describe(stats);
   for (std::size_t i = 0; i < syncs_within_.size(); ++i) {
     stats.syncs_within[i] = syncs_within_[i].get();
   }

@@ -39,9 +39,10 @@ class DurableLog final : public Log {
   absl::Status WriteAnchor();
   void StartUpkeep();
 
-  absl::StatusOr<Position> Append(std::string_view effects) override {
-    return journal_->Append(effects);
+  absl::StatusOr<Position> Append(std::string_view effects, bool essential) override {
+    return journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
   }
+  absl::StatusOr<Position> RecordTimePast(Millis /*deadline*/) override { return 0; }
   [[nodiscard]] Position pause_until() const override { return journal_->pause_until(); }
   [[nodiscard]] absl::Status status() const override {
     return journal_->failed() ? journal_->health() : absl::OkStatus();

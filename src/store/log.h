@@ -19,8 +19,14 @@ class Log {
   virtual ~Log() = default;
 
   // Adds one transaction's effects as an atomic unit. Called under shard locks, so it waits for
-  // the disk only when that has fallen far behind. After an error, nothing was added.
-  virtual absl::StatusOr<Position> Append(std::string_view effects) = 0;
+  // the disk only when that has fallen far behind. After an error or an exception, nothing was
+  // added. Effects that are `essential` only spend, delete or complete, and may use the room that
+  // a full disk keeps for that.
+  virtual absl::StatusOr<Position> Append(std::string_view effects, bool essential) = 0;
+  // For an answer that depends on something having expired. Once the returned position is synced,
+  // every later run of the store has a clock past `deadline`. Called under shard locks, and cheap
+  // if the log shows that time already.
+  virtual absl::StatusOr<Position> RecordTimePast(Millis deadline) = 0;
   // 0 unless `Append` is close to waiting. An event loop then runs no commands until this position
   // is synced, and asks again.
   [[nodiscard]] virtual Position pause_until() const = 0;

@@ -24,7 +24,9 @@ bool Transaction::IsLive(const Slot& slot) {
     if (horizon_ == kNever) horizon_ = engine_.clock().Horizon();
     if (slot.near_deadline() > horizon_) return true;
   }
-  return slot.near_deadline() >= now();
+  if (slot.near_deadline() >= now()) return true;
+  table_.ShardOf(slot.hash).NoteExpired(slot);
+  return false;
 }
 
 Slot* Transaction::FindLive(const Key& key) {
@@ -72,6 +74,7 @@ inline void Transaction::PutAt(Slot* slot, const Key& key, std::string_view valu
   } else if (Admit(key.text.size(), value.size())) {
     Write(slot, table_.codec().Pack(key, value, deadline));
     if (logged()) effects_.Put(key, value, deadline);
+    essential_ = false;
   }
 }
 
@@ -104,6 +107,7 @@ Change Transaction::Apply(const Key& key, Rule rule, Millis token_deadline) {
   if (change.takes_fence) TakeFence(key);
   if (change.event) Count(*change.event);
   const std::int64_t grown_before = grown_bytes_;
+  const bool essential_before = essential_;
   switch (change.kind) {
     case Change::Kind::kKeep:
       break;
@@ -117,7 +121,10 @@ Change Transaction::Apply(const Key& key, Rule rule, Millis token_deadline) {
       EraseAt(slot, key);
       break;
   }
-  if (change.ignores_memory_limit) grown_bytes_ = std::min(grown_bytes_, grown_before);
+  if (change.ignores_memory_limit) {
+    grown_bytes_ = std::min(grown_bytes_, grown_before);
+    essential_ = essential_before;
+  }
   return change;
 }
 
@@ -140,6 +147,7 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
     Write(slot, table_.codec().Pack(key, table_.codec().Unpack(*slot).value(), deadline));
   }
   if (logged()) effects_.SetDeadline(key, deadline);
+  essential_ = false;
   return true;
 }
 
@@ -165,6 +173,7 @@ bool Transaction::SetField(const Key& key, std::string_view name, std::string_vi
   field_undos_.push_back({std::string(name), WriteField(slot, name, value)});
   undos_.push_back({.before = slot, .after = slot, .to_field = true});
   if (logged()) effects_.SetField(key, name, value, slot.deadline());
+  essential_ = false;
   return !field_undos_.back().value.has_value();
 }
 

@@ -160,6 +160,7 @@ class Transaction {
   std::size_t written_bytes_ = 0;
   std::bitset<kSpaces> cleared_at_commit_;
   bool ignore_memory_limit_ = false;
+  bool essential_ = true;  // As for `Log::Append`.
   absl::Status failure_;
   absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
   absl::InlinedVector<Undo, 2> undos_;

@@ -36,6 +36,10 @@ struct Census {
 
 // The members up to the first three events share the lock's cache line.
 struct alignas(64) Shard {
+  void NoteExpired(const Slot& slot) {
+    expired_through = std::max(expired_through, slot.near_deadline());
+  }
+
   Lock lock;
   Tally<std::uint32_t> size;
   std::uint32_t number = 0;
@@ -46,8 +50,9 @@ struct alignas(64) Shard {
 
   Tally<std::uint64_t> contentions;
   Tally<std::uint64_t> expired;
-  Millis visit = kNever;    // When the wheel comes next.
-  std::vector<Millis> due;  // For each block.
+  Millis expired_through = 0;  // The latest deadline that an entry was found to be past.
+  Millis visit = kNever;       // When the wheel comes next.
+  std::vector<Millis> due;     // For each block.
   // `kRandomSpace` is not counted, which keeps its operations to one cache line. It has the rest.
   struct Count {
     Tally<std::uint32_t> entries;

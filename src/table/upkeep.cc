@@ -101,6 +101,7 @@ std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_
           due = std::min(due, Due(slot));
           return;
         }
+        shard.NoteExpired(slot);
         Destroy(slot);
         shard.expired.Add(1);
       });

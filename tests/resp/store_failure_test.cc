@@ -11,7 +11,8 @@ const std::string kOom = Error("OOM command not allowed when used memory > 'maxm
 
 // Numbers what it is given, and never syncs.
 struct CountingLog : internal::Log {
-  absl::StatusOr<Position> Append(std::string_view) override {
+  absl::StatusOr<Position> RecordTimePast(internal::Millis) override { return 0; }
+  absl::StatusOr<Position> Append(std::string_view, bool) override {
     if (!failure.ok()) return failure;
     return ++appended;
   }

@@ -22,7 +22,8 @@ using internal::Position;
 // Each append takes one position.
 class ManualLog : public internal::Log {
  public:
-  absl::StatusOr<Position> Append(std::string_view) override {
+  absl::StatusOr<Position> RecordTimePast(internal::Millis) override { return 0; }
+  absl::StatusOr<Position> Append(std::string_view, bool) override {
     const std::lock_guard lock(mutex_);
     if (!status_.ok()) return status_;
     changed_.notify_all();
