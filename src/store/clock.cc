@@ -1,12 +1,32 @@
 #include "store/clock.h"
 
 #include <cstdlib>
+#include <fstream>
+#include <string>
 
 namespace once::internal {
+namespace {
 
-Clock::Clock(const TimeSource* source) : source_(source) { Set(WallNanos()); }
+// A kernel without time namespaces has no such file.
+std::int64_t ReadBootOffsetNanos() {
+  std::ifstream offsets("/proc/self/timens_offsets");
+  std::string clock;
+  for (std::int64_t seconds = 0, nanos = 0; offsets >> clock >> seconds >> nanos;) {
+    if (clock == "boottime") return seconds * 1'000'000'000 + nanos;
+  }
+  return 0;
+}
 
-void Clock::Set(std::int64_t now_nanos) {
+}  // namespace
+
+Clock::Clock(const TimeSource* source)
+    : source_(source),
+      boot_offset_nanos_(source != nullptr ? source->BootOffsetNanos() : ReadBootOffsetNanos()) {
+  Set(WallNanos());
+}
+
+void Clock::Set(std::int64_t now_nanos, Millis unconfirmed) {
+  unconfirmed_ = unconfirmed;
   base_nanos_ = now_nanos - BootNanos();
   Calibrate();
 }

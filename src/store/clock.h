@@ -18,6 +18,8 @@ class TimeSource {
   virtual ~TimeSource() = default;
   [[nodiscard]] virtual std::int64_t BootNanos() const = 0;  // As CLOCK_BOOTTIME.
   [[nodiscard]] virtual std::int64_t WallNanos() const = 0;  // As CLOCK_REALTIME.
+  // What the process's time namespace adds to the machine's boot clock.
+  [[nodiscard]] virtual std::int64_t BootOffsetNanos() const { return 0; }
 };
 
 // Safe from any thread, except for `Set`.
@@ -71,8 +73,15 @@ class Clock {
     return source_ != nullptr ? source_->WallNanos() : Read(CLOCK_REALTIME);
   }
 
+  // The boot clock as it reads outside every time namespace, which all processes agree on.
+  [[nodiscard]] std::int64_t MachineBootNanos() const { return BootNanos() - boot_offset_nanos_; }
+
+  // How much of the store's time, since its creation, is downtime that only the wall clock vouched
+  // for. That time does not count against the life of a request.
+  [[nodiscard]] Millis unconfirmed() const { return unconfirmed_; }
+
   // Carries on from a stored time. Only before other threads use the clock.
-  void Set(std::int64_t now_nanos);
+  void Set(std::int64_t now_nanos, Millis unconfirmed = 0);
 
   // The coarse clock stands still in a suspend. Calling this often makes `Horizon` notice one.
   void Calibrate();
@@ -88,6 +97,8 @@ class Clock {
   std::int64_t base_nanos_ = 0;
   std::atomic<Millis> horizon_offset_{0};
   mutable std::atomic<Millis> wall_offset_{0};
+  std::int64_t boot_offset_nanos_;
+  Millis unconfirmed_ = 0;
 };
 
 }  // namespace once::internal

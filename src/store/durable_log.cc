@@ -1,6 +1,7 @@
 #include "store/durable_log.h"
 
 #include <chrono>
+#include <new>
 #include <utility>
 
 namespace once::internal {
@@ -23,28 +24,71 @@ DurableLog::DurableLog(Engine& engine, Durability durability)
 DurableLog::~DurableLog() {
   upkeep_.reset();
   if (!anchored_at_) return;
-  journal_->FinishCallbacks();
   // The last anchor gets a group of its own. Without it, the store still opens.
-  if (Wait(journal_->appended()).ok()) WriteAnchor().IgnoreError();
+  try {
+    journal_->FinishCallbacks();
+    if (Wait(journal_->appended()).ok()) WriteAnchor().IgnoreError();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
 absl::Status DurableLog::Open(std::unique_ptr<journal::Folder> folder,
                               const journal::Visitor& visitor) {
-  auto opened = journal::Journal::Open(std::move(folder), durability_.journal, visitor);
-  if (!opened.ok()) return opened.status();
-  journal_ = *std::move(opened);
-  compactor_ = std::make_unique<Compactor>(engine_, *journal_, durability_);
-  return absl::OkStatus();
+  // Made while there is memory for it.
+  absl::Status out_of_memory = absl::ResourceExhaustedError(
+      "the process ran out of memory while it read the store in " + folder->PathOf(""));
+  try {
+    auto opened = journal::Journal::Open(std::move(folder), durability_.journal, visitor);
+    if (!opened.ok()) return opened.status();
+    journal_ = *std::move(opened);
+    compactor_ = std::make_unique<Compactor>(engine_, *journal_, durability_);
+    return absl::OkStatus();
+  } catch (const std::bad_alloc&) {
+    return out_of_memory;
+  }
+}
+
+absl::StatusOr<Position> DurableLog::AppendAnchor(const Anchor& anchor, journal::Room room) {
+  Effects effects;
+  effects.Note(anchor);
+  absl::StatusOr<Position> position = journal_->Append(effects.bytes(), room);
+  if (!position.ok()) return position;
+  if (newest_position_ <= synced()) synced_time_ = newest_time_.load();
+  // The position comes first, so that whoever sees the new time waits for its anchor.
+  newest_position_ = *position;
+  newest_time_ = anchor.store_nanos / Clock::kNanosPerMilli;
+  return position;
 }
 
 absl::Status DurableLog::WriteAnchor() {
+  // No answer depends on a routine anchor, so those leave the kept room alone.
+  const journal::Room room = anchored_at_ ? journal::Room::kOrdinary : journal::Room::kKept;
   anchored_at_ = engine_.clock().Now();
-  Effects effects;
-  effects.Note(TakeAnchor(engine_, durability_.boot_id));
-  const absl::StatusOr<Position> position = Append(effects.bytes(), /*essential=*/false);
+  std::unique_lock lock(anchor_mutex_);
+  const absl::StatusOr<Position> position =
+      AppendAnchor(TakeAnchor(engine_, durability_.boot_id), room);
+  lock.unlock();
   if (!position.ok()) return position.status();
   anchor_position_ = *position;
   return Wait(*position);
+}
+
+absl::StatusOr<Position> DurableLog::RecordTimePast(Millis deadline) {
+  if (deadline < synced_time_) return 0;
+  if (deadline < newest_time_) return newest_position_.load();
+  // An anchor covers all that has expired so far, so there is at most one for each millisecond.
+  const std::lock_guard lock(anchor_mutex_);
+  if (deadline < newest_time_) return newest_position_.load();
+  return AppendAnchor(TakeTimeAnchor(engine_, durability_.boot_id), journal::Room::kKept);
+}
+
+absl::StatusOr<Position> DurableLog::Append(std::string_view effects, bool essential) {
+  // Replay reads a deadline by the anchor before it, and a store that opened on a full disk may
+  // still lack one of its own.
+  if (newest_time_ < 0) [[unlikely]] {
+    if (absl::StatusOr<Position> anchored = RecordTimePast(0); !anchored.ok()) return anchored;
+  }
+  return journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
 }
 
 void DurableLog::StartUpkeep() {
@@ -58,8 +102,12 @@ journal::Worker::Rest DurableLog::Upkeep() {
                    (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
   // A paced log is waiting for this thread's compaction, so this thread does not wait for it.
   // The journal keeps the errors of both steps that matter, and shows them in `Describe`.
-  if (due && !journal_->paced()) WriteAnchor().IgnoreError();
-  return compactor_->Step().value_or(kAfterAnError);
+  try {
+    if (due && !journal_->paced()) WriteAnchor().IgnoreError();
+    return compactor_->Step().value_or(kAfterAnError);
+  } catch (const std::bad_alloc&) {
+    return kAfterAnError;
+  }
 }
 
 void DurableLog::OnSynced(Position position, Callback<absl::Status> done) {

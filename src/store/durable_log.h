@@ -4,8 +4,10 @@
 #define ONCE_STORE_DURABLE_LOG_H_
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -35,14 +37,14 @@ class DurableLog final : public Log {
   ~DurableLog() override;
 
   // Setting up, in this order: reading the folder, and, once the engine has its time, the rest.
+  // `Open` fails with ResourceExhausted if memory runs out.
   absl::Status Open(std::unique_ptr<journal::Folder> folder, const journal::Visitor& visitor);
   absl::Status WriteAnchor();
   void StartUpkeep();
 
-  absl::StatusOr<Position> Append(std::string_view effects, bool essential) override {
-    return journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
-  }
-  absl::StatusOr<Position> RecordTimePast(Millis /*deadline*/) override { return 0; }
+  absl::StatusOr<Position> Append(std::string_view effects, bool essential) override;
+  // Fails if not even the room that a full disk keeps can take an anchor.
+  absl::StatusOr<Position> RecordTimePast(Millis deadline) override;
   [[nodiscard]] Position pause_until() const override { return journal_->pause_until(); }
   [[nodiscard]] absl::Status status() const override {
     return journal_->failed() ? journal_->health() : absl::OkStatus();
@@ -61,6 +63,8 @@ class DurableLog final : public Log {
   Compactor& compactor() { return *compactor_; }
 
  private:
+  // Needs `anchor_mutex_`.
+  absl::StatusOr<Position> AppendAnchor(const Anchor& anchor, journal::Room room);
   void CountSync(std::chrono::nanoseconds took);
 
   Engine& engine_;
@@ -70,7 +74,14 @@ class DurableLog final : public Log {
   Tally<std::int64_t> sync_nanos_;
   std::array<Tally<std::uint64_t>, Stats::kSyncBounds.size()> syncs_within_;
 
-  // Of the last anchor that was written or tried.
+  // What the log shows of the time, changed under the mutex. The times are -1 until this run has
+  // such an anchor.
+  std::mutex anchor_mutex_;
+  alignas(64) std::atomic<Millis> synced_time_ = -1;  // Of some anchor that is synced.
+  std::atomic<Millis> newest_time_ = -1;              // Of the newest anchor.
+  std::atomic<Position> newest_position_ = 0;
+
+  // Of the last anchor that `WriteAnchor` wrote or tried.
   std::optional<Millis> anchored_at_;
   Position anchor_position_ = 0;
 

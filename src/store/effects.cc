@@ -24,6 +24,10 @@ constexpr std::uint64_t kKeysUuid = 0;
 // A deadline is its time plus one, or this.
 constexpr std::uint64_t kNoDeadline = 0;
 
+// An anchor belongs to no space, so those bits give its form. Format 1 wrote only the first.
+constexpr Space kShortAnchor{0};
+constexpr Space kFullAnchor{1};
+
 // Reads the parts of one effect. After a fault it returns empty parts, and `ok()` is false.
 class Reader {
  public:
@@ -79,6 +83,19 @@ class Reader {
     const std::uint64_t number = Number();
     ok_ = ok_ && number <= kNever;
     return number == kNoDeadline ? kNever : static_cast<Millis>(number - 1);
+  }
+
+  Anchor AnchorOfForm(Space form) {
+    const Anchor anchor{.store_nanos = Plain<std::int64_t>(),
+                        .wall_nanos = Plain<std::int64_t>(),
+                        .boot_nanos = Plain<std::int64_t>(),
+                        .boot_id = Plain<Bits>(),
+                        .owner_secret = Plain<Bits>(),
+                        .highest_fence = Plain<std::uint64_t>(),
+                        .unconfirmed = form == kFullAnchor ? Plain<Millis>() : 0,
+                        .may_have_boot_offset = form == kShortAnchor};
+    ok_ = ok_ && form <= kFullAnchor && anchor.plausible();
+    return anchor;
   }
 
  private:
@@ -183,7 +200,14 @@ void Effects::Fence(std::uint64_t number) {
 }
 
 void Effects::Note(const Anchor& anchor) {
-  Writer(*this, EffectKind::kAnchor, Space{}, 0).Plain(anchor);
+  Writer writer(*this, EffectKind::kAnchor, kFullAnchor, 0);
+  writer.Plain(anchor.store_nanos);
+  writer.Plain(anchor.wall_nanos);
+  writer.Plain(anchor.boot_nanos);
+  writer.Plain(anchor.boot_id);
+  writer.Plain(anchor.owner_secret);
+  writer.Plain(anchor.highest_fence);
+  writer.Plain(anchor.unconfirmed);
 }
 
 [[gnu::flatten]] bool DecodeEffect(std::string_view& bytes, Effect& effect) {
@@ -209,8 +233,8 @@ void Effects::Note(const Anchor& anchor) {
       effect.fence = reader.Number();
       break;
     case EffectKind::kAnchor:
-      effect.anchor = reader.Plain<Anchor>();
-      return reader.ok() && effect.anchor.plausible();
+      effect.anchor = reader.AnchorOfForm(effect.space);
+      break;
     case EffectKind::kErase:
     case EffectKind::kClear:
       break;

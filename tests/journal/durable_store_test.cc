@@ -13,6 +13,7 @@
 
 #include "fixtures.h"
 #include "store/transaction.h"
+#include "support/failing_allocations.h"
 
 namespace once::internal {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 using Operation = SimulatedDisk::Operation;
 
-class DurableStore : public testing::Test {
+class DurableStore : public ::testing::Test {
  protected:
   DurableStore() { Reopen(); }
 
@@ -200,6 +201,30 @@ TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
   write_blocks(2 * slack_blocks);
   EXPECT_EQ(pauses, 0);
   store_.reset();
+}
+
+TEST_F(DurableStore, UpkeepGoesOnAfterMemoryRanOut) {
+  ASSERT_TRUE(keys().Put("k", "v").ok());
+  time_.Advance(2s);
+  LogOf(*store_).compactor().Request();
+  {
+    const once::testing::FailingAllocations failing(0);
+    LogOf(*store_).Upkeep();
+    EXPECT_TRUE(failing.failed());
+  }
+  ASSERT_TRUE(Compact(*store_).ok());
+  Reopen();
+  EXPECT_TRUE(Has("k"));
+}
+
+TEST_F(DurableStore, ClosesWithoutItsLastAnchorIfMemoryRanOut) {
+  ASSERT_TRUE(keys().Put("k", "v").ok());
+  std::optional<once::testing::FailingAllocations> failing(0);
+  store_.reset();
+  EXPECT_TRUE(failing->failed());
+  failing.reset();
+  Reopen();
+  EXPECT_TRUE(Has("k"));
 }
 
 class DurableHash : public DurableStore {

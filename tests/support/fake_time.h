@@ -17,7 +17,8 @@ namespace once::internal {
 
 class FakeTime : public TimeSource {
  public:
-  [[nodiscard]] std::int64_t BootNanos() const override { return boot_; }
+  [[nodiscard]] std::int64_t BootNanos() const override { return boot_ + boot_offset_; }
+  [[nodiscard]] std::int64_t BootOffsetNanos() const override { return boot_offset_; }
   [[nodiscard]] std::int64_t WallNanos() const override { return wall_; }
 
   void Advance(std::chrono::nanoseconds span) {
@@ -25,8 +26,13 @@ class FakeTime : public TimeSource {
     wall_ += span.count();
   }
   void StepWallClock(std::chrono::nanoseconds step) { wall_ += step.count(); }
+  // Only while no store uses this time.
+  void EnterTimeNamespace(std::chrono::nanoseconds boot_offset) {
+    boot_offset_ = boot_offset.count();
+  }
 
  private:
+  std::int64_t boot_offset_ = 0;
   std::atomic<std::int64_t> boot_{1'000'000'000};
   std::atomic<std::int64_t> wall_{1'800'000'000'000'000'000};
 };
