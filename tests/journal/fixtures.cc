@@ -16,7 +16,7 @@ Contents ContentsOf(const Store& store) {
     Content& content = contents[{space, std::string(key)}];
     content = {.value = std::string(entry.value()), .deadline = entry.deadline()};
     if (const Fields* fields = entry.fields()) {
-      content.fields.insert(fields->begin(), fields->end());
+      for (const auto& [name, value] : *fields) content.fields.emplace(name, value);
     }
   };
   Transaction transaction(EngineOf(store));
