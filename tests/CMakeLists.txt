@@ -7,6 +7,20 @@ target_include_directories(failing_allocations PUBLIC .)
 target_link_options(failing_allocations INTERFACE
   LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnwmSt11align_val_t,--wrap=_ZnamSt11align_val_t)
 
+# The store with its assertions on, which leaves the one that users link without them. Its objects
+# take the place of that library's wherever both are linked.
+if(ONCE_ASSERTIONS)
+  add_library(once_checked ALIAS once)
+else()
+  get_target_property(sources once SOURCES)
+  add_library(once_checked OBJECT ${sources})
+  once_target(once_checked)
+  target_compile_definitions(once_checked PUBLIC ONCE_ASSERTIONS)
+  target_compile_options(once_checked PRIVATE -O1)
+  target_include_directories(once_checked SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  target_link_libraries(once_checked PUBLIC once::once)
+endif()
+
 # Builds the sources of the current folder as the test program `name`, linked with the remaining
 # arguments. Tests are not optimized, since they take longer to compile than to run.
 function(once_test name)
@@ -22,4 +36,10 @@ file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
+endforeach()
+
+# The server's code must be compiled as the store is, so its tests have the assertions only in a
+# build with -DONCE_ASSERTIONS=ON, such as those of the sanitizers and the fuzzers.
+foreach(test core-tests journal_test requests_test)
+  target_link_libraries(${test} PRIVATE once_checked)
 endforeach()

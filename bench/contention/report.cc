@@ -12,7 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "run.h"
-#include "table/region.h"
+#include "store/process.h"
 
 namespace once::bench {
 namespace {

@@ -13,10 +13,10 @@ using internal::Fields;
 // The fields of the command's key; none if it is absent. Null, having written the error, if it is
 // not a hash.
 const Fields* FindFields(Call& call) {
-  static const Fields& none = *new Fields;
+  static constexpr Fields kNone;
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);
   if (!CheckType(call, entry, internal::Type::kHash)) return nullptr;
-  return entry ? entry->fields() : &none;
+  return entry ? entry->fields() : &kNone;
 }
 
 // Makes a handler of a function that is given the key's fields.
@@ -25,8 +25,8 @@ void WithFields(Call& call) {
   if (const Fields* const fields = FindFields(call)) Handler(call, *fields);
 }
 
-void WriteValue(Reply& reply, const std::string* value) {
-  value != nullptr ? reply.Bulk(*value) : reply.Null();
+void WriteValue(Reply& reply, std::optional<std::string_view> value) {
+  value ? reply.Bulk(*value) : reply.Null();
 }
 
 // Gives the number of new fields, or writes the error.
@@ -52,7 +52,7 @@ void HMSet(Call& call) {
 }
 
 void HSetNx(Call& call, const Fields& fields) {
-  call.reply.Integer(fields.Find(call.args[2]) == nullptr &&
+  call.reply.Integer(!fields.Find(call.args[2]) &&
                      call.transaction.SetField(call.keys[0], call.args[2], call.args[3]));
 }
 
@@ -61,8 +61,8 @@ void HIncrBy(Call& call) {
   if (!change) return call.reply.Error(kNotAnInteger);
   const Fields* const fields = FindFields(call);
   if (fields == nullptr) return;
-  const std::string* const value = fields->Find(call.args[2]);
-  const std::optional<int64_t> number = value != nullptr ? ParseInteger(*value) : 0;
+  const std::optional<std::string_view> value = fields->Find(call.args[2]);
+  const std::optional<int64_t> number = value ? ParseInteger(*value) : 0;
   if (!number) return call.reply.Error("ERR hash value is not an integer");
   if (const std::optional<int64_t> sum = ReplyWithSum(call, *number, *change)) {
     call.transaction.SetField(call.keys[0], call.args[2], std::to_string(*sum));
@@ -108,7 +108,7 @@ void HKeys(Call& call, const Fields& fields) {
 void HLen(Call& call, const Fields& fields) { call.reply.Integer(std::ssize(fields)); }
 
 void HExists(Call& call, const Fields& fields) {
-  call.reply.Integer(fields.Find(call.args[2]) != nullptr);
+  call.reply.Integer(fields.Find(call.args[2]).has_value());
 }
 
 constexpr Command kCommands[] = {

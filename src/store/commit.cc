@@ -1,8 +1,10 @@
 // How a transaction begins and ends: locking, committing and rolling back.
 
 #include <algorithm>
+#include <new>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "store/transaction.h"
 #include "store/watch.h"
 
@@ -21,12 +23,13 @@ void Reset(auto& items) {
 }  // namespace
 
 void Transaction::Lock(std::span<const Key> keys) {
+  held_.reserve(keys.size());  // Every shard in the list must get locked.
   for (const Key& key : keys) held_.push_back(table_.ShardNumber(key.hash));
   if (held_.size() > 1) {
     std::ranges::sort(held_);
     held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
   }
-  for (const std::uint32_t shard : held_) Table::Acquire(table_.shards()[shard]);
+  for (const std::uint32_t shard : held_) table_.Acquire(table_.shards()[shard]);
 }
 
 void Transaction::LockAll() {
@@ -46,7 +49,7 @@ absl::Status Transaction::Journal(Position& position) {
   // What is absent may have expired, and must not come back if the next run's clock is behind.
   Millis expired = 0;
   for (const std::uint32_t shard : held_) {
-    expired = std::max(expired, table_.shards()[shard].expired_through);
+    if (missed_) expired = std::max(expired, table_.shards()[shard].expired_through);
   }
   if (expired != 0) {
     const absl::StatusOr<Position> recorded = log.RecordTimePast(expired);
@@ -67,7 +70,8 @@ absl::Status Transaction::Journal(Position& position) {
 }
 
 inline void Transaction::TellWatches(std::uint64_t hash) {
-  for (Watch* watch : engine_.states_[table_.ShardNumber(hash)].watches) {
+  for (Watch* watch = engine_.states_[table_.ShardNumber(hash)].watches; watch != nullptr;
+       watch = watch->next_) {
     if (watch->hash_ == hash) watch->written_ = true;
   }
 }
@@ -86,17 +90,8 @@ void Transaction::DropCleared(std::uint32_t shard) {
   });
 }
 
-absl::Status Transaction::Commit(Position& position) {
-  if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
-    Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
-    failure_.Update(MemoryFullError());
-  }
-  if (logged() && failure_.ok()) failure_ = Journal(position);
-  if (!failure_.ok()) [[unlikely]] {
-    absl::Status failure = failure_;
-    Rollback();
-    return failure;
-  }
+// Makes the writes visible. Nothing here can fail, since the journal has them already.
+inline void Transaction::Publish() {
   for (const Undo& undo : undos_) {
     TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
   }
@@ -107,25 +102,65 @@ absl::Status Transaction::Commit(Position& position) {
     }
     table_.shards()[shard].lock.Release();
   }
-  for (const Undo& undo : undos_) {
-    DeleteBox(undo.before, undo.after);
-  }
+  for (const Undo& undo : undos_) DeleteBox(undo.before, undo.after);
+  for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
+  const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
   End();
+  if (may_have_allocated && table_.needs_packing()) [[unlikely]] {
+    table_.Pack();
+  }
+}
+
+absl::Status Transaction::Commit(Position& position) {
+  if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
+    Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
+    failure_.Update(MemoryFullError());
+  }
+  try {
+    if (logged() && failure_.ok()) failure_ = Journal(position);
+  } catch (const std::bad_alloc&) {
+    Rollback();
+    throw;
+  }
+  if (!failure_.ok()) [[unlikely]] {
+    absl::Status failure = failure_;
+    Rollback();
+    return failure;
+  }
+  Publish();
   return absl::OkStatus();
+}
+
+Slot* Transaction::FindExactly(const Slot& entry) {
+  return table_.Find(entry.hash, [&entry](const Slot& slot) {
+    return slot.hi == entry.hi && slot.meta == entry.meta && slot.value == entry.value;
+  });
+}
+
+// Blocks never change, and never move while their shard is held, so an address stands for the bytes
+// there. Of a large hash it samples the fields, to keep each write's cost constant.
+std::size_t Transaction::DigestOf(const Slot& entry) {
+  std::size_t digest = absl::HashOf(entry.hi, entry.meta, entry.value, entry.deadline());
+  const Fields* const fields = entry.boxed() ? entry.box()->fields() : nullptr;
+  if (fields == nullptr) return digest;
+  const std::size_t stride = fields->size() / 64 + 1;
+  for (std::size_t left = fields->size(); left > 0; left -= std::min(left, stride)) {
+    digest = absl::HashOf(digest, std::bit_cast<std::uintptr_t>((*fields)[left - 1].text));
+  }
+  return absl::HashOf(digest, fields->size(), fields->bytes());
 }
 
 void Transaction::Revert(const Undo& undo) {
   if (undo.to_field) {
-    const FieldUndo& field = field_undos_.back();
-    WriteField(undo.before, field.name, field.value);
-    field_undos_.pop_back();
+    Fields& fields = *undo.before.box()->fields();
+    const std::int64_t before = fields.bytes();
+    fields.Undo(table_.codec().heap(), field_edits_.back());
+    field_edits_.pop_back();
+    table_.AddBoxBytes(table_.ShardOf(undo.before.hash), fields.bytes() - before);
     return;
   }
   if (!undo.after.empty()) {
-    table_.Remove(*table_.Find(undo.after.hash, [&](const Slot& slot) {
-      return slot.hi == undo.after.hi && slot.key_form() == undo.after.key_form() &&
-             slot.space() == undo.after.space() && slot.value == undo.after.value;
-    }));
+    table_.Remove(*FindExactly(undo.after));
     DeleteBox(undo.after, undo.before);
   }
   if (!undo.before.empty()) {
@@ -133,14 +168,26 @@ void Transaction::Revert(const Undo& undo) {
     table_.Insert(undo.before, 0);
     if (undo.before.space() == kRequestSpace) {
       engine_.request_marks(table_.ShardNumber(undo.before.hash))
-          .Add({undo.before.hash, undo.before.hi}, table_, 0);
+          .Restore({undo.before.hash, undo.before.hi}, table_);
     }
   }
 }
 
 void Transaction::Rollback() {
-  for (; !undos_.empty(); undos_.pop_back()) Revert(undos_.back());
-  for (const std::uint32_t shard : held_) table_.shards()[shard].lock.Release();
+  const bool wrote = !undos_.empty();
+  for (; !undos_.empty(); undos_.pop_back()) {
+    const Undo& undo = undos_.back();
+    Revert(undo);
+#ifdef ONCE_ASSERTIONS
+    ONCE_ASSERT(undo.before.empty()
+                    ? FindExactly(undo.after) == nullptr
+                    : FindExactly(undo.before) != nullptr && DigestOf(undo.before) == undo.digest);
+#endif
+  }
+  for (const std::uint32_t shard : held_) {
+    if (kAssertions && wrote) table_.Check(table_.shards()[shard]);
+    table_.shards()[shard].lock.Release();
+  }
   failure_ = absl::OkStatus();
   End();
 }
@@ -153,10 +200,11 @@ void Transaction::End() {
   cleared_at_commit_.reset();
   ignore_memory_limit_ = false;
   essential_ = true;
+  missed_ = false;
   Reset(held_);
   Reset(undos_);
   Reset(events_);
-  Reset(field_undos_);
+  Reset(field_edits_);
   effects_.Reset();
 }
 

@@ -7,11 +7,10 @@ namespace once::internal {
 namespace {
 
 constexpr std::size_t kPageBytesPerSlot = 128;
-// A hash of up to this many fields keeps them in order, so it is written from the front, at once.
-constexpr std::size_t kOrderedFields = 128;
 
+// A smaller hash keeps its fields in order, so it is written from the front, at once.
 bool HasManyFields(const Entry& entry) {
-  return entry.fields() != nullptr && entry.fields()->size() > kOrderedFields;
+  return entry.fields() != nullptr && entry.fields()->size() > Fields::kMostOrdered;
 }
 
 }  // namespace
@@ -50,13 +49,13 @@ bool Dump::Continue(PutOff& entry) {
     AddWhole(key, *found);
     return true;
   }
-  // From the back, because an erasure moves other fields only towards the front.
+  // From the back, because no field ever moves that way.
   const Fields& fields = *found->fields();
   entry.fields_left = std::min(entry.fields_left, fields.size());
   for (std::size_t taken = 0; entry.fields_left > 0 && taken < page_slots_ && !page_full();
        ++taken) {
-    const auto& [name, value] = fields.begin()[static_cast<std::ptrdiff_t>(--entry.fields_left)];
-    page_.SetField(key, name, value, found->deadline());
+    const Fields::Field& field = fields[--entry.fields_left];
+    page_.SetField(key, field.name(), field.value(), found->deadline());
   }
   return entry.fields_left == 0;
 }

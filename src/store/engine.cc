@@ -1,11 +1,7 @@
 #include "store/engine.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 
 #include "store/random.h"
 
@@ -25,23 +21,28 @@ std::size_t MemoryLimit(const Options& options) {
 }  // namespace
 
 absl::Status MemoryFullError() {
-  return absl::ResourceExhaustedError("OOM command not allowed when used memory > 'maxmemory'.");
+  static const auto* const kError = new absl::Status(
+      absl::ResourceExhaustedError("OOM command not allowed when used memory > 'maxmemory'."));
+  return *kError;
 }
 
 Engine::Engine(const Options& options, const TimeSource* time)
     : clock_(time),
       owner_secret_(RandomBits()),
       options_(options),
-      table_(options.shards, MemoryLimit(options), RandomSeeds(), clock_.Now()),
+      table_(options.shards, MemoryLimit(options), TableAddressBytes(MemoryLimit(options)),
+             RandomSeeds(), clock_.Now()),
       states_(table_.shards().size()),
       last_tidy_(clock_.Now()) {
+  MemoryFullError().IgnoreError();
+  for (const Shard& shard : table_.shards()) request_marks(shard.number).set_shard(shard.number);
   // Starting from the time in microseconds keeps the numbers rising even across the restart of a
   // store in memory, and below 2^53, where Lua and JavaScript still count exactly.
   RaiseFences(static_cast<std::uint64_t>(clock_.NowNanos() / 1000));
 }
 
 Engine::~Engine() {
-  housekeeper_ = {};
+  housekeeper_.reset();
   // The log's threads use the engine, `log_` included, until they have stopped.
   std::default_delete<Log>()(log_.get());
   static_cast<void>(log_.release());
@@ -59,14 +60,9 @@ std::uint64_t Engine::HighestFence() const {
 
 void Engine::StartHousekeeping() {
   last_tidy_ = clock_.Now();
-  housekeeper_ = StartThread("once-expiry", [this](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::condition_variable_any stopped;
-    std::unique_lock lock(mutex);
-    while (!stop.stop_requested()) {
-      Tidy();
-      stopped.wait_for(lock, stop, std::chrono::milliseconds(Wheel::kTickMs), [] { return false; });
-    }
+  housekeeper_.emplace(StartThread, "once-expiry", [this]() -> journal::Worker::Rest {
+    Tidy();
+    return std::chrono::milliseconds(Wheel::kTickMs);
   });
 }
 
@@ -75,19 +71,7 @@ void Engine::Tidy() {
   const Millis now = clock_.Now();
   table_.Reclaim(now);
   expiry_lag_ = std::max<Millis>(clock_.Now() - last_tidy_ - Wheel::kTickMs, 0);
-  const bool new_second = now / 1000 != last_tidy_ / 1000;
   last_tidy_ = now;
-  if (!new_second) return;
-
-  // `malloc` keeps the memory of large boxes and of hashes until it is asked for it.
-  constexpr std::int64_t kWorthTrimming = 8 << 20;
-  std::int64_t box_bytes = 0;
-  for (const Shard& shard : table_.shards()) box_bytes += shard.box_bytes.get();
-  if (box_bytes < peak_box_bytes_ / 2 - kWorthTrimming) {
-    malloc_trim(0);
-    peak_box_bytes_ = 0;
-  }
-  peak_box_bytes_ = std::max(peak_box_bytes_, box_bytes);
 }
 
 Stats Engine::stats() const {
@@ -119,7 +103,8 @@ Stats Engine::stats() const {
   stats.expiry_lag = std::chrono::milliseconds(expiry_lag_.load());
   // Full, for all purposes, once an ordinary entry no longer fits.
   constexpr std::int64_t kOrdinaryEntryBytes = 4096;
-  if (!table_.HasRoom(std::min(kOrdinaryEntryBytes, table_.max_bytes() / 16))) {
+  if (!table_.HasRoom(
+          std::clamp(table_.max_bytes() / 16, Table::kBytesPerEntry, kOrdinaryEntryBytes))) {
     stats.write_status = MemoryFullError();
   }
   if (log_ != nullptr) log_->Describe(stats);

@@ -7,11 +7,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
-#include <thread>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "journal/worker.h"
 #include "once/options.h"
 #include "once/stats.h"
 #include "store/clock.h"
@@ -75,7 +76,7 @@ class Engine {
   // These two need the shard's lock.
   RequestMarks& request_marks(std::uint32_t shard) { return states_[shard].request_marks; }
   [[nodiscard]] bool has_watches(std::uint32_t shard) const {
-    return !states_[shard].watches.empty();
+    return states_[shard].watches != nullptr;
   }
 
   static void Count(Shard& shard, Event event) {
@@ -90,8 +91,8 @@ class Engine {
   struct alignas(64) ShardState {
     Position position = 0;  // Of the last write. Even a miss depends on it.
     Tally<std::uint64_t> fence;
-    std::vector<Watch*> watches;
     RequestMarks request_marks;
+    Watch* watches = nullptr;  // A list.
   };
 
   ForkGuard fork_guard_;
@@ -104,14 +105,14 @@ class Engine {
 
   std::atomic<Millis> expiry_lag_{0};
   Millis last_tidy_;
-  std::int64_t peak_box_bytes_ = 0;
-  std::jthread housekeeper_;
+  std::optional<journal::Worker> housekeeper_;
 };
 
 // What a shortcut, which needs no `Transaction`, makes of a call.
 enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
 
-// What a write gets when memory is full. Its message starts with "OOM".
+// What a write gets when memory is full. Its message starts with "OOM". It needs no memory once
+// any engine has been made.
 absl::Status MemoryFullError();
 
 }  // namespace once::internal

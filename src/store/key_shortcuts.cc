@@ -11,7 +11,7 @@ Verdict WithSlot(Engine& engine, const Key& key, auto decide) {
   if (engine.forked()) return Verdict::kUnsure;
   engine.Prefetch(key);
   Shard& shard = engine.table().ShardOf(key.hash);
-  Table::Acquire(shard);
+  engine.table().Acquire(shard);
   const absl::Cleanup release = [&shard] { shard.lock.Release(); };
   Slot* const slot = engine.table().Find(key);
   if (engine.has_watches(shard.number) ||
@@ -29,7 +29,8 @@ Verdict TryClaim(Engine& engine, std::string_view text, std::string_view value, 
     if (slot != nullptr) return Verdict::kRefused;
     Table& table = engine.table();
     const std::size_t most_bytes = Heap::Footprint(sizeof(Box) + text.size() + value.size());
-    if (!table.HasRoom(Table::kBytesPerEntry + static_cast<std::int64_t>(most_bytes))) {
+    if (!table.HasRoom(Table::kBytesPerEntry + static_cast<std::int64_t>(most_bytes)) ||
+        table.needs_packing()) {
       return Verdict::kUnsure;
     }
     const Millis now = engine.clock().Now();

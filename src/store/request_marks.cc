@@ -1,8 +1,17 @@
 #include "store/request_marks.h"
 
+#include <new>
+#include <utility>
+
 #include "store/spaces.h"
 
 namespace once::internal {
+namespace {
+
+// A list this short is part of what an empty store takes.
+constexpr std::size_t kUnchargedMarks = 64;
+
+}  // namespace
 
 const Slot* RequestMarks::Mark::Find(Table& table, Millis now) const {
   const Slot* const found = table.Find(
@@ -10,8 +19,38 @@ const Slot* RequestMarks::Mark::Find(Table& table, Millis now) const {
   return found != nullptr && found->near_deadline() >= now ? found : nullptr;
 }
 
+void RequestMarks::MakeRoom(Table& table, Millis now) {
+  Prune(table, now);
+  marks_.reserve(2 * marks_.size());
+  Charge(table);
+}
+
+void RequestMarks::Restore(Mark mark, Table& table) {
+  try {
+    Add(mark, table, 0);
+  } catch (const std::bad_alloc&) {
+    incomplete_ = true;
+  }
+}
+
+void RequestMarks::MarkAll(Table& table) {
+  table.Scan(std::uint64_t{shard_} << 32, SIZE_MAX, [this](const Slot& slot) {
+    if (slot.space() == kRequestSpace && RequestIn(slot).open())
+      marks_.push_back({slot.hash, slot.hi});
+  });
+  incomplete_ = false;
+  Charge(table);
+}
+
+void RequestMarks::Charge(Table& table) {
+  const auto marks =
+      static_cast<std::uint32_t>(marks_.capacity() > kUnchargedMarks ? marks_.capacity() : 0);
+  const std::int64_t more = std::int64_t{marks} - std::exchange(charged_marks_, marks);
+  table.AddOtherBytes(table.shards()[shard_], more * std::int64_t{sizeof(Mark)});
+}
+
 std::span<const RequestMarks::Mark> RequestMarks::Prune(Table& table, Millis now) {
-  constexpr std::size_t kSlack = 16;
+  if (incomplete_) MarkAll(table);
   for (const Mark& mark : marks_) table.SpotOf(mark.hash).Prefetch();
   const auto stale = [&](const Mark& mark) {
     const Slot* const slot = mark.Find(table, now);
@@ -20,7 +59,10 @@ std::span<const RequestMarks::Mark> RequestMarks::Prune(Table& table, Millis now
   marks_.erase(std::remove_if(marks_.begin(), marks_.end(), stale), marks_.end());
   std::ranges::sort(marks_);
   marks_.erase(std::unique(marks_.begin(), marks_.end()), marks_.end());
-  if (marks_.capacity() > 4 * (marks_.size() + kSlack)) marks_.shrink_to_fit();
+  if (marks_.capacity() > 4 * marks_.size() + kUnchargedMarks) {
+    UnlessOutOfMemory([this] { marks_.shrink_to_fit(); });
+    Charge(table);
+  }
   return marks_;
 }
 

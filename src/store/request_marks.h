@@ -32,14 +32,17 @@ class RequestMarks {
     std::uint64_t hi;
   };
 
+  void set_shard(std::uint32_t shard) { shard_ = static_cast<std::uint16_t>(shard); }
+
   // Prunes before the list grows, which costs each mark a constant on average.
   void Add(Mark mark, Table& table, Millis now) {
     if (marks_.size() == marks_.capacity()) [[unlikely]] {
-      Prune(table, now);
-      marks_.reserve(2 * marks_.size());
+      MakeRoom(table, now);
     }
     marks_.push_back(mark);
   }
+  // The same for a request that a rollback has put back. It never throws.
+  void Restore(Mark mark, Table& table);
 
   void Strike(Mark mark, Table& table, Millis now) {
     constexpr std::size_t kMostLooks = 16;
@@ -57,7 +60,15 @@ class RequestMarks {
   std::span<const Mark> Prune(Table& table, Millis now);
 
  private:
+  void MakeRoom(Table& table, Millis now);
+  void MarkAll(Table& table);
+  // Tells the table how much memory the list takes, after a change of its capacity.
+  void Charge(Table& table);
+
   absl::InlinedVector<Mark, 1> marks_;
+  std::uint32_t charged_marks_ = 0;
+  std::uint16_t shard_ = 0;
+  bool incomplete_ = false;  // A mark could not be restored, so pruning must read the whole shard.
 };
 
 // A request's value is too long for its slot, so it is in the box.

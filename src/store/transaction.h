@@ -32,6 +32,9 @@ namespace once::internal {
 // Writes go straight to the table, where the locks hide them, and are undone if the transaction
 // does not commit. No write fails by itself; `Commit` reports the first failure. An object serves
 // one thread, and may be used again after `Commit` or `Rollback`.
+//
+// Any call may throw `std::bad_alloc`, except `Rollback`, which needs no memory. A transaction
+// whose write threw can no longer commit, and a `Commit` that throws has rolled back.
 class Transaction {
  public:
   explicit Transaction(Engine& engine) : engine_(engine), table_(engine.table()) {}
@@ -60,8 +63,8 @@ class Transaction {
   // Replay works at time 0, so that nothing expires before all of its effects are in.
   void FreezeAt(Millis now) { now_ = now; }
 
-  // Reading. An expired entry is absent. A string's `Entry` is valid until the transaction ends;
-  // a hash's shows later changes to its fields.
+  // Reading. An expired entry is absent. An `Entry` is valid until the transaction ends. A
+  // hash's shows later changes to its fields, for as long as the key holds that hash.
   std::optional<Entry> Get(const Key& key);
   bool Contains(const Key& key) { return FindLive(key) != nullptr; }
 
@@ -119,37 +122,46 @@ class Transaction {
     Slot after{};
     // What `before.deadline()` was, since a box keeps a far one in itself.
     Millis deadline = kNever;
-    bool to_field = false;  // The details are in `field_undos_`.
-  };
-  struct FieldUndo {
-    std::string name;
-    std::optional<std::string> value;
+    bool to_field = false;  // The details are in `field_edits_`.
+#ifdef ONCE_ASSERTIONS
+    std::size_t digest = 0;  // Of the entry, before the write.
+#endif
   };
 
   void Hold(std::uint32_t shard) {
-    Table::Acquire(table_.shards()[shard]);
     held_.push_back(shard);
+    table_.Acquire(table_.shards()[shard]);
   }
+  // Runs a write, and dooms the transaction if that throws, since it may be half done.
+  auto Guarded(auto write);
   [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
   bool IsLive(const Slot& slot);
+  // The same for a key's slot, which may be null.
+  bool IsPresent(const Slot* slot);
   Slot* FindLive(const Key& key);
   // `slot` is the key's, live or not, or null.
   void PutAt(Slot* slot, const Key& key, std::string_view value, Millis deadline);
   bool EraseAt(Slot* slot, const Key& key);
-  // Puts `entry` in place of `slot`. The first may be null, or the second empty.
-  void Write(Slot* slot, const Slot& entry);
-  std::optional<std::string> WriteField(const Slot& slot, std::string_view name,
-                                        std::optional<std::string_view> value);
+  // Makes room to record one more write, so that recording it cannot fail once the table has it.
+  void ReserveUndo();
+  static Undo UndoFor(const Slot* slot);
+  // Puts `make_entry()` in place of `slot`. The entry may be empty, or the slot null.
+  void Write(Slot* slot, auto make_entry);
+  void WriteField(const Slot& slot, auto edit);
   bool Admit(std::size_t key_bytes, std::size_t value_bytes);
   std::uint64_t ScanIf(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
                        Visitor visit);
   [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
   absl::Status Journal(Position& position);
+  void Publish();
   void TellWatches(std::uint64_t hash);
   // Unless the two share it.
   void DeleteBox(const Slot& gone, const Slot& kept);
   void DropCleared(std::uint32_t shard);
   void Revert(const Undo& undo);
+  // The entry in the table that is bit for bit `entry`, or null.
+  Slot* FindExactly(const Slot& entry);
+  static std::size_t DigestOf(const Slot& entry);
   void End();
 
   Engine& engine_;
@@ -161,11 +173,12 @@ class Transaction {
   std::bitset<kSpaces> cleared_at_commit_;
   bool ignore_memory_limit_ = false;
   bool essential_ = true;  // As for `Log::Append`.
+  bool missed_ = false;    // It has found something absent, which may have expired.
   absl::Status failure_;
   absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
   absl::InlinedVector<Undo, 2> undos_;
   absl::InlinedVector<Event, 8> events_;
-  std::vector<FieldUndo> field_undos_;
+  std::vector<Fields::Edit> field_edits_;
   Effects effects_;
 };
 

@@ -1,23 +1,25 @@
 #include "store/watch.h"
 
+#include <utility>
+
 #include "store/transaction.h"
 
 namespace once::internal {
 
 Watch::Watch(Transaction& transaction, const Key& key)
-    : engine_(transaction.engine()), hash_(key.hash) {
-  std::vector<Watch*>& watches = engine_.states_[engine_.table_.ShardNumber(hash_)].watches;
-  index_ = watches.size();
-  watches.push_back(this);
+    : engine_(transaction.engine()),
+      hash_(key.hash),
+      link_(&engine_.states_[engine_.table_.ShardNumber(hash_)].watches),
+      next_(std::exchange(*link_, this)) {
+  ONCE_ASSERT(transaction.Holds(key));
+  if (next_ != nullptr) next_->link_ = &next_;
 }
 
 Watch::~Watch() {
   Shard& shard = engine_.table_.ShardOf(hash_);
-  Table::Acquire(shard);
-  std::vector<Watch*>& watches = engine_.states_[shard.number].watches;
-  watches[index_] = watches.back();
-  watches[index_]->index_ = index_;
-  watches.pop_back();
+  engine_.table_.Acquire(shard);
+  *link_ = next_;
+  if (next_ != nullptr) next_->link_ = link_;
   shard.lock.Release();
 }
 

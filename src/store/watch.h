@@ -29,7 +29,8 @@ class Watch {
 
   Engine& engine_;
   std::uint64_t hash_;  // Stands for the key. A collision would be a harmless false alarm.
-  std::size_t index_;   // In its shard's list.
+  Watch** link_;        // What points to it in its shard's list.
+  Watch* next_;
   bool written_ = false;
 };
 

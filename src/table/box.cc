@@ -5,29 +5,25 @@
 namespace once::internal {
 
 Box* Box::New(Heap& heap, std::string_view key, std::string_view value, Type type) {
-  std::unique_ptr<Fields> fields = type == Type::kHash ? std::make_unique<Fields>() : nullptr;
-  Box* const box = new (heap.Allocate(sizeof(Box) + key.size() + value.size())) Box();
-  box->fields_ = std::move(fields);
-  box->key_size_ = static_cast<std::uint32_t>(key.size());
-  box->value_size_ = static_cast<std::uint32_t>(value.size());
+  Box header;
+  header.key_size_ = static_cast<std::uint32_t>(key.size());
+  header.is_hash_ = type == Type::kHash;
+  header.value_size_ = static_cast<std::uint32_t>(value.size());
+  Box* const box = new (heap.Allocate(header.size())) Box(header);
   char* const text = reinterpret_cast<char*>(box + 1);
   value.copy(text + key.copy(text, key.size()), value.size());
+  if (type == Type::kHash) new (box->fields()) Fields();
   return box;
 }
 
 void Box::Delete(Heap& heap, Box* box) {
-  const std::size_t size = box->size();
-  box->~Box();
-  heap.Free(box, size);
+  if (box->is_hash_) box->fields()->Destroy(heap);
+  heap.Free(box, box->size());
 }
 
 Box* Box::Rescue(Heap& heap, Box* box) {
-  if (!Heap::IsCondemned(box, box->size())) return box;
-  Box* const moved = New(heap, box->key(), box->value(), Type::kString);
-  moved->fields_ = std::move(box->fields_);
-  moved->far_deadline_ = box->far_deadline_;
-  Delete(heap, box);
-  return moved;
+  if (box->is_hash_) box->fields()->Rescue(heap);
+  return static_cast<Box*>(heap.Rescue(box, box->size()));
 }
 
 }  // namespace once::internal

@@ -4,8 +4,8 @@
 #define ONCE_TABLE_BOX_H_
 
 #include <cstdint>
-#include <memory>
 #include <string_view>
+#include <utility>
 
 #include "table/fields.h"
 #include "table/heap.h"
@@ -13,22 +13,24 @@
 
 namespace once::internal {
 
-// The key, unless the slot holds it, and then the value follow the box in memory.
+// The key, unless the slot holds it, and then the value or the `Fields` follow the box in memory.
 class Box {
  public:
   static Box* New(Heap& heap, std::string_view key, std::string_view value, Type type);
   static void Delete(Heap& heap, Box* box);
-  // Moves the box if the heap has condemned its place, and returns where it now is.
+  // Passes each of its blocks to `Heap::Rescue`, and returns where the box now is.
   static Box* Rescue(Heap& heap, Box* box);
 
   [[nodiscard]] std::string_view key() const { return {text(), key_size_}; }
   [[nodiscard]] std::string_view value() const { return {text() + key_size_, value_size_}; }
   // Null unless the entry is a hash.
-  [[nodiscard]] Fields* fields() const { return fields_.get(); }
-  // An estimate of the heap memory that the box takes.
+  [[nodiscard]] const Fields* fields() const {
+    return is_hash_ ? reinterpret_cast<const Fields*>(text() + Padded(key_size_)) : nullptr;
+  }
+  Fields* fields() { return const_cast<Fields*>(std::as_const(*this).fields()); }
+  // The heap memory that the box takes.
   [[nodiscard]] std::int64_t bytes() const {
-    const auto own = static_cast<std::int64_t>(Heap::Footprint(size()));
-    return fields_ == nullptr ? own : own + kFieldsBytes + fields_->bytes();
+    return static_cast<std::int64_t>(Heap::Footprint(size())) + (is_hash_ ? fields()->bytes() : 0);
   }
 
   // The deadline, if it is too far off for the slot.
@@ -36,15 +38,18 @@ class Box {
   void set_far_deadline(Millis deadline) { far_deadline_ = deadline; }
 
  private:
-  static constexpr std::int64_t kFieldsBytes = sizeof(Fields) + 16;  // With `malloc`'s header.
-
   Box() = default;
-  [[nodiscard]] std::size_t size() const { return sizeof(Box) + key_size_ + value_size_; }
+  static std::size_t Padded(std::size_t size) {
+    return (size + alignof(Fields) - 1) / alignof(Fields) * alignof(Fields);
+  }
+  [[nodiscard]] std::size_t size() const {
+    return sizeof(Box) + (is_hash_ ? Padded(key_size_) + sizeof(Fields) : key_size_ + value_size_);
+  }
   [[nodiscard]] const char* text() const { return reinterpret_cast<const char*>(this + 1); }
 
-  std::unique_ptr<Fields> fields_;
   Millis far_deadline_ = kNever;
-  std::uint32_t key_size_ = 0;
+  std::uint32_t key_size_ : 31 = 0;
+  std::uint32_t is_hash_ : 1 = 0;
   std::uint32_t value_size_ = 0;
 };
 

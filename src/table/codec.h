@@ -28,7 +28,9 @@ class Entry {
   }
   // Keeps `value()` readable after the entry has changed or gone. Null unless the value is large.
   [[nodiscard]] std::shared_ptr<const void> Share() const {
-    return value().size() >= Heap::kLeastShared ? Heap::Share(box_) : nullptr;
+    constexpr std::size_t kWorthSharing = 128 << 10;
+    static_assert(kWorthSharing > Heap::kLargestCut);
+    return value().size() >= kWorthSharing ? LargeBlocks::Share(box_) : nullptr;
   }
   // Null for a string.
   [[nodiscard]] const Fields* fields() const { return box_ != nullptr ? box_->fields() : nullptr; }
@@ -45,12 +47,13 @@ class Entry {
 // Safe from any thread.
 class Codec : public Hasher {
  public:
-  using Hasher::Hasher;
+  Codec(const Seeds& seeds, std::size_t limit_bytes) : Hasher(seeds), heap_(limit_bytes) {}
 
   // The caller owns the slot's box, if it has one.
   Slot Pack(const Key& key, std::string_view value, Millis deadline, Type type = Type::kString);
   void Delete(Box* box) { Box::Delete(heap_, box); }
   Heap& heap() { return heap_; }
+  [[nodiscard]] const Heap& heap() const { return heap_; }
 
   [[nodiscard]] Entry Unpack(const Slot& slot) const;
   void UnpackKey(const Slot& slot, std::string& out) const;

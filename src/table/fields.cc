@@ -1,104 +1,192 @@
 #include "table/fields.h"
 
 #include <algorithm>
+#include <new>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/hash/hash.h"
 
 namespace once::internal {
 namespace {
 
-constexpr std::size_t kLargestUnindexed = 128;
+using Field = Fields::Field;
 
-std::int64_t HeapBytes(std::string_view text) {
-  constexpr std::size_t kInline = 15;
-  constexpr std::size_t kAllocationOverhead = 16;
-  return text.size() <= kInline ? 0 : static_cast<std::int64_t>(text.size() + kAllocationOverhead);
+std::size_t ArraySize(std::size_t capacity) {
+  const std::size_t index_size = capacity > Fields::kMostOrdered ? 2 * sizeof(std::uint32_t) : 0;
+  return capacity * (sizeof(Field) + index_size);
 }
 
-// An item, the vector's spare room and the index's share.
-constexpr std::int64_t kItemBytes = sizeof(Fields::Item) + 16;
+std::int64_t Footprint(std::size_t size) {
+  return size == 0 ? 0 : static_cast<std::int64_t>(Heap::Footprint(size));
+}
 
-// Lets a set of positions be searched by the names at those positions.
-struct ByName {
-  using is_transparent = void;
+void Free(Heap& heap, const Field& field) {
+  if (field.text != nullptr) heap.Free(field.text, field.block_size());
+}
 
-  static std::string_view Name(std::string_view name) { return name; }
-  [[nodiscard]] std::string_view Name(std::size_t position) const {
-    return (*items)[position].first;
-  }
-  std::size_t operator()(const auto& field) const {
-    return absl::Hash<std::string_view>()(Name(field));
-  }
-  bool operator()(const auto& left, const auto& right) const { return Name(left) == Name(right); }
+void Free(Heap& heap, std::span<Field> array) {
+  if (!array.empty()) heap.Free(array.data(), ArraySize(array.size()));
+}
 
-  const std::vector<Fields::Item>* items;
-};
+std::size_t HashOf(std::string_view name) { return absl::Hash<std::string_view>()(name); }
 
 }  // namespace
 
-struct Fields::Index {
-  explicit Index(const std::vector<Item>& items)
-      : positions(items.size(), ByName{&items}, ByName{&items}) {
-    for (std::size_t position = 0; position < items.size(); ++position) positions.insert(position);
+std::uint32_t& Fields::CellOf(std::string_view name) const {
+  for (std::size_t at = HashOf(name);; ++at) {
+    std::uint32_t& cell = cells()[at & (cells().size() - 1)];
+    if (cell == 0 || array_[cell - 1].name() == name) return cell;
   }
-
-  absl::flat_hash_set<std::size_t, ByName, ByName> positions;
-};
-
-Fields::Fields() = default;
-Fields::~Fields() = default;
-
-std::size_t Fields::PositionOf(std::string_view name) const {
-  if (index_ == nullptr) {
-    return static_cast<std::size_t>(std::ranges::find(items_, name, &Item::first) - begin());
-  }
-  const auto found = index_->positions.find(name);
-  return found == index_->positions.end() ? size() : *found;
 }
 
-const std::string* Fields::Find(std::string_view name) const {
-  const std::size_t position = PositionOf(name);
-  return position == size() ? nullptr : &items_[position].second;
+void Fields::Unindex(std::string_view name) {
+  // Later cells of the run move into the hole, unless that would put them before their home.
+  const std::size_t mask = cells().size() - 1;
+  auto hole = static_cast<std::size_t>(&CellOf(name) - cells().data());
+  for (std::size_t at = (hole + 1) & mask; cells()[at] != 0; at = (at + 1) & mask) {
+    const std::size_t home = HashOf(array_[cells()[at] - 1].name());
+    if (((at - home) & mask) >= ((at - hole) & mask))
+      cells()[std::exchange(hole, at)] = cells()[at];
+  }
+  cells()[hole] = 0;
 }
 
-std::optional<std::string> Fields::Set(std::string_view name, std::string_view value) {
-  const std::size_t position = PositionOf(name);
-  if (position < size()) {
-    bytes_ += HeapBytes(value) - HeapBytes(items_[position].second);
-    return std::exchange(items_[position].second, std::string(value));
-  }
-  items_.emplace_back(name, value);
-  bytes_ += kItemBytes + HeapBytes(name) + HeapBytes(value);
-  if (index_ != nullptr) {
-    index_->positions.insert(position);
-  } else if (size() > kLargestUnindexed) {
-    index_ = std::make_unique<Index>(items_);
-  }
-  return std::nullopt;
+std::uint32_t Fields::PositionOf(std::string_view name) const {
+  if (indexed()) return std::min(CellOf(name) - 1, size_);
+  return static_cast<std::uint32_t>(std::ranges::find(array_, array_ + size_, name, &Field::name) -
+                                    array_);
 }
 
-std::optional<std::string> Fields::Erase(std::string_view name) {
-  const std::size_t position = PositionOf(name);
-  if (position == size()) return std::nullopt;
-  std::string old = std::move(items_[position].second);
-  bytes_ -= kItemBytes + HeapBytes(name) + HeapBytes(old);
-  if (index_ == nullptr) {
-    items_.erase(begin() + static_cast<std::ptrdiff_t>(position));
-    return old;
+std::optional<std::string_view> Fields::Find(std::string_view name) const {
+  const std::uint32_t position = PositionOf(name);
+  return position == size_ ? std::nullopt : std::optional(array_[position].value());
+}
+
+// `Insert` and `Remove` undo each other exactly.
+void Fields::Insert(std::uint32_t position, const Field& field) {
+  if (!indexed()) {
+    std::copy_backward(array_ + position, array_ + size_, array_ + size_ + 1);
+  } else if (position != size_) {
+    array_[size_] = array_[position];
+    CellOf(array_[size_].name()) = size_ + 1;
   }
-  index_->positions.erase(position);
-  if (const std::size_t last = size() - 1; position != last) {
-    index_->positions.erase(last);
-    items_[position] = std::move(items_.back());
-    index_->positions.insert(position);
+  array_[position] = field;
+  if (indexed()) CellOf(field.name()) = position + 1;
+  ++size_;
+  bytes_ += Footprint(field.block_size());
+}
+
+Field Fields::Remove(std::uint32_t position) {
+  const Field field = array_[position];
+  --size_;
+  bytes_ -= Footprint(field.block_size());
+  if (!indexed()) {
+    std::copy(array_ + position + 1, array_ + size_ + 1, array_ + position);
+    return field;
   }
-  items_.pop_back();
-  if (size() < items_.capacity() / 4) {
-    items_.shrink_to_fit();
-    index_->positions.rehash(0);
+  Unindex(field.name());
+  if (position != size_) {
+    CellOf(array_[size_].name()) = position + 1;
+    array_[position] = array_[size_];
   }
-  return old;
+  return field;
+}
+
+Field Fields::Replace(std::uint32_t position, const Field& field) {
+  bytes_ += Footprint(field.block_size()) - Footprint(array_[position].block_size());
+  return std::exchange(array_[position], field);
+}
+
+void Fields::SetArray(std::span<Field> array) {
+  bytes_ += Footprint(ArraySize(array.size())) - Footprint(ArraySize(capacity_));
+  array_ = array.data();
+  capacity_ = static_cast<std::uint32_t>(array.size());
+}
+
+void Fields::Resize(Heap& heap, std::uint32_t capacity, Edit& edit) {
+  auto* const array = static_cast<Field*>(heap.Allocate(ArraySize(capacity)));
+  std::copy_n(array_, size_, array);
+  edit.resized = true;
+  edit.old_array = {array_, capacity_};
+  SetArray({array, capacity});
+  if (!indexed()) return;
+  std::ranges::fill(cells(), 0);
+  for (std::uint32_t at = 0; at < size_; ++at) CellOf(array_[at].name()) = at + 1;
+}
+
+Fields::Edit Fields::Set(Heap& heap, std::string_view name, std::string_view value) {
+  Field field{.name_size = static_cast<std::uint32_t>(name.size()),
+              .value_size = static_cast<std::uint32_t>(value.size())};
+  field.text = static_cast<char*>(heap.Allocate(field.block_size()));
+  value.copy(field.text + name.copy(field.text, name.size()), value.size());
+
+  Edit edit{.position = PositionOf(name)};
+  if (edit.position < size_) {
+    edit.kind = Edit::Kind::kReplaced;
+    edit.old = Replace(edit.position, field);
+    return edit;
+  }
+  try {
+    if (size_ == capacity_) Resize(heap, std::max(2 * capacity_, 2U), edit);
+  } catch (const std::bad_alloc&) {
+    Free(heap, field);
+    throw;
+  }
+  Insert(size_, field);
+  return edit;
+}
+
+Fields::Edit Fields::Erase(Heap& heap, std::string_view name) {
+  Edit edit{.kind = Edit::Kind::kErased, .position = PositionOf(name)};
+  ONCE_ASSERT(edit.position < size_);
+  // Shrinking only saves memory, so when that has run out it can wait for the next erasure.
+  UnlessOutOfMemory([&] {
+    if (capacity_ > 4 && size_ - 1 <= capacity_ / 4) Resize(heap, capacity_ / 2, edit);
+  });
+  edit.old = Remove(edit.position);
+  return edit;
+}
+
+void Fields::Keep(Heap& heap, const Edit& edit) {
+  Free(heap, edit.old);
+  Free(heap, edit.old_array);
+}
+
+void Fields::Undo(Heap& heap, const Edit& edit) {
+  switch (edit.kind) {
+    case Edit::Kind::kAdded:
+      Free(heap, Remove(edit.position));
+      break;
+    case Edit::Kind::kReplaced:
+      Free(heap, Replace(edit.position, edit.old));
+      break;
+    case Edit::Kind::kErased:
+      Insert(edit.position, edit.old);
+      break;
+  }
+  if (!edit.resized) return;
+  Free(heap, std::span(array_, capacity_));
+  SetArray(edit.old_array);
+}
+
+void Fields::Destroy(Heap& heap) {
+  for (const Field& field : std::span(array_, size_)) Free(heap, field);
+  Free(heap, std::span(array_, capacity_));
+}
+
+void Fields::Rescue(Heap& heap) {
+  array_ = static_cast<Field*>(heap.Rescue(array_, ArraySize(capacity_)));
+  for (Field& field : std::span(array_, size_)) {
+    field.text = static_cast<char*>(heap.Rescue(field.text, field.block_size()));
+  }
+}
+
+void Fields::Check() const {
+  std::int64_t bytes = Footprint(ArraySize(capacity_));
+  for (std::uint32_t position = 0; position < size_; ++position) {
+    bytes += Footprint(array_[position].block_size());
+    ONCE_ASSERT(!indexed() || PositionOf(array_[position].name()) == position);
+  }
+  ONCE_ASSERT(size_ > 0 && bytes == bytes_);
 }
 
 }  // namespace once::internal

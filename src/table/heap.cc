@@ -2,13 +2,12 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <cstring>
-#include <new>
 #include <thread>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "table/region.h"
 #include "table/types.h"
 
 namespace once::internal {
@@ -30,35 +29,33 @@ bool IsFull(const Span& span, std::size_t block_bytes) {
   return span.freed == nullptr && span.cut_bytes + block_bytes > Span::kBytes;
 }
 
-// A block that can be shared owns itself, through the pointer that comes just before it.
-using Owner = std::shared_ptr<const void>;
-
-void* AllocateShared(std::size_t bytes) {
-  void* const memory = ::operator new(sizeof(Owner) + bytes);
-  Populate(memory, sizeof(Owner) + bytes);
-  return new (memory) Owner(memory, [](void* last) { ::operator delete(last); }) + 1;
+// An arena keeps a span open in each class, which may come to 4 MiB.
+std::size_t ArenasFor(std::size_t limit_bytes) {
+  constexpr std::size_t kLimitPerArena = 64 << 20;
+  return std::min<std::size_t>(
+      std::bit_ceil(std::thread::hardware_concurrency()),
+      std::bit_floor(std::max<std::size_t>(limit_bytes / kLimitPerArena, 1)));
 }
 
 }  // namespace
 
-Heap::Heap() : arenas_(std::bit_ceil(std::thread::hardware_concurrency())) {}
+Heap::Heap(std::size_t limit_bytes)
+    : large_(std::min<std::size_t>(limit_bytes / 16, 128 << 20)), arenas_(ArenasFor(limit_bytes)) {}
 
-void* Heap::Allocate(std::size_t bytes) {
-  if (bytes >= kLeastShared) return AllocateShared(bytes);
-  if (bytes > kLargestCut) return ::operator new(bytes);
+inline void* Heap::Cut(std::size_t arena_number, std::size_t bytes) {
   const std::size_t size = Footprint(bytes);
-  const std::size_t number = static_cast<unsigned>(sched_getcpu()) & (arenas_.size() - 1);
-  Arena& arena = arenas_[number];
+  Arena& arena = arenas_[arena_number];
   arena.lock.Acquire();
   const absl::Cleanup release = [&arena] { arena.lock.Release(); };
 
-  Span*& list = arena.open[ClassOf(bytes)];
-  if (list == nullptr) [[unlikely]] {
-    Link(list, spans_.Take());
-    list->arena = number;
-    ++arena.spans;
+  Class& sized = arena.classes[ClassOf(bytes)];
+  if (sized.open == nullptr) [[unlikely]] {
+    Link(sized.open, spans_.Take());
+    sized.open->arena = arena_number;
+    sized.size = size;
+    ++sized.spans;
   }
-  Span& span = *list;
+  Span& span = *sized.open;
   std::byte* const block = span.freed != nullptr ? span.freed : span.data() + span.cut_bytes;
   ASAN_UNPOISON_MEMORY_REGION(block, size);
   if (span.freed != nullptr) {
@@ -67,47 +64,54 @@ void* Heap::Allocate(std::size_t bytes) {
   } else {
     span.cut_bytes += size;
     // A lock waits for earlier writes, so the next block should be in cache before it is written.
-    for (std::size_t at = size; at < 2 * size; at += 64) __builtin_prefetch(block + at + 63, 1);
+    for (std::size_t at = 0; at < std::min(size, kLargestStepped); at += 64) {
+      __builtin_prefetch(block + size + at + 63, 1);
+    }
   }
   span.block_bytes += size;
-  arena.block_bytes += size;
-  if (IsFull(span, size)) Unlink(list, &span);
+  ++sized.blocks;
+  if (IsFull(span, size)) Unlink(sized.open, &span);
   return block;
 }
 
-Owner Heap::Share(const void* block) { return static_cast<const Owner*>(block)[-1]; }
+void* Heap::Allocate(std::size_t bytes) {
+  if (bytes > kLargestCut) return large_.Allocate(bytes);
+  return Cut(static_cast<unsigned>(sched_getcpu()) & (arenas_.size() - 1), bytes);
+}
 
 void Heap::Free(void* block, std::size_t bytes) {
-  // The pointer must leave the memory before it frees it.
-  if (bytes >= kLeastShared) return Owner(std::move(static_cast<Owner*>(block)[-1])).reset();
-  if (bytes > kLargestCut) return ::operator delete(block);
+  if (bytes > kLargestCut) return large_.Free(block, bytes);
   Span& span = Spans::Of(block);
   Arena& arena = arenas_[span.arena];
   arena.lock.Acquire();
-  Span*& list = arena.open[ClassOf(bytes)];
-  const std::size_t size = Footprint(bytes);
-  if (IsFull(span, size)) Link(list, &span);
+  Class& sized = arena.classes[ClassOf(bytes)];
+  const std::size_t size = sized.size;
+  ONCE_ASSERT(size == Footprint(bytes) && span.block_bytes >= size);
+  if (IsFull(span, size)) Link(sized.open, &span);
   std::memcpy(block, static_cast<const void*>(&span.freed), sizeof span.freed);
   span.freed = static_cast<std::byte*>(block);
   ASAN_POISON_MEMORY_REGION(block, size);
   span.block_bytes -= size;
-  arena.block_bytes -= size;
+  --sized.blocks;
   // A class keeps its last span, or one box that comes and goes would take and give it each time.
-  const bool spare = span.block_bytes == 0 && (list != &span || span.next != nullptr);
-  if (spare && !span.condemned) Unlink(list, &span);
-  arena.spans -= spare ? 1 : 0;
+  const bool spare = span.block_bytes == 0 && (sized.open != &span || span.next != nullptr);
+  if (spare && !span.condemned) Unlink(sized.open, &span);
+  sized.spans -= spare ? 1 : 0;
   arena.lock.Release();
   if (spare) spans_.Give(&span);
 }
 
+std::size_t Heap::Class::spare_spans() const {
+  return spans == 0 ? 0 : spans - std::min(spans, blocks / (Span::kBytes / size) + 1);
+}
+
 Heap::Usage Heap::usage() {
-  Usage usage;
+  Usage usage{.block_bytes = large_.used_bytes()};
   for (Arena& arena : arenas_) {
     arena.lock.Acquire();
-    usage.block_bytes += arena.block_bytes;
-    usage.gap_bytes += arena.spans * Span::kBytes - arena.block_bytes;
-    for (const Span* const first : arena.open) {
-      if (first != nullptr) usage.gap_bytes -= Span::kBytes - first->block_bytes;
+    for (const Class& sized : arena.classes) {
+      usage.block_bytes += sized.blocks * sized.size;
+      usage.gap_bytes += sized.spare_spans() * Span::kBytes;
     }
     arena.lock.Release();
   }
@@ -116,20 +120,53 @@ Heap::Usage Heap::usage() {
 
 void Heap::CondemnSparseSpans() {
   for (Arena& arena : arenas_) {
-    for (Span*& list : arena.open) {
+    for (Class& sized : arena.classes) {
       arena.lock.Acquire();
-      for (Span* next = list != nullptr ? list->next : nullptr; next != nullptr;) {
-        Span* const span = std::exchange(next, next->next);
-        if (span->block_bytes >= Span::kBytes / 8 * 7) continue;
-        Unlink(list, span);
-        span->condemned = true;
-        if (span->block_bytes != 0) continue;
-        --arena.spans;
-        spans_.Give(span);
-      }
+      Condemn(sized);
       arena.lock.Release();
     }
   }
+}
+
+void Heap::Condemn(Class& sized) {
+  // How many spans to pick from each sixteenth of fullness, the emptiest first.
+  std::array<std::size_t, 16> picks{};
+  const auto picks_like = [&picks](const Span* span) -> std::size_t& {
+    return picks[span->block_bytes * picks.size() / Span::kBytes];
+  };
+  std::size_t wanted = sized.spare_spans();
+  if (wanted == 0) return;
+  for (const Span* span = sized.open; span != nullptr; span = span->next) ++picks_like(span);
+  for (std::size_t& count : picks) {
+    count = std::min(count, wanted);
+    wanted -= count;
+  }
+  for (Span* next = sized.open; next != nullptr;) {
+    Span* const span = std::exchange(next, next->next);
+    if (picks_like(span) == 0) continue;
+    --picks_like(span);
+    Unlink(sized.open, span);
+    span->condemned = true;
+    if (span->block_bytes != 0) continue;
+    --sized.spans;
+    spans_.Give(span);
+  }
+}
+
+void* Heap::Move(void* block, std::size_t bytes) {
+  void* const moved = std::memcpy(Cut(Spans::Of(block).arena, bytes), block, bytes);
+  Free(block, bytes);
+  return moved;
+}
+
+void Heap::Tidy() {
+  large_.Tidy();
+  spans_.Tidy();
+}
+
+void Heap::Purge() {
+  large_.Purge();
+  spans_.Purge();
 }
 
 }  // namespace once::internal

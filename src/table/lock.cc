@@ -24,6 +24,12 @@ void Pause() {
 
 }  // namespace
 
+std::uint16_t Lock::ThisThread() {
+  static std::atomic<unsigned> threads = 0;
+  thread_local const auto kNumber = static_cast<std::uint16_t>(threads++ % UINT16_MAX + 1);
+  return kNumber;
+}
+
 void Lock::Wait() {
   while (true) {
     for (int pauses = 2; pauses <= kLongestSpin; pauses *= 2) {

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "table/assert.h"
+
 namespace once::internal {
 
 // Waiters spin briefly and then sleep, since pure spinning collapses with more threads than cores.
@@ -22,9 +24,20 @@ class Lock {
     return true;
   }
 
-  bool TryAcquire() { return held_.exchange(1, std::memory_order_acquire) == 0; }
+  bool TryAcquire() {
+    if (held_.exchange(1, std::memory_order_acquire) != 0) return false;
+    if (kAssertions) holder_.store(ThisThread(), std::memory_order_relaxed);
+    return true;
+  }
+
+  // Whether this thread holds it. Only for assertions.
+  [[nodiscard]] bool held() const {
+    return holder_.load(std::memory_order_relaxed) == ThisThread();
+  }
 
   void Release() {
+    ONCE_ASSERT(held());
+    if (kAssertions) holder_.store(0, std::memory_order_relaxed);
     held_.store(0, std::memory_order_release);
     if (sleepers_.load(std::memory_order_relaxed)) [[unlikely]] {
       Wake();
@@ -32,11 +45,13 @@ class Lock {
   }
 
  private:
+  static std::uint16_t ThisThread();
   void Wait();
   void Wake();
 
   std::atomic<std::uint32_t> held_{0};
   std::atomic<bool> sleepers_{false};
+  std::atomic<std::uint16_t> holder_{0};
 };
 
 }  // namespace once::internal

@@ -1,12 +1,12 @@
 #include "table/region.h"
 
-#include <linux/mman.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <new>
 
 namespace once::internal {
@@ -14,17 +14,22 @@ namespace {
 
 constexpr std::size_t kHugePage = Region::kStepBytes;
 
+// The headers of Linux 5.10 lack these two, and its kernel declines them, which costs only speed.
+constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, from 5.14.
+constexpr int kCollapse = 25;       // MADV_COLLAPSE, from 6.1.
+
 std::size_t RoundUp(std::size_t bytes) { return (bytes + kHugePage - 1) / kHugePage * kHugePage; }
 
 }  // namespace
 
-std::size_t PhysicalMemoryBytes() {
-  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-}
-
 void Populate(void* address, std::size_t bytes) {
   const std::size_t into_page = std::bit_cast<std::uintptr_t>(address) % getpagesize();
-  madvise(static_cast<std::byte*>(address) - into_page, bytes + into_page, MADV_POPULATE_WRITE);
+  madvise(static_cast<std::byte*>(address) - into_page, bytes + into_page, kPopulateWrite);
+}
+
+void Discard(void* address, std::size_t bytes) {
+  const std::size_t page = getpagesize();
+  if (std::align(page, page, address, bytes)) madvise(address, bytes / page * page, MADV_DONTNEED);
 }
 
 Region::Region(std::size_t capacity) : capacity_(RoundUp(capacity)), huge_(kHugePage) {
@@ -60,9 +65,9 @@ bool Region::TrimPage() {
   const std::lock_guard lock(mutex_);
   if (backed_ == claims_.rbegin()->first) return false;
   backed_ -= kHugePage;
-  huge_ = std::min(huge_, backed_);
+  huge_ = std::min(huge_, backed_bytes());
   madvise(data_ + backed_, kHugePage, MADV_NOHUGEPAGE);
-  madvise(data_ + backed_, kHugePage, MADV_DONTNEED);
+  Discard(data_ + backed_, kHugePage);
   return true;
 }
 
@@ -73,15 +78,10 @@ void Region::Prepare(std::size_t bytes) {
   while (TrimPage()) continue;
   // The first page stays small, and with it a small table.
   for (const std::size_t end = backed_bytes(); huge_ < end; huge_ += kHugePage) {
-    for (const int advice : {MADV_HUGEPAGE, MADV_POPULATE_WRITE, MADV_COLLAPSE}) {
+    for (const int advice : {MADV_HUGEPAGE, kPopulateWrite, kCollapse}) {
       madvise(data_ + huge_, kHugePage, advice);
     }
   }
-}
-
-std::size_t Region::backed_bytes() const {
-  const std::lock_guard lock(mutex_);
-  return backed_;
 }
 
 }  // namespace once::internal

@@ -4,6 +4,7 @@
 #ifndef ONCE_TABLE_REGION_H_
 #define ONCE_TABLE_REGION_H_
 
+#include <atomic>
 #include <cstddef>
 #include <map>
 #include <mutex>
@@ -33,7 +34,7 @@ class Region {
   // is given small ones. One thread at a time.
   void Prepare(std::size_t bytes);
 
-  [[nodiscard]] std::size_t backed_bytes() const;
+  [[nodiscard]] std::size_t backed_bytes() const { return backed_.load(std::memory_order_relaxed); }
 
  private:
   bool TrimPage();
@@ -46,13 +47,13 @@ class Region {
 
   mutable std::mutex mutex_;
   std::map<std::size_t, std::size_t> claims_;  // How many there are of each size.
-  std::size_t backed_ = 0;
+  std::atomic<std::size_t> backed_ = 0;
 };
-
-std::size_t PhysicalMemoryBytes();
 
 // Makes the pages of a range in one call, which costs half as much as a fault for each.
 void Populate(void* address, std::size_t bytes);
+// Gives the kernel back the pages that lie wholly in a range. They read as zeros afterwards.
+void Discard(void* address, std::size_t bytes);
 
 }  // namespace once::internal
 

@@ -45,10 +45,9 @@ class Rows {
     Summary* summary;
   };
 
-  explicit Rows(std::uint32_t shards)
-      : shards_(shards),
-        buckets_(PhysicalMemoryBytes()),
-        summaries_(PhysicalMemoryBytes() / kSummaryShare) {}
+  // The buckets can never take more than `address_bytes`.
+  Rows(std::uint32_t shards, std::size_t address_bytes)
+      : shards_(shards), buckets_(address_bytes), summaries_(address_bytes / kSummaryShare) {}
 
   // Each shard starts at its own point in a block, so that small shards use all of the cache's
   // sets.
@@ -76,6 +75,10 @@ class Rows {
     summaries_.Prepare(Bytes(buckets) / kSummaryShare);
     buckets_.Prepare(Bytes(buckets));
   }
+  // The memory that shards of this size would take.
+  [[nodiscard]] std::size_t Bytes(std::uint32_t buckets) const {
+    return std::size_t{Blocks(buckets)} * shards_ * kBlockBuckets * sizeof(Bucket);
+  }
   [[nodiscard]] std::size_t backed_bytes() const {
     return buckets_.backed_bytes() / kSummaryShare * (kSummaryShare + 1);
   }
@@ -90,9 +93,6 @@ class Rows {
   [[nodiscard]] std::size_t OffsetOf(const Slot& slot) const {
     return static_cast<std::size_t>(reinterpret_cast<const std::byte*>(&slot) - buckets_.data()) /
            sizeof(Bucket);
-  }
-  [[nodiscard]] std::size_t Bytes(std::uint32_t buckets) const {
-    return std::size_t{Blocks(buckets)} * shards_ * kBlockBuckets * sizeof(Bucket);
   }
 
   std::uint32_t shards_;

@@ -1,7 +1,5 @@
 #include "table/spans.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <new>
 #include <utility>
@@ -28,7 +26,7 @@ Span* Spans::PopBare() {
   if (bare_.size == 0) {
     constexpr std::size_t kFirstBytes = 64 << 20;
     if (regions_.empty() || regions_.back().backed_bytes() == regions_.back().capacity()) {
-      regions_.emplace_back(std::max(kFirstBytes, chunks_ * Span::kChunkBytes));
+      regions_.emplace_back(std::max(kFirstBytes, chunks_ * Span::kChunkBytes / 8));
     }
     Region& region = regions_.back();
     const std::size_t end = region.backed_bytes();
@@ -39,6 +37,7 @@ Span* Spans::PopBare() {
       bare_.Push(new (static_cast<Span*>(chunk) + number) Span());
     }
   }
+  ++resident_;
   return bare_.Pop();
 }
 
@@ -73,12 +72,20 @@ void Spans::Tidy() {
   }
   // An eighth at a time, in case it is wanted again.
   const std::size_t kept = std::min(2 * demand_, ready_.size);
-  for (std::size_t left = (ready_.size - kept + 7) / 8; left > 0 && ready_.size > 0; --left) {
+  const std::size_t surplus = ready_.size - kept;
+  lock.unlock();
+  Retire((surplus + 7) / 8);
+}
+
+void Spans::Retire(std::size_t most) {
+  std::unique_lock lock(mutex_);
+  for (; most > 0 && ready_.size > 0; --most) {
     Span* const span = ready_.Pop();
     lock.unlock();
-    madvise(span->data(), Span::kBytes, MADV_DONTNEED);
+    Discard(span->data(), Span::kBytes);
     lock.lock();
     bare_.Push(span);
+    --resident_;
   }
 }
 

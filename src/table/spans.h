@@ -4,6 +4,7 @@
 #ifndef ONCE_TABLE_SPANS_H_
 #define ONCE_TABLE_SPANS_H_
 
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -66,6 +67,13 @@ class Spans {
   // Readies about as many spans as were lately taken between two calls, and gives the memory of a
   // surplus back to the kernel. One thread at a time. Throws `std::bad_alloc`.
   void Tidy();
+  // Gives the memory of all the ready spans back.
+  void Purge() { Retire(SIZE_MAX); }
+
+  // Of the spans that are taken or ready.
+  [[nodiscard]] std::size_t resident_bytes() const {
+    return resident_.load(std::memory_order_relaxed) * Span::kBytes;
+  }
 
  private:
   struct Stack {
@@ -77,9 +85,11 @@ class Spans {
   };
 
   Span* PopBare();
+  void Retire(std::size_t most);
 
   std::mutex mutex_;
-  std::deque<Region> regions_;  // Each as large as all before it.
+  std::deque<Region> regions_;  // Each an eighth as large as all before it.
+  std::atomic<std::size_t> resident_ = 0;
   std::size_t chunks_ = 0;
   Stack ready_;
   Stack bare_;              // No memory backs these.

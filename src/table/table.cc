@@ -1,4 +1,5 @@
-// Inserting, scanning and counting. Resizing and expiry are in upkeep.cc.
+// Inserting, scanning and counting. Resizing and expiry are in upkeep.cc, and giving memory back is
+// in packing.cc.
 
 #include "table/table.h"
 
@@ -7,16 +8,18 @@
 
 namespace once::internal {
 
-Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& seeds, Millis now)
+Table::Table(std::size_t shards, std::size_t max_bytes, std::size_t address_bytes,
+             const Hasher::Seeds& seeds, Millis now)
     : shard_count_(std::bit_ceil(static_cast<std::uint32_t>(std::min<std::size_t>(shards, 65536)))),
       shard_mask_(shard_count_ - 1),
-      rows_(shard_count_),
+      rows_(shard_count_, address_bytes),
       shards_(shard_count_),
       buckets_(shard_count_),
       max_bytes_(static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, INT64_MAX / 2))),
       reserve_step_(std::min<std::int64_t>(max_bytes_ / shard_count_ / 128, 64 << 10)),
-      codec_(seeds),
-      wheel_(shard_count_, now) {
+      codec_(seeds, max_bytes),
+      wheel_(shard_count_, now),
+      pack_above_(LimitPlus(4)) {
   for (std::uint32_t number = 0; number < shard_count_; ++number) {
     rows_.Claim(0, 1);
     shards_[number].number = number;
@@ -27,6 +30,7 @@ Table::Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& see
 
 Table::~Table() {
   for (const Shard& shard : shards_) {
+    if (kAssertions) Check(shard);
     if (shard.box_bytes.get() == 0) continue;
     for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
       rows_.At(shard.number, index).ForEachEntry([this](const Slot& slot) {
@@ -34,9 +38,11 @@ Table::~Table() {
       });
     }
   }
+  ONCE_ASSERT(codec_.heap().usage().block_bytes == 0);
 }
 
 inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
+  ONCE_ASSERT(shard.lock.held());
   shard.size.Add(sign);
   if (slot.space() != kRandomSpace) {
     Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
@@ -48,7 +54,12 @@ inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
 
 void Table::Insert(const Slot& entry, Millis now) {
   Shard& shard = ShardOf(entry.hash);
-  if (IsFull(shard)) Grow(shard, now);
+  try {
+    if (IsFull(shard)) Grow(shard, now);
+  } catch (const std::bad_alloc&) {
+    if (entry.boxed()) codec_.Delete(entry.box());
+    throw;
+  }
   for (std::uint32_t index = Home(entry.hash);; index = Next(shard.number, index)) {
     const Rows::Site site = rows_.At(shard.number, index);
     if (const Summary::Lanes vacant = site.summary->vacant()) {
@@ -66,6 +77,7 @@ void Table::Replace(Slot& slot, const Slot& entry) {
   Account(shard, slot, -1);
   slot = entry;
   Account(shard, entry, 1);
+  // The test spares most writes the division in `BlockOf`.
   if (entry.near_deadline() < shard.latest_due) {
     NoteDeadline(shard, rows_.BlockOf(slot) * kBlockBuckets, entry.near_deadline());
   }
@@ -99,6 +111,7 @@ void Table::NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline) {
 std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
                           absl::FunctionRef<void(Slot&)> visit) {
   const std::uint32_t shard = ShardOfCursor(cursor);
+  ONCE_ASSERT(shards_[shard].lock.held());
   const std::uint64_t size = buckets_[shard].get();
   const std::uint64_t from = static_cast<std::uint32_t>(cursor);
   const std::uint64_t first = from * size >> 32;
@@ -118,6 +131,7 @@ std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
 }
 
 void Table::AddBoxBytes(Shard& shard, std::int64_t change) {
+  ONCE_ASSERT(shard.lock.held());
   shard.box_bytes.Add(change);
   const std::int64_t spare = shard.reserved_bytes - UsedBytes(shard);
   if (spare < 0 || spare > 2 * reserve_step_) Reserve(shard);

@@ -8,6 +8,9 @@
 // taken inside a shard's, never the reverse. The address of a slot, or of its box, is good until
 // its shard is next changed or released.
 //
+// Memory. `used_bytes` counts the entries, and the caller keeps that within the limit. What is
+// resident is more, by the vacant slots and the heap's gaps; packing.cc keeps it within a fifth.
+//
 // Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block knows a time
 // before which none of its entries expires, and the wheel holds each shard at the earliest of
 // those.
@@ -18,6 +21,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -50,9 +54,10 @@ struct alignas(64) Shard {
 
   Tally<std::uint64_t> contentions;
   Tally<std::uint64_t> expired;
-  Millis expired_through = 0;  // The latest deadline that an entry was found to be past.
-  Millis visit = kNever;       // When the wheel comes next.
-  std::vector<Millis> due;     // For each block.
+  Millis expired_through = 0;    // The latest deadline that an entry was found to be past.
+  std::int64_t other_bytes = 0;  // The part of `box_bytes` that is not in boxes.
+  Millis visit = kNever;         // When the wheel comes next.
+  std::vector<Millis> due;       // For each block.
   // `kRandomSpace` is not counted, which keeps its operations to one cache line. It has the rest.
   struct Count {
     Tally<std::uint32_t> entries;
@@ -66,8 +71,10 @@ class Table {
   // What an entry's slot costs, with its share of the empty ones.
   static constexpr std::int64_t kBytesPerEntry = 50;
 
-  // `shards` is rounded up to a power of two, at most 65,536.
-  Table(std::size_t shards, std::size_t max_bytes, const Hasher::Seeds& seeds, Millis now);
+  // `shards` is rounded up to a power of two, at most 65,536. `address_bytes` is the address space
+  // to set aside for the slots.
+  Table(std::size_t shards, std::size_t max_bytes, std::size_t address_bytes,
+        const Hasher::Seeds& seeds, Millis now);
   ~Table();
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
@@ -109,7 +116,8 @@ class Table {
     __builtin_prefetch(&spot.shard->census[static_cast<std::size_t>(key.space)], 1);
   }
 
-  static void Acquire(Shard& shard) {
+  void Acquire(Shard& shard) {
+    if (kAssertions) CheckOrder(shard);
     if (shard.lock.Acquire()) shard.contentions.Add(1);
   }
 
@@ -128,6 +136,17 @@ class Table {
   // the wheel.
   void Reclaim(Millis now);
 
+  // Whether so much is resident that a writer should call `Pack`, since `Reclaim` has fallen
+  // behind.
+  [[nodiscard]] bool needs_packing() const {
+    return resident_bytes() > pack_above_.load(std::memory_order_relaxed);
+  }
+  // Gives memory back until that is no longer so. The caller holds no lock. Never throws.
+  void Pack();
+  [[nodiscard]] std::int64_t resident_bytes() const {
+    return static_cast<std::int64_t>(rows_.backed_bytes() + codec_.heap().resident_bytes());
+  }
+
   // `expiring` is not known for `kRandomSpace`.
   [[nodiscard]] Census Count(Space space) const;
   [[nodiscard]] std::int64_t used_bytes() const;
@@ -144,6 +163,7 @@ class Table {
   // The slot with this hash that `matches`, live or not, or null.
   [[gnu::always_inline]] Slot* Find(std::uint64_t hash, auto matches) {
     const std::uint32_t shard = ShardNumber(hash);
+    ONCE_ASSERT(shards_[shard].lock.held());
     std::uint32_t index = Home(hash);
     for (std::uint32_t left = buckets_[shard].get(); left > 0; --left) {
       const auto [bucket, summary] = rows_.At(shard, index);
@@ -163,6 +183,7 @@ class Table {
   }
 
   // Adds an entry whose key is absent. To make room, it may free entries that expired before `now`.
+  // If it throws, it has freed the entry's box. It cannot throw when it puts back a removed entry.
   void Insert(const Slot& entry, Millis now);
 
   // Overwrites an entry with another of the same key.
@@ -176,6 +197,7 @@ class Table {
   // returns false if the bucket or the shard is full.
   [[gnu::always_inline]] bool TryInsertPlain(Spot spot, const Slot& entry) {
     Shard& shard = *spot.shard;
+    ONCE_ASSERT(shard.lock.held());
     const Summary::Lanes vacant = spot.home.summary->vacant();
     if (!vacant || IsFull(shard)) return false;
     spot.home.Put(vacant.first(), entry);
@@ -184,12 +206,21 @@ class Table {
     return true;
   }
   [[gnu::always_inline]] static void RemovePlain(Spot spot, unsigned slot) {
+    ONCE_ASSERT(spot.shard->lock.held());
     spot.home.summary->Vacate(slot);
     spot.shard->size.Add(-1);
   }
 
   // Records a change in the size of a box that is in the table.
   void AddBoxBytes(Shard& shard, std::int64_t change);
+  // Records a change in the memory that the table's user keeps for this shard's entries.
+  void AddOtherBytes(Shard& shard, std::int64_t change) {
+    shard.other_bytes += change;
+    AddBoxBytes(shard, change);
+  }
+
+  // Asserts that the shard's counts, summaries and schedule agree with its entries.
+  void Check(const Shard& shard);
 
   // A cursor names a shard and a place in its hash order, so it survives resizing. Scans start
   // at 0.
@@ -240,7 +271,23 @@ class Table {
   std::size_t Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit);
   void Visit(Shard& shard, Millis now);
   void Schedule(Shard& shard, Millis deadline);
-  void Defragment();
+  void CheckOrder(const Shard& shard);
+
+  // The next size up. All shards climb the same ladder, which keeps the region's rows dense.
+  static std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
+  // The smallest size on that ladder for this many entries.
+  static std::uint32_t BucketsFor(std::uint32_t entries);
+  [[nodiscard]] std::uint32_t LargestShardSize() const;
+
+  // These need `upkeep_`.
+  void PrepareRows();
+  void PackInBackground();
+  void ShrinkShards();
+  void StartMovingBoxes(bool pressing);
+  void MoveSomeBoxes();
+  // The empty table, the limit, and this many twentieths of the limit more.
+  [[nodiscard]] std::int64_t LimitPlus(int twentieths) const;
+  [[nodiscard]] std::int64_t NextPackAbove() const;
 
   std::uint32_t shard_count_;
   std::uint32_t shard_mask_;
@@ -252,9 +299,12 @@ class Table {
   std::int64_t reserve_step_;
   Codec codec_;
   Wheel wheel_;
+  std::atomic<std::int64_t> pack_above_;
+
+  std::mutex upkeep_;               // Taken before any shard's lock.
   std::uint32_t largest_size_ = 0;  // Of a shard, at the last `Reclaim`.
   int fragmented_ticks_ = 0;
-  std::optional<std::uint64_t> defragment_cursor_;  // During a pass.
+  std::optional<std::uint64_t> moving_cursor_;  // While boxes are being moved.
   // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
   alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
 };

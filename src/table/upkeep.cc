@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 #include <span>
 
 #include "table/table.h"
@@ -15,17 +14,6 @@ constexpr std::size_t kBlocksPerStep = 32;
 
 Millis Due(const Slot& slot) {
   return slot.near_deadline() == Slot::kFar ? kNever : slot.near_deadline();
-}
-
-// The next size up. All shards climb the same ladder, which keeps the region's rows dense.
-std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
-
-// Upkeep only saves memory or time, so when memory has run out it can wait for the next round.
-void UnlessOutOfMemory(auto work) {
-  try {
-    work();
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
-  }
 }
 
 }  // namespace
@@ -120,6 +108,7 @@ void Table::Schedule(Shard& shard, Millis deadline) {
 
 void Table::Visit(Shard& shard, Millis now) {
   Acquire(shard);
+  if (kAssertions) Check(shard);
   if (shard.visit <= now) {  // Otherwise an earlier visit has replaced this one.
     for (std::size_t block = 0;
          (block = Sweep(shard, now, block, kBlocksPerStep)) < shard.due.size();) {
@@ -143,21 +132,37 @@ void Table::Visit(Shard& shard, Millis now) {
   shard.lock.Release();
 }
 
-void Table::Reclaim(Millis now) {
-  wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
+std::uint32_t Table::BucketsFor(std::uint32_t entries) {
+  std::uint32_t buckets = 1;
+  while (Capacity(buckets) < entries) buckets = Larger(buckets);
+  return buckets;
+}
 
-  // The first shard to grow touches every new row, so have them ready some ticks ahead, but not
-  // so far ahead that a burst which then stops leaves much memory idle.
+std::uint32_t Table::LargestShardSize() const {
   std::uint32_t largest = 0;
   for (const Shard& shard : shards_) largest = std::max(largest, shard.size.get());
+  return largest;
+}
+
+// The first shard to grow touches every new row, so have them ready some ticks ahead, but not so
+// far ahead that a burst which then stops leaves much memory idle.
+void Table::PrepareRows() {
+  const std::uint32_t largest = LargestShardSize();
   const std::uint32_t growth = largest - std::min(largest_size_, largest);
   const std::uint32_t expected = largest + std::min(4 * growth, largest / 20);
   largest_size_ = largest;
-  std::uint32_t buckets = 1;
-  while (Capacity(buckets) < largest) buckets = Larger(buckets);
-  UnlessOutOfMemory([this] { Defragment(); });
-  UnlessOutOfMemory([&] {
-    rows_.Prepare(Capacity(buckets) < expected ? Larger(buckets) : buckets);
+  const std::uint32_t buckets = BucketsFor(largest);
+  const auto ahead =
+      static_cast<std::int64_t>(rows_.Bytes(Larger(buckets)) + codec_.heap().resident_bytes());
+  rows_.Prepare(Capacity(buckets) < expected && ahead < LimitPlus(3) ? Larger(buckets) : buckets);
+}
+
+void Table::Reclaim(Millis now) {
+  const std::lock_guard upkeep(upkeep_);
+  wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
+  UnlessOutOfMemory([this] { PackInBackground(); });
+  UnlessOutOfMemory([this] {
+    PrepareRows();
     codec_.heap().Tidy();
   });
 }

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -70,7 +71,7 @@ TEST(Memory, AFewSurvivorsAreMovedTogetherAndKeepAllThatTheyHad) {
   EXPECT_LT(engine.table().codec().heap().usage().gap_bytes, 1U << 20);
 
   transaction.Lock(hash);
-  EXPECT_EQ(*transaction.Get(hash)->fields()->Find("name"), "field");
+  EXPECT_EQ(transaction.Get(hash)->fields()->Find("name"), "field");
   transaction.Rollback();
   for (int n = 0; n < kKeys; n += 49) {
     const std::string text = KeyNumber(n);
@@ -127,6 +128,28 @@ TEST(Memory, AFullStoreRefusesNewEntriesAndEvictsNothing) {
   for (const Token& token : tokens) ASSERT_TRUE(store.tokens().Consume(token, "a").won());
   EXPECT_TRUE(store.keys().Claim("new", 1h).won());
   EXPECT_TRUE(store.stats().write_status.ok());
+}
+
+TEST(Memory, AStoreTooSmallForAnyEntrySaysThatItIsFull) {
+  const Store store = Store::InMemory({.max_memory_bytes = 1});
+  EXPECT_TRUE(absl::IsResourceExhausted(store.tokens().Issue("a", 1h).status()));
+  EXPECT_TRUE(absl::IsResourceExhausted(store.stats().write_status));
+}
+
+TEST(Memory, TheDefaultLimitAndTheAddressSpaceHeedResourceLimits) {
+  const auto under = [](int resource, rlim_t bytes, auto measure) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    const rlimit lower{bytes, limit.rlim_max};
+    // A sanitizer has mapped more than this, so nothing may be mapped before it is lifted.
+    setrlimit(resource, &lower);
+    const std::size_t measured = measure();
+    setrlimit(resource, &limit);
+    return measured;
+  };
+  EXPECT_EQ(under(RLIMIT_DATA, 200 << 20, AllowedByResourceLimits), 100U << 20);
+  EXPECT_EQ(under(RLIMIT_AS, 800 << 20, AllowedByResourceLimits), 200U << 20);
+  EXPECT_EQ(under(RLIMIT_AS, 800 << 20, [] { return TableAddressBytes(1); }), 200U << 20);
 }
 
 TEST(Memory, TheDefaultLimitHeedsTheTightestCgroup) {

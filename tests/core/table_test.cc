@@ -17,6 +17,8 @@
 namespace once::internal {
 namespace {
 
+constexpr std::size_t kLimit = 1 << 30;
+
 struct Block {
   Block(Heap& heap, std::size_t bytes, char letter)
       : data(static_cast<char*>(heap.Allocate(bytes))), size(bytes), fill(letter) {
@@ -33,11 +35,12 @@ struct Block {
 };
 
 TEST(Heap, BlocksOfEverySizeAreAlignedApartAndNotMuchLarger) {
-  Heap heap;
+  Heap heap(kLimit);
   std::vector<Block> blocks;
-  for (std::size_t bytes = 1; bytes <= Heap::kLargestCut + 20; ++bytes) {
+  for (std::size_t bytes = 1; bytes <= 8 * Heap::kLargestCut; bytes += 1 + bytes / 300) {
     EXPECT_GE(Heap::Footprint(bytes), bytes);
-    EXPECT_LE(Heap::Footprint(bytes), bytes + std::max<std::size_t>(bytes / 8, 15));
+    EXPECT_LE(Heap::Footprint(bytes),
+              bytes + std::max<std::size_t>(bytes / (bytes > 8192 ? 4 : 7), 15));
     blocks.emplace_back(heap, bytes, static_cast<char>(bytes));
     EXPECT_EQ(std::bit_cast<std::uintptr_t>(blocks.back().data) % 16, 0U);
   }
@@ -51,7 +54,7 @@ bool IsResident(void* address) {
 }
 
 TEST(Heap, MemoryThatOneSizeHasFreedServesAnotherAndThenGoesBack) {
-  Heap heap;
+  Heap heap(kLimit);
   std::set<void*> spans;
   for (const std::size_t size : {128, 1024}) {
     std::vector<Block> blocks;
@@ -69,7 +72,7 @@ TEST(Heap, MemoryThatOneSizeHasFreedServesAnotherAndThenGoesBack) {
 
 TEST(Heap, ThreadsFreeEachOthersBlocksWhileItIsTidied) {
   constexpr std::size_t kThreads = 4;
-  Heap heap;
+  Heap heap(kLimit);
   std::vector<std::vector<Block>> owned(kThreads);
   for (std::size_t round = 0; round < 20; ++round) {
     std::vector<std::jthread> threads;
@@ -84,6 +87,42 @@ TEST(Heap, ThreadsFreeEachOthersBlocksWhileItIsTidied) {
     }
     heap.Tidy();
   }
+}
+
+TEST(Heap, PackingMovesBlocksOnlyIntoGapsAndLeavesNone) {
+  for (const std::size_t size : {48, 5000, 16384}) {
+    Heap heap(/*limit_bytes=*/1);
+    std::vector<Block> blocks;
+    while (blocks.size() < 64 * Span::kBytes / size) blocks.emplace_back(heap, size, 'x');
+    std::mt19937_64 random(size);
+    std::erase_if(blocks, [&](const Block& block) {
+      if (random() % 4 != 0) return false;
+      block.CheckAndFree(heap);
+      return true;
+    });
+    const std::size_t before = heap.resident_bytes();
+    heap.CondemnSparseSpans();
+    for (Block& block : blocks) block.data = static_cast<char*>(heap.Rescue(block.data, size));
+    EXPECT_EQ(heap.resident_bytes(), before);
+    EXPECT_EQ(heap.usage().gap_bytes, 0U);
+    heap.Purge();
+    EXPECT_LE(heap.resident_bytes(), heap.usage().block_bytes * 51 / 50 + Span::kBytes);
+    for (const Block& block : blocks) block.CheckAndFree(heap);
+  }
+}
+
+TEST(Heap, ALargeBlockThatIsSharedOutlivesTheHeap) {
+  std::shared_ptr<const void> share;
+  {
+    Heap heap(kLimit);
+    const Block block(heap, 1 << 20, 'x');
+    share = LargeBlocks::Share(block.data);
+    block.CheckAndFree(heap);
+    Block(heap, 1 << 20, 'y').CheckAndFree(heap);
+    heap.Purge();
+    EXPECT_EQ(heap.resident_bytes(), 0U);
+  }
+  EXPECT_EQ(static_cast<const char*>(share.get())[1 << 19], 'x');
 }
 
 std::string Listed(Summary::Lanes lanes) {

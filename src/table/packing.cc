@@ -1,0 +1,98 @@
+// Keeping the table's resident memory near what its entries count for.
+//
+// Deletes leave vacant slots, and gaps that can serve only one size on one CPU. What is done about
+// them depends on how much is resident:
+//
+//   anything               the background closes gaps that have been large for a second
+//   the limit and a tenth  it closes smaller gaps at once, and shrinks the shards to fit
+//   the limit and a fifth  writers do the same before they return, so they cannot outrun it
+
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
+#include "table/table.h"
+
+namespace once::internal {
+namespace {
+
+constexpr std::size_t kLeastGainBytes = 2 << 20;
+
+}  // namespace
+
+std::int64_t Table::LimitPlus(int twentieths) const {
+  const auto fixed = static_cast<std::int64_t>(rows_.Bytes(1) + kLeastGainBytes);
+  return fixed + max_bytes_ + max_bytes_ / 20 * twentieths;
+}
+
+// Entries that were recovered may be past the limit themselves, and no packing changes that.
+std::int64_t Table::NextPackAbove() const {
+  constexpr std::int64_t kLeastGrowthBytes = 1 << 20;
+  return std::max(LimitPlus(4), resident_bytes() + kLeastGrowthBytes);
+}
+
+// Rows are as long as the largest shard, so only a size above that one's is worth shrinking.
+void Table::ShrinkShards() {
+  const std::uint32_t largest = LargestShardSize();
+  const std::uint32_t enough = BucketsFor(largest + largest / 64 + 1);
+  for (Shard& shard : shards_) {
+    if (buckets_[shard.number].get() <= enough) continue;
+    Acquire(shard);
+    const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+    if (shard.size.get() < Capacity(enough)) Resize(shard, enough);
+  }
+}
+
+void Table::StartMovingBoxes(bool pressing) {
+  // Gaps often fill or empty by themselves, so it waits a second unless memory is short.
+  constexpr int kPatienceTicks = 1000 / Wheel::kTickMs;
+  const Heap::Usage usage = codec_.heap().usage();
+  // A pass reads every slot, so it must gain in proportion to those too.
+  const std::size_t least = pressing ? (usage.block_bytes + slot_bytes()) / 24
+                                     : std::max(usage.block_bytes / 4, slot_bytes() / 16);
+  const bool worthwhile = usage.gap_bytes > std::max(least, kLeastGainBytes);
+  fragmented_ticks_ = worthwhile ? fragmented_ticks_ + 1 : 0;
+  if (fragmented_ticks_ <= (pressing ? 0 : kPatienceTicks)) return;
+  fragmented_ticks_ = 0;
+  codec_.heap().CondemnSparseSpans();
+  moving_cursor_ = 0;
+}
+
+void Table::MoveSomeBoxes() {
+  constexpr std::size_t kBucketsPerStep = 128;  // About 100 microseconds.
+  Shard& shard = shards_[ShardOfCursor(*moving_cursor_)];
+  Acquire(shard);
+  const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+  moving_cursor_ = Scan(*moving_cursor_, kBucketsPerStep, [this](Slot& slot) {
+    if (!slot.boxed()) return;
+    slot.value = std::bit_cast<std::uint64_t>(Box::Rescue(codec_.heap(), slot.box()));
+  });
+  if (moving_cursor_ == 0) moving_cursor_.reset();
+}
+
+void Table::PackInBackground() {
+  pack_above_ = std::min(pack_above_.load(), NextPackAbove());
+  const bool pressing = resident_bytes() > LimitPlus(2);
+  if (pressing) ShrinkShards();
+  if (!moving_cursor_) StartMovingBoxes(pressing);
+  for (int steps = pressing ? 2048 : 256; steps > 0 && moving_cursor_; --steps) MoveSomeBoxes();
+  if (pressing) codec_.heap().Purge();
+}
+
+void Table::Pack() {
+  const std::lock_guard upkeep(upkeep_);
+  if (!needs_packing()) return;
+  UnlessOutOfMemory([&] {
+    ShrinkShards();
+    rows_.Prepare(1);
+    codec_.heap().Purge();
+    // A pass that was under way knows nothing of the newest gaps, so there may be a second.
+    for (int pass = 0; pass < 2 && resident_bytes() > LimitPlus(3); ++pass) {
+      if (!moving_cursor_) StartMovingBoxes(/*pressing=*/true);
+      while (moving_cursor_) MoveSomeBoxes();
+      codec_.heap().Purge();
+    }
+  });
+  pack_above_ = NextPackAbove();
+}
+
+}  // namespace once::internal

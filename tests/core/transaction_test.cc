@@ -1,0 +1,121 @@
+// What a transaction promises, and the assertions that hold its callers to their part.
+
+#include "store/transaction.h"
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "core/shapes.h"
+#include "support/failing_allocations.h"
+#include "support/fake_time.h"
+
+namespace once::internal {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Scan, SeesEachLastingKeyOnceWhileTheTableGrowsAndShrinks) {
+  constexpr std::uint64_t kLasting = 600;
+  FakeTime time;
+  const Store store = StoreOn(time, {.shards = 2});
+  std::multiset<std::string> lasting;
+  for (std::uint64_t i = 0; i < kLasting; ++i) {
+    ASSERT_TRUE(store.keys().Claim(KeyNumber(i), kForever).won());
+    lasting.insert(KeyNumber(i));
+  }
+  std::multiset<std::string> seen;
+  Transaction transaction(EngineOf(store));
+  std::uint64_t cursor = 0;
+  int pages = 0;
+  do {
+    transaction.LockCursor(cursor);
+    cursor =
+        transaction.Scan(Database(0), cursor, 64,
+                         [&](Space, std::string_view key, const Entry&) { seen.emplace(key); });
+    transaction.Rollback();
+    if (++pages % 4 == 0) {
+      time.Advance(3s);
+      EngineOf(store).Tidy();
+    } else {
+      ASSERT_TRUE(store.tokens().IssueMany("filler", 1s, 1000).ok());
+    }
+  } while (cursor != 0);
+  EXPECT_GT(pages, 8);
+  EXPECT_TRUE(seen == lasting);
+}
+
+std::vector<std::string> NamesIn(Transaction& transaction, const Key& key) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : *transaction.Get(key)->fields()) names.emplace_back(name);
+  return names;
+}
+
+TEST(Rollback, PutsEachFieldWhereItWasAndNeedsNoMemory) {
+  for (const int size : {1, 5, 128, 129, 1000}) {
+    Engine engine({.shards = 1});
+    const Key key = engine.MakeKey(Database(0), "hash");
+    Transaction transaction(engine);
+    Position position = 0;
+    transaction.Lock(key);
+    for (int i = 0; i < size; ++i) transaction.SetField(key, std::to_string(i), "v");
+    const std::vector<std::string> before = NamesIn(transaction, key);
+    ASSERT_TRUE(transaction.Commit(position).ok());
+    const std::uint64_t bytes_before = engine.stats().memory_bytes;
+
+    transaction.Lock(key);
+    for (int i = 0; i < size; ++i) transaction.EraseField(key, std::to_string(i * 7 % size));
+    for (int i = 0; i < 3 * size; ++i) transaction.SetField(key, std::to_string(i / 2), "other");
+    {
+      const once::testing::FailingAllocations failing(0);
+      transaction.Rollback();
+    }
+    EXPECT_EQ(engine.stats().memory_bytes, bytes_before);
+    transaction.Lock(key);
+    EXPECT_EQ(NamesIn(transaction, key), before);
+  }
+}
+
+TEST(Rollback, WithNoMemoryLeftStillListsTheRequestsThatItPutBack) {
+  FakeTime time;
+  const Store store = StoreOn(time, {.shards = 1});
+  Engine& engine = EngineOf(store);
+  for (int i = 0; i < 200; ++i)
+    ASSERT_TRUE(store.requests()
+                    .Begin({.scope = "ann", .key = std::to_string(i), .fingerprint = ""})
+                    .guard);
+  time.Advance(1h);
+  Transaction transaction(engine);
+  transaction.LockAll();
+  transaction.Clear(kRequestSpace);
+  engine.request_marks(0).Prune(engine.table(), transaction.now());
+  {
+    const once::testing::FailingAllocations failing(0);
+    transaction.Rollback();
+  }
+  EXPECT_EQ(store.stats().unknown_requests, 200U);
+}
+
+TEST(AssertionDeathTest, CatchesAKeyThatIsNotHeld) {
+  const auto read = [] {
+    Engine engine({});
+    Transaction(engine).Get(engine.MakeKey(Database(0), "key"));
+  };
+  EXPECT_DEATH(read(), "lock.held");
+}
+
+TEST(AssertionDeathTest, CatchesLocksThatAreOutOfOrder) {
+  const auto lock = [] {
+    Engine engine({.shards = 2});
+    for (const int shard : {1, 0}) engine.table().Acquire(engine.table().shards()[shard]);
+  };
+  EXPECT_DEATH(lock(), "last < shard.number");
+}
+
+TEST(AssertionDeathTest, CatchesACountThatIsWrong) {
+  const auto miscount = [] { Engine({.shards = 1}).table().shards()[0].size.Add(1); };
+  EXPECT_DEATH(miscount(), "size == shard.size");
+}
+
+}  // namespace
+}  // namespace once::internal
