@@ -17,7 +17,7 @@ struct Options {
   // process's resource limits allow.
   //
   // A full store never evicts. It refuses whatever would grow it, with `kResourceExhausted`, while
-  // reading, consuming, deleting and completing a started request keep working.
+  // reading, consuming, deleting, and completing or resolving a request keep working.
   std::size_t max_memory_bytes = 0;
 
   // How many locks guard the table, rounded up to a power of two and at most 65,536. One shard is

@@ -3,9 +3,9 @@
 // Deletes leave vacant slots, and gaps that can serve only one size on one CPU. What is done about
 // them depends on how much is resident:
 //
-//   anything               the background closes gaps that have been large for a second
-//   the limit and a tenth  it closes smaller gaps at once, and shrinks the shards to fit
-//   the limit and a fifth  writers do the same before they return, so they cannot outrun it
+//   anything           the background closes gaps that have been large for a second
+//   8% past the limit  it closes smaller gaps at once, and shrinks the shards to fit
+//   16% past it        writers do the same before they return, so that they cannot outrun it
 
 #include <algorithm>
 
@@ -19,15 +19,15 @@ constexpr std::size_t kLeastGainBytes = 2 << 20;
 
 }  // namespace
 
-std::int64_t Table::LimitPlus(int twentieths) const {
+std::int64_t Table::LimitPlus(int percent) const {
   const auto fixed = static_cast<std::int64_t>(rows_.Bytes(1) + kLeastGainBytes);
-  return fixed + max_bytes_ + max_bytes_ / 20 * twentieths;
+  return fixed + max_bytes_ + max_bytes_ / 100 * percent;
 }
 
 // Entries that were recovered may be past the limit themselves, and no packing changes that.
 std::int64_t Table::NextPackAbove() const {
   constexpr std::int64_t kLeastGrowthBytes = 1 << 20;
-  return std::max(LimitPlus(4), resident_bytes() + kLeastGrowthBytes);
+  return std::max(LimitPlus(kWritersPackPercent), resident_bytes() + kLeastGrowthBytes);
 }
 
 // Rows are as long as the largest shard, so only a size above that one's is worth shrinking.
@@ -71,7 +71,7 @@ void Table::MoveSomeBoxes() {
 
 void Table::PackInBackground() {
   pack_above_ = std::min(pack_above_.load(), NextPackAbove());
-  const bool pressing = resident_bytes() > LimitPlus(2);
+  const bool pressing = resident_bytes() > LimitPlus(kPressingPercent);
   if (pressing) ShrinkShards();
   if (!moving_cursor_) StartMovingBoxes(pressing);
   for (int steps = pressing ? 2048 : 256; steps > 0 && moving_cursor_; --steps) MoveSomeBoxes();
@@ -86,7 +86,7 @@ void Table::Pack() {
     rows_.Prepare(1);
     codec_.heap().Purge();
     // A pass that was under way knows nothing of the newest gaps, so there may be a second.
-    for (int pass = 0; pass < 2 && resident_bytes() > LimitPlus(3); ++pass) {
+    for (int pass = 0; pass < 2 && resident_bytes() > LimitPlus(kPackedPercent); ++pass) {
       if (!moving_cursor_) StartMovingBoxes(/*pressing=*/true);
       while (moving_cursor_) MoveSomeBoxes();
       codec_.heap().Purge();

@@ -19,7 +19,7 @@ Table::Table(std::size_t shards, std::size_t max_bytes, std::size_t address_byte
       reserve_step_(std::min<std::int64_t>(max_bytes_ / shard_count_ / 128, 64 << 10)),
       codec_(seeds, max_bytes),
       wheel_(shard_count_, now),
-      pack_above_(LimitPlus(4)) {
+      pack_above_(LimitPlus(kWritersPackPercent)) {
   for (std::uint32_t number = 0; number < shard_count_; ++number) {
     rows_.Claim(0, 1);
     shards_[number].number = number;

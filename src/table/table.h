@@ -285,8 +285,13 @@ class Table {
   void ShrinkShards();
   void StartMovingBoxes(bool pressing);
   void MoveSomeBoxes();
-  // The empty table, the limit, and this many twentieths of the limit more.
-  [[nodiscard]] std::int64_t LimitPlus(int twentieths) const;
+
+  // How far past the limit the resident memory may be; see packing.cc.
+  static constexpr int kPressingPercent = 8;
+  static constexpr int kPackedPercent = 12;  // Where writers stop packing.
+  static constexpr int kWritersPackPercent = 16;
+  // What the empty table takes, the limit, and this much of the limit more.
+  [[nodiscard]] std::int64_t LimitPlus(int percent) const;
   [[nodiscard]] std::int64_t NextPackAbove() const;
 
   std::uint32_t shard_count_;

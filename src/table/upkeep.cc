@@ -154,7 +154,8 @@ void Table::PrepareRows() {
   const std::uint32_t buckets = BucketsFor(largest);
   const auto ahead =
       static_cast<std::int64_t>(rows_.Bytes(Larger(buckets)) + codec_.heap().resident_bytes());
-  rows_.Prepare(Capacity(buckets) < expected && ahead < LimitPlus(3) ? Larger(buckets) : buckets);
+  rows_.Prepare(Capacity(buckets) < expected && ahead < LimitPlus(kPackedPercent) ? Larger(buckets)
+                                                                                  : buckets);
 }
 
 void Table::Reclaim(Millis now) {
