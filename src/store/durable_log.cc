@@ -1,6 +1,7 @@
 #include "store/durable_log.h"
 
 #include <chrono>
+#include <cstdlib>
 #include <new>
 #include <utility>
 
@@ -11,6 +12,8 @@ namespace {
 // mistaken for a torn write. One follows each burst of writes closely.
 constexpr Millis kAnchorAfterWritesMs = 1'000;
 constexpr Millis kAnchorWhenIdleMs = 60'000;
+// So does a correction of the wall clock, which the next boot would otherwise take for downtime.
+constexpr Millis kLeastWallStepMs = 1'000;
 
 constexpr journal::Worker::Rest kAfterAnError = std::chrono::milliseconds(500);
 
@@ -64,6 +67,7 @@ absl::Status DurableLog::WriteAnchor() {
   // No answer depends on a routine anchor, so those leave the kept room alone.
   const journal::Room room = anchored_at_ ? journal::Room::kOrdinary : journal::Room::kKept;
   anchored_at_ = engine_.clock().Now();
+  anchored_wall_offset_ = engine_.clock().WallOffset();
   std::unique_lock lock(anchor_mutex_);
   const absl::StatusOr<Position> position =
       AppendAnchor(TakeAnchor(engine_, durability_.boot_id), room);
@@ -98,8 +102,10 @@ void DurableLog::StartUpkeep() {
 journal::Worker::Rest DurableLog::Upkeep() {
   if (journal_->failed()) return journal::Worker::kUntilWoken;
   const bool idle = journal_->appended() == anchor_position_;
-  const bool due = engine_.clock().Now() - anchored_at_.value_or(0) >=
-                   (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
+  const Clock& clock = engine_.clock();
+  const bool stepped = std::abs(clock.WallOffset() - anchored_wall_offset_) >= kLeastWallStepMs;
+  const bool due = stepped || clock.Now() - anchored_at_.value_or(0) >=
+                                  (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
   // A paced log is waiting for this thread's compaction, so this thread does not wait for it.
   // The journal keeps the errors of both steps that matter, and shows them in `Describe`.
   try {

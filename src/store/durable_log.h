@@ -83,6 +83,7 @@ class DurableLog final : public Log {
 
   // Of the last anchor that `WriteAnchor` wrote or tried.
   std::optional<Millis> anchored_at_;
+  Millis anchored_wall_offset_ = 0;
   Position anchor_position_ = 0;
 
   std::unique_ptr<journal::Journal> journal_;

@@ -197,6 +197,16 @@ TEST_F(Downtime, WithTheClockBehindBringsBackNoRefusedTokenAndEndsNoClaimEarly) 
   }
 }
 
+TEST_F(Downtime, LeavesOutACorrectionOfTheWallClockJustBeforeACrash) {
+  ASSERT_TRUE(keys().Claim("k", 24h).won());
+  Reboot(-48h);
+  time_.StepWallClock(48h);
+  LogOf(*store_).Upkeep();
+  Crash();
+  Reboot(0h);
+  EXPECT_TRUE(Has("k"));
+}
+
 TEST_F(Downtime, OneSyncCoversAllThatHasExpiredSoFar) {
   for (int key = 0; key < 20; ++key) ASSERT_TRUE(keys().Claim(std::to_string(key), 1s).won());
   time_.Advance(2s);
