@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "once/prerequisites.h"
 
 namespace once {
 

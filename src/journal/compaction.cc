@@ -13,31 +13,20 @@ constexpr std::size_t kGroupBytes = Compaction::kLead * kBlockBytes;
 
 }  // namespace
 
-Compaction::~Compaction() {
-  FreeLog();
-  // If this fails, the next Open removes it.
-  if (file_) journal_.folder_->Remove(kNewSnapshotName).IgnoreError();
-}
-
 std::uint64_t Compaction::history_bytes() const {
   const std::lock_guard lock(journal_.mutex_);
   return snapshot_bytes() + journal_.segments_.BytesBefore(journal_.synced_segment_);
 }
 
 std::uint64_t Compaction::disk_bytes() const {
-  return snapshot_bytes() + std::max(reserved_bytes_, offset_) +
+  return snapshot_bytes() + std::max(journal_.snapshot_room_.held_bytes(), offset_) +
          journal_.segments_.BytesBefore(std::numeric_limits<std::uint64_t>::max());
 }
 
 absl::Status Compaction::Reserve(std::uint64_t bytes) {
-  bytes = RoundUpToBlock(bytes);
-  if (bytes == reserved_bytes_) return absl::OkStatus();
-  absl::Status status = CreateFile();
-  if (status.ok()) {
-    status = bytes > reserved_bytes_ ? file_->Reserve(bytes) : file_->Truncate(bytes);
-  }
-  if (status.ok()) reserved_bytes_ = bytes;
-  return journal_.StopUnlessTransient(status);
+  const std::uint64_t margin =
+      bytes / 20 + std::max(journal_.room_bytes(), journal_.options_.min_segment_bytes);
+  return journal_.StopUnlessTransient(journal_.snapshot_room_.Hold(bytes, bytes + margin));
 }
 
 absl::Status Compaction::Begin() {
@@ -46,9 +35,12 @@ absl::Status Compaction::Begin() {
     header_ = {.segment = journal_.synced_segment_, .first_group = journal_.synced() + 1};
   }
   header_.id = NewFileId();
+  const absl::StatusOr<File*> file = journal_.snapshot_room_.Lend();
+  if (!file.ok()) return journal_.StopUnlessTransient(file.status());
+  file_ = *file;
   offset_ = kBlockBytes;
   buffer_.Clear();
-  return journal_.StopUnlessTransient(CreateFile());
+  return absl::OkStatus();
 }
 
 absl::Status Compaction::Add(std::string_view record) {
@@ -66,18 +58,17 @@ absl::Status Compaction::Finish() {
   return status.ok() ? journal_.StopUnlessTransient(Install()) : status;
 }
 
+void Compaction::Abandon() {
+  FreeLog();
+  if (std::exchange(file_, nullptr) != nullptr) journal_.snapshot_room_.Return();
+  offset_ = 0;
+  buffer_ = {};
+}
+
 absl::StatusOr<bool> Compaction::RemoveOneReplaced() {
   absl::StatusOr<bool> removed = journal_.segments_.RemoveOneBefore(journal_.first_segment_);
   journal_.StopUnlessTransient(removed.status()).IgnoreError();
   return removed;
-}
-
-absl::Status Compaction::CreateFile() {
-  if (file_) return absl::OkStatus();
-  absl::StatusOr<std::unique_ptr<File>> created = journal_.folder_->Create(kNewSnapshotName);
-  if (!created.ok()) return created.status();
-  file_ = *std::move(created);
-  return absl::OkStatus();
 }
 
 absl::Status Compaction::WriteGroup() {
@@ -92,15 +83,14 @@ absl::Status Compaction::WriteGroup() {
 }
 
 absl::Status Compaction::Install() {
-  const std::unique_ptr<File> file = std::move(file_);
-  const std::uint64_t bytes = std::exchange(offset_, 0);
-  reserved_bytes_ = 0;
+  const std::uint64_t bytes = offset_;
+  absl::Status status = WriteFileHeader(header_, *file_);
+  if (status.ok()) status = journal_.snapshot_room_.Install(bytes);
+  if (!status.ok()) return status;
+  file_ = nullptr;
+  offset_ = 0;
   buffer_ = {};
-  absl::Status status = WriteFileHeader(header_, *file);
-  if (status.ok()) status = file->Truncate(bytes);
-  if (status.ok()) status = file->Sync();
-  if (status.ok()) status = journal_.folder_->Rename(kNewSnapshotName, kSnapshotName);
-  if (status.ok()) status = journal_.folder_->Sync();
+  status = journal_.folder_->Sync();
   if (!status.ok()) return status;
   journal_.snapshot_bytes_ = bytes;
   journal_.first_segment_ = header_.segment;

@@ -2,7 +2,6 @@
 #define ONCE_JOURNAL_COMPACTION_H_
 
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
 #include "absl/status/status.h"
@@ -19,23 +18,23 @@ namespace once::journal {
 // read: recovery replays the snapshot and then every record appended since Begin, with perhaps a
 // few from before. So replaying a record over a later state must come out the same in the end.
 //
-// After an error, Begin again. One thread at a time, and one of these to a journal.
+// After an error or an exception, Abandon. One thread at a time, and one of these to a journal.
 class Compaction {
  public:
   explicit Compaction(Journal& journal) : journal_(journal) {}
-  ~Compaction();
+  ~Compaction() { Abandon(); }
 
   // What Finish would replace: the snapshot, and the segments that are no longer written to.
   std::uint64_t history_bytes() const;
   std::uint64_t snapshot_bytes() const { return journal_.snapshot_bytes_; }
-  std::uint64_t reserved_bytes() const { return reserved_bytes_; }
   // Of the snapshot that is being written.
   std::uint64_t written_bytes() const { return offset_; }
   // All that the folder holds.
   std::uint64_t disk_bytes() const;
 
-  // Holds this much space for the next snapshot, so that a disk full of history can still be
-  // compacted. Not between Begin and Finish.
+  // Holds space for a next snapshot of this size, and for all that the log could add to it, so that
+  // a full disk can still be compacted. It fails only if it cannot hold the size itself. Not
+  // between Begin and Finish.
   absl::Status Reserve(std::uint64_t bytes);
 
   // Once the log has grown by this much more, each block of it waits for one Options::pause, and
@@ -48,18 +47,18 @@ class Compaction {
   absl::Status Begin();
   absl::Status Add(std::string_view record);
   absl::Status Finish();
+  // Gives up the snapshot that is being written, if there is one.
+  void Abandon();
 
   // Removes one segment that a snapshot has replaced. Says whether there was one.
   absl::StatusOr<bool> RemoveOneReplaced();
 
  private:
-  absl::Status CreateFile();
   absl::Status WriteGroup();
   absl::Status Install();
 
   Journal& journal_;
-  std::unique_ptr<File> file_;
-  std::uint64_t reserved_bytes_ = 0;
+  File* file_ = nullptr;  // Lent by the journal's SnapshotRoom.
   FileHeader header_;
   std::uint64_t offset_ = 0;
   GroupBuffer buffer_;

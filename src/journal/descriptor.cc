@@ -37,6 +37,7 @@ Registry& OpenDescriptors() {
 Descriptor::Descriptor(int folder, const std::string& name, int flags) {
   Registry& registry = OpenDescriptors();
   const std::lock_guard lock(registry.mutex);
+  registry.fds.reserve(registry.fds.size() + 1);  // Nothing may throw once the file is open.
   fd_ = openat(folder, name.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (fd_ >= 0) registry.fds.push_back(fd_);
 }

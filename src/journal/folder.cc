@@ -1,7 +1,10 @@
 #include "journal/folder.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,20 +15,44 @@
 
 #include "absl/strings/str_cat.h"
 #include "journal/descriptor.h"
+#include "journal/out_of_memory.h"
 
 namespace once::journal {
 namespace {
 
-absl::Status Error(int number, const char* action, const std::string& path) {
-  const std::string message =
-      absl::StrCat("cannot ", action, " ", path, ": ", std::generic_category().message(number));
+absl::Status Error(int number, const char* action, const std::string& path) noexcept {
   // A limit on the size of files (ulimit -f) is one more way for a disk to be full.
-  return {absl::ErrnoToStatusCode(number == EFBIG ? ENOSPC : number), message};
+  return MakeStatus(absl::ErrnoToStatusCode(number == EFBIG ? ENOSPC : number), [&] {
+    return absl::StrCat("cannot ", action, " ", path, ": ",
+                        std::generic_category().message(number));
+  });
 }
 
 // For a system call that returns a negative number and sets errno when it fails.
 absl::Status Check(int result, const char* action, const std::string& path) {
   return result < 0 ? Error(errno, action, path) : absl::OkStatus();
+}
+
+// Any other failure to look, such as a permission that the process has given up, proves nothing.
+absl::Status CheckLeadsTo(const std::string& path, const Descriptor& fd) {
+  struct stat held{};
+  struct stat named{};
+  if (fstat(fd.get(), &held) != 0) return absl::OkStatus();
+  const bool gone = stat(path.c_str(), &named) != 0
+                        ? errno == ENOENT || errno == ENOTDIR
+                        : named.st_dev != held.st_dev || named.st_ino != held.st_ino;
+  if (!gone) return absl::OkStatus();
+  return MakeStatus(absl::StatusCode::kNotFound,
+                    [&] { return path + " has been removed, moved or replaced"; });
+}
+
+// Btrfs puts every write in new space, even one over reserved blocks, unless the file was given
+// this flag while it was empty. Other file systems decline the flag.
+void AskToWriteInPlace(const Descriptor& fd) {
+  int flags = 0;
+  if (ioctl(fd.get(), FS_IOC_GETFLAGS, &flags) != 0) return;
+  flags |= FS_NOCOW_FL;
+  ioctl(fd.get(), FS_IOC_SETFLAGS, &flags);
 }
 
 class PosixFile final : public File {
@@ -41,7 +68,13 @@ class PosixFile final : public File {
     // file system that declines it is as safe, since Sync is what makes a write last. It is given
     // late because posix_fallocate, where the C library emulates it, writes single bytes.
     if (!std::exchange(written_, true)) fcntl(fd_.get(), F_SETFL, O_DIRECT);
-    return Transfer(pwrite, "write", offset, blocks.data(), blocks.size());
+    const auto write = [&] {
+      return Transfer(pwrite, "write", offset, blocks.data(), blocks.size());
+    };
+    absl::Status status = write();
+    // Where pages or the device's blocks are larger than ours, it is the write that declines.
+    if (absl::IsInvalidArgument(status) && fcntl(fd_.get(), F_SETFL, 0) == 0) status = write();
+    return status;
   }
 
   absl::Status Reserve(std::uint64_t bytes) override {
@@ -55,6 +88,8 @@ class PosixFile final : public File {
   }
 
   absl::Status Sync() override { return Check(fdatasync(fd_.get()), "sync", path_); }
+
+  absl::Status CheckInPlace() const override { return CheckLeadsTo(path_, fd_); }
 
  private:
   template <typename Call, typename Byte>
@@ -86,34 +121,45 @@ class PosixFolder final : public Folder {
   // Closing alone would leave the lock with a child that was forked a moment ago and is yet to run.
   ~PosixFolder() override {
     if (lock_) flock(lock_->get(), LOCK_UN);
+    flock(fd_.get(), LOCK_UN);
   }
 
   std::string PathOf(const std::string& name) const override { return path_ / name; }
 
+  // The lock on the folder cannot be removed from under a store. The one on the file is all that
+  // release 0.1.0 heeds, and all that a network file system shows to other machines.
   absl::Status Lock() override {
+    if (absl::Status locked = TakeLock(fd_, path_); !locked.ok()) return locked;
     const std::string name = "lock";
     const std::string path = PathOf(name);
-    Descriptor file(fd_.get(), name, mode_ | O_CREAT);
-    if (file.get() < 0) return Error(errno, "open", path);
-    if (flock(file.get(), (mode_ == O_RDONLY ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) return Error(errno, "lock", path);
-      return absl::FailedPreconditionError(absl::StrCat(
-          path_.string(), " is in use by another process, or by another store in this one"));
-    }
-    lock_.emplace(std::move(file));
-    return absl::OkStatus();
+    lock_.emplace(fd_.get(), name, mode_ | O_CREAT);
+    return lock_->get() < 0 ? Error(errno, "open", path) : TakeLock(*lock_, path);
   }
 
   absl::StatusOr<std::map<std::string, std::uint64_t>> List() override {
+    const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(path_.c_str()), closedir);
+    if (!entries) return Error(errno, "list", path_.native());
     std::map<std::string, std::uint64_t> sizes;
-    try {
-      for (const auto& entry : std::filesystem::directory_iterator(path_)) {
-        if (entry.is_regular_file()) sizes[entry.path().filename()] = entry.file_size();
+    while (true) {
+      errno = 0;
+      const dirent* const entry = readdir(entries.get());
+      if (entry == nullptr) break;
+      const absl::StatusOr<std::uint64_t> bytes = SizeOf(entry->d_name);
+      if (bytes.ok()) {
+        sizes[entry->d_name] = *bytes;
+      } else if (!absl::IsNotFound(bytes.status())) {
+        return bytes.status();
       }
-    } catch (const std::filesystem::filesystem_error& error) {
-      return Error(error.code().value(), "list", path_);
     }
+    if (errno != 0) return Error(errno, "list", path_.native());
     return sizes;
+  }
+
+  absl::StatusOr<std::uint64_t> SizeOf(const std::string& name) override {
+    struct stat found{};
+    const int number = fstatat(fd_.get(), name.c_str(), &found, 0) == 0 ? 0 : errno;
+    if (number == 0 && S_ISREG(found.st_mode)) return found.st_size;
+    return Error(number == 0 ? ENOENT : number, "find", PathOf(name));
   }
 
   absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) override {
@@ -137,11 +183,23 @@ class PosixFolder final : public Folder {
 
   absl::Status Sync() override { return Check(fsync(fd_.get()), "sync", path_.native()); }
 
+  absl::Status CheckInPlace() const override { return CheckLeadsTo(path_.native(), fd_); }
+
  private:
+  absl::Status TakeLock(const Descriptor& fd, const std::string& path) const {
+    if (flock(fd.get(), (mode_ == O_RDONLY ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
+      return absl::OkStatus();
+    }
+    if (errno != EWOULDBLOCK) return Error(errno, "lock", path);
+    return absl::FailedPreconditionError(absl::StrCat(
+        path_.string(), " is in use by another process, or by another store in this one"));
+  }
+
   absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::string& name, int flags) {
     std::string path = PathOf(name);
     Descriptor file(fd_.get(), name, flags);
     if (file.get() < 0) return Error(errno, "open", path);
+    if ((flags & O_CREAT) != 0) AskToWriteInPlace(file);
     return std::make_unique<PosixFile>(std::move(file), std::move(path));
   }
 
@@ -151,12 +209,16 @@ class PosixFolder final : public Folder {
   std::optional<Descriptor> lock_;
 };
 
-// Syncs the parent of each folder that it makes, or a crash could take the whole store with it.
+// Syncs the parent of a folder that it makes, or a crash could take the whole store with it.
 absl::Status MakeFolder(const std::filesystem::path& path) {
   if (access(path.c_str(), F_OK) == 0 || errno != ENOENT) return absl::OkStatus();
-  const std::filesystem::path parent = path.parent_path();
-  if (absl::Status made = MakeFolder(parent); !made.ok()) return made;
-  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) return Error(errno, "create", path);
+  const std::filesystem::path parent =
+      (path.has_filename() ? path : path.parent_path()).parent_path();
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
+    if (errno != ENOENT) return Error(errno, "create", path.native());
+    return absl::NotFoundError(absl::StrCat("cannot create ", path.string(), ": ", parent.string(),
+                                            " does not exist; mount or create it first"));
+  }
   const absl::StatusOr<std::unique_ptr<Folder>> above = OpenFolder(parent, Access::kRead);
   return above.ok() ? (*above)->Sync() : above.status();
 }

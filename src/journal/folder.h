@@ -4,6 +4,7 @@
 // undo any creation, rename or removal since the folder's last Sync.
 //
 // ResourceExhausted means that something ran out, such as space, and that trying later may work.
+// A call that is given a name may throw std::bad_alloc. The calls of a File, and Sync, never throw.
 
 #ifndef ONCE_JOURNAL_FOLDER_H_
 #define ONCE_JOURNAL_FOLDER_H_
@@ -29,7 +30,7 @@ constexpr std::uint64_t RoundUpToBlock(std::uint64_t bytes) {
   return (bytes + kBlockBytes - 1) / kBlockBytes * kBlockBytes;
 }
 
-// Used by one thread at a time.
+// Used by one thread at a time, except that any thread may call CheckInPlace.
 class File {
  public:
   virtual ~File() = default;
@@ -42,6 +43,8 @@ class File {
   virtual absl::Status Reserve(std::uint64_t bytes) = 0;
   virtual absl::Status Truncate(std::uint64_t bytes) = 0;
   virtual absl::Status Sync() = 0;
+  // NotFound if the path by which the file was opened now leads to another file, or to none.
+  virtual absl::Status CheckInPlace() const = 0;
 };
 
 // Thread-safe.
@@ -55,6 +58,8 @@ class Folder {
   virtual absl::Status Lock() = 0;
   // Each file's name and size.
   virtual absl::StatusOr<std::map<std::string, std::uint64_t>> List() = 0;
+  // NotFound if there is no such file.
+  virtual absl::StatusOr<std::uint64_t> SizeOf(const std::string& name) = 0;
   virtual absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) = 0;
   // Makes an empty file, or empties the one that is there.
   virtual absl::StatusOr<std::unique_ptr<File>> Create(const std::string& name) = 0;
@@ -63,12 +68,15 @@ class Folder {
   // A file that is already gone is no error.
   virtual absl::Status Remove(const std::string& name) = 0;
   virtual absl::Status Sync() = 0;
+  // As File::CheckInPlace, for the folder itself.
+  virtual absl::Status CheckInPlace() const = 0;
 };
 
 enum class Access { kRead, kWrite, kCreate };
 
-// A folder on the real file system. kCreate makes it, and any missing parents, if need be. What it
-// makes is private to the user. A forked child holds none of its files, nor its lock.
+// A folder on the real file system. kCreate makes it if need be, but never its parent, whose
+// absence may mean that a volume is not mounted. What it makes is private to the user. A forked
+// child holds none of its files, nor its lock.
 absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
                                                    Access access);
 

@@ -7,9 +7,11 @@
 #include <bit>
 #include <cstring>
 #include <random>
+#include <vector>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 
 namespace once::journal {
 namespace {
@@ -47,8 +49,8 @@ std::uint64_t Checksum(std::string_view bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
-std::uint64_t FileChecksum(std::string_view block) {
-  return Checksum(block.substr(kId * kWordBytes), kFormatVersion);
+std::uint64_t FileChecksum(std::string_view block, std::uint64_t version) {
+  return Checksum(block.substr(kId * kWordBytes), version);
 }
 
 std::uint64_t HeaderChecksum(std::string_view group, std::uint64_t file_id) {
@@ -71,14 +73,18 @@ std::optional<std::uint64_t> SegmentNumber(const std::string& name) {
   return numeric && name == SegmentName(number) ? std::optional(number) : std::nullopt;
 }
 
-std::string MarkerName(std::uint64_t number) {
-  return absl::StrCat("newest-", absl::Dec(number, absl::kZeroPad10));
+std::string MarkerName(Marker marker) {
+  std::string name = absl::StrCat("newest-", absl::Dec(marker.segment, absl::kZeroPad10));
+  if (marker.group > 0) absl::StrAppend(&name, "-", marker.group);
+  return name;
 }
 
-std::optional<std::uint64_t> MarkerNumber(const std::string& name) {
-  std::uint64_t number = 0;
-  const bool numeric = absl::SimpleAtoi(name.substr(name.find('-') + 1), &number);
-  return numeric && name == MarkerName(number) ? std::optional(number) : std::nullopt;
+std::optional<Marker> ParseMarkerName(const std::string& name) {
+  const std::vector<std::string> words = absl::StrSplit(name, '-');
+  Marker marker;
+  const bool numeric = words.size() > 1 && absl::SimpleAtoi(words[1], &marker.segment) &&
+                       (words.size() == 2 || absl::SimpleAtoi(words[2], &marker.group));
+  return numeric && name == MarkerName(marker) ? std::optional(marker) : std::nullopt;
 }
 
 std::uint64_t NewFileId() {
@@ -97,7 +103,7 @@ absl::Status WriteFileHeader(const FileHeader& header, File& file) {
   Store(bytes, kFirstGroup, header.first_group);
   Store(bytes, kGroups, header.groups);
   Store(bytes, kMadeBytes, header.made_bytes);
-  Store(bytes, kFileChecksum, FileChecksum(view));
+  Store(bytes, kFileChecksum, FileChecksum(view, kFormatVersion));
   return file.Write(0, view);
 }
 
@@ -106,14 +112,16 @@ absl::StatusOr<FileHeader> ParseFileHeader(std::string_view block) {
     return absl::DataLossError("the file's header is missing");
   }
   // The checksum is seeded with the version, which tells a newer file from a damaged number.
-  const bool ours = Load(block, kFileChecksum) == FileChecksum(block);
+  std::uint64_t sealed_as = kFormatVersion;
+  while (sealed_as > 0 && Load(block, kFileChecksum) != FileChecksum(block, sealed_as)) --sealed_as;
+  const bool ours = sealed_as > 0;
   const std::uint64_t version = Load(block, kVersion);
   if (!ours && version > kFormatVersion) {
     return absl::FailedPreconditionError(absl::StrCat("has format version ", version,
                                                       ", and this release reads up to version ",
                                                       kFormatVersion, "; use a newer release"));
   }
-  if (!ours || version != kFormatVersion) {
+  if (!ours || version != sealed_as) {
     return absl::DataLossError("the file's header has a wrong checksum");
   }
   return FileHeader{.id = Load(block, kId),
@@ -126,10 +134,11 @@ absl::StatusOr<FileHeader> ParseFileHeader(std::string_view block) {
 void GroupBuffer::Add(std::string_view record) {
   if (const std::size_t needed = DiskBytes(record_bytes_ + record.size());
       needed > capacity_bytes_) {
-    capacity_bytes_ = std::max(needed, 2 * capacity_bytes_);
-    auto larger = std::make_unique_for_overwrite<Block[]>(capacity_bytes_ / kBlockBytes);
+    const std::size_t capacity = std::max(needed, 2 * capacity_bytes_);
+    auto larger = std::make_unique_for_overwrite<Block[]>(capacity / kBlockBytes);
     if (record_bytes_ > 0) std::memcpy(larger.get(), data(), kHeaderBytes + record_bytes_);
     blocks_ = std::move(larger);
+    capacity_bytes_ = capacity;
   }
   record_bytes_ += record.copy(data() + kHeaderBytes + record_bytes_, record.size());
 }

@@ -5,6 +5,7 @@
 #define ONCE_JOURNAL_FORMAT_H_
 
 #include <array>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -18,7 +19,7 @@
 
 namespace once::journal {
 
-inline constexpr std::uint64_t kFormatVersion = 1;
+inline constexpr std::uint64_t kFormatVersion = 2;
 
 inline constexpr char kSnapshotName[] = "snapshot";
 // A file has one of these names until it is whole and synced. Recovery removes them unread.
@@ -29,10 +30,16 @@ inline constexpr char kNewSegmentName[] = "log.tmp";
 std::string SegmentName(std::uint64_t number);
 std::optional<std::uint64_t> SegmentNumber(const std::string& name);
 
-// The marker is an empty file whose name says up to which number the segments must exist. Without
-// it, a log that had lost its newest segments would read as a whole, shorter one.
-std::string MarkerName(std::uint64_t number);
-std::optional<std::uint64_t> MarkerNumber(const std::string& name);
+// The marker is an empty file whose name says how far the log must reach. Without it, a log that
+// had lost its end would read as a whole, shorter one.
+struct Marker {
+  std::uint64_t segment = 0;  // The segments up to this one exist. 0 stands for no marker.
+  std::uint64_t group = 0;    // The groups up to this one were synced. Always 0 in version 1.
+
+  friend auto operator<=>(const Marker&, const Marker&) = default;
+};
+std::string MarkerName(Marker marker);
+std::optional<Marker> ParseMarkerName(const std::string& name);
 
 // Memory that File::Write accepts.
 struct alignas(kBlockBytes) Block {
@@ -69,6 +76,8 @@ class GroupBuffer {
   }
 
   std::size_t record_bytes() const { return record_bytes_; }
+  std::size_t capacity_bytes() const { return capacity_bytes_; }
+  // If this throws, nothing has changed.
   void Add(std::string_view record);
   // The blocks to write. They last until the next Add. Needs at least one Add before it.
   std::string_view Seal(std::uint64_t file_id, std::uint64_t number);

@@ -46,7 +46,10 @@ absl::StatusOr<std::string_view> GroupScanner::Peek(std::uint64_t bytes) {
   bytes = std::min(bytes, left);
   if (offset_ + bytes > window_offset_ + window_.size()) {
     window_offset_ = offset_;
-    window_.resize(std::min(std::max(bytes, kReadAheadBytes), left));
+    const std::uint64_t size = std::min(std::max(bytes, kReadAheadBytes), left);
+    // Resizing in place would hold a large group twice, and keep its memory afterwards.
+    if (size != window_.size()) std::string().swap(window_);
+    window_.resize(size);
     if (absl::Status read = file_.Read(offset_, window_); !read.ok()) return read;
   }
   return std::string_view(window_).substr(offset_ - window_offset_, bytes);

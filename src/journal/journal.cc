@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <chrono>
+#include <new>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "journal/out_of_memory.h"
 
 namespace once::journal {
 namespace {
 
 constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
+constexpr Worker::Rest kCheckFilesEvery = std::chrono::milliseconds(500);
 // Multiples of max_unsynced_bytes. At the first, `pause_until` stops even callers with nothing to
 // wait for. At the second, Append holds up one that heeds neither, such as a huge batch.
 constexpr std::uint64_t kPauseFactor = 8;
@@ -19,6 +22,9 @@ constexpr std::uint64_t kHardLimitFactor = 16;
 
 constexpr std::chrono::microseconds kLinger{200};
 constexpr Position kGroupsWithoutLingering = 16;
+
+constexpr std::size_t kIdleBuffers = 2;
+constexpr std::size_t kSmallBufferBytes = std::size_t{256} << 10;
 
 absl::Status SyncFile(Folder& folder, const std::string& name) {
   const absl::StatusOr<std::unique_ptr<File>> file = folder.Open(name);
@@ -31,14 +37,16 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> f
                                                        const Options& options,
                                                        const Visitor& visitor) {
   if (absl::Status locked = folder->Lock(); !locked.ok()) return locked;
-  const absl::StatusOr<Layout> layout = Read(*folder, visitor);
+  absl::StatusOr<Layout> layout = Read(*folder, visitor);
+  while (layout.ok() && visitor.read_again && visitor.read_again()) layout = Read(*folder, visitor);
   if (!layout.ok()) return layout.status();
   std::unique_ptr<Journal> journal(new Journal(std::move(folder), options, *layout));
   if (absl::Status recovered = journal->Recover(*layout); !recovered.ok()) return recovered;
   if (options.start_thread) {
     Journal* const self = journal.get();
-    self->preparer_ = std::make_unique<Worker>(options.start_thread, "once-prepare",
-                                               [self] { return self->Prepare(); });
+    self->preparer_ = std::make_unique<Worker>(options.start_thread, "once-prepare", [self] {
+      return std::min(self->Prepare(), kCheckFilesEvery);
+    });
     self->notifier_ = std::make_unique<Worker>(options.start_thread, "once-sync",
                                                [self] { return self->Notify(); });
   }
@@ -48,19 +56,24 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> f
 Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout)
     : folder_(std::move(folder)),
       options_(options),
-      segments_(*folder_, options, layout),
+      recovered_(layout.found),
+      opened_at_(layout.next_group - 1),
+      snapshot_room_(*folder_, layout.snapshot_room_bytes),
+      segments_(*folder_, snapshot_room_, options, layout),
       first_segment_(layout.first_segment),
       snapshot_bytes_(layout.snapshot_bytes),
       synced_segment_(layout.end_segment),
       appended_(layout.next_group - 1),
       margin_bytes_(RoundUpToBlock(options.min_segment_bytes / 2)),
-      synced_(layout.next_group - 1) {}
+      synced_(layout.next_group - 1) {
+  idle_buffers_.reserve(kIdleBuffers);
+}
 
 // After a kill, what was just read may be only in the page cache. It is about to be answered from.
 absl::Status Journal::Recover(const Layout& layout) {
   absl::Status status = folder_->Remove(kNewSegmentName);
   if (status.ok()) status = folder_->Remove(kNewSnapshotName);
-  for (const std::uint64_t marker : layout.markers) {
+  for (const Marker marker : layout.markers) {
     if (status.ok() && marker != layout.marker()) status = folder_->Remove(MarkerName(marker));
   }
   if (status.ok() && layout.snapshot_bytes > 0) status = SyncFile(*folder_, kSnapshotName);
@@ -79,35 +92,47 @@ absl::Status Journal::Recover(const Layout& layout) {
 Journal::~Journal() {
   FinishCallbacks();
   if (preparer_) preparer_->Stop();
-  // There is nobody left to tell of an error, and the next Open trims as well.
-  if (Wait(appended()).ok() && segment_) {
-    segments_.Trim(segment_->number, end_offset_).IgnoreError();
-  }
+  // There is nobody left to tell of an error, and the next Open copes as it does with a crash.
+  UnlessOutOfMemory([this] { return Close(); }).IgnoreError();
 }
 
-absl::StatusOr<Position> Journal::Append(std::string_view record, Room /*room*/) {
+absl::Status Journal::Close() {
+  absl::Status status = Wait(appended());
+  if (status.ok()) status = MarkSynced();
+  if (!status.ok() || !segment_) return status;
+  // Whatever filled the disk could take the space that Trim frees, and the next run needs it.
+  return full() ? folder_->Sync() : segments_.Trim(segment_->number, end_offset_);
+}
+
+absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {
   while (unsynced_bytes_.load(std::memory_order_relaxed) >
-         kHardLimitFactor * options_.max_unsynced_bytes) [[unlikely]] {
+             kHardLimitFactor * options_.max_unsynced_bytes &&
+         !stalled_) [[unlikely]] {
     if (absl::Status written = Wait(std::min(synced() + 1, appended())); !written.ok()) {
       return written;
     }
   }
   std::unique_lock lock(mutex_);
-  while (refusal_.ok() && !MakeRoom(record.size())) {
+  while (true) {
+    if (!refusal_.ok()) return refusal_;
+    if (full() && room == Room::kOrdinary) return shortage_;
+    // No record uses the kept room until ordinary ones are refused.
+    const Room from = room_in_use();
+    if (TryAdd(record, from)) break;
     const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record.size());
     lock.unlock();
-    absl::Status provided = StopUnlessTransient(segments_.Provide(group_bytes));
+    absl::Status provided = StopUnlessTransient(segments_.Provide(group_bytes, from));
     lock.lock();
-    if (provided.ok() || !refusal_.ok()) continue;
+    if (provided.ok() || failed()) continue;
     // A disk that cannot take an outsize record may still take others.
-    if (group_bytes >= options_.min_segment_bytes) return provided;
-    refusal_ = std::move(provided);
+    const bool outsize = room == Room::kOrdinary && group_bytes >= options_.min_segment_bytes;
+    if (outsize || from == Room::kKept) return provided;
+    shortage_ = std::move(provided);
+    full_ = true;
     if (preparer_) preparer_->Wake();
   }
-  if (!refusal_.ok()) return refusal_;
 
-  Group& group = groups_.back();
-  group.buffer.Add(record);
+  const Group& group = groups_.back();
   end_offset_ = group.offset + GroupBuffer::DiskBytes(group.buffer.record_bytes());
   unsynced_bytes_.store(unsynced_bytes_.load(std::memory_order_relaxed) + record.size(),
                         std::memory_order_relaxed);
@@ -122,7 +147,7 @@ absl::StatusOr<Position> Journal::Append(std::string_view record, Room /*room*/)
 Position Journal::pause_until() const {
   const bool backlogged =
       unsynced_bytes_.load(std::memory_order_relaxed) > kPauseFactor * options_.max_unsynced_bytes;
-  if ((!backlogged && !running_out()) || failed()) return 0;
+  if ((!backlogged && !running_out()) || failed() || stalled_) return 0;
   // With everything synced, the writer has tried to make room already, so the disk is full.
   const Position next = synced() + 1;
   return next <= appended() ? next : 0;
@@ -131,27 +156,34 @@ Position Journal::pause_until() const {
 bool Journal::running_out() const {
   const std::uint64_t margin = margin_bytes_.load(std::memory_order_relaxed);
   return segment_room_bytes_.load(std::memory_order_relaxed) < margin &&
-         !segments_.HasSpare(margin);
+         !segments_.HasSpare(margin, room_in_use());
 }
 
-// Sees that the last group can take the record, unless that needs a segment that is yet to be made.
-bool Journal::MakeRoom(std::size_t record_bytes) {
-  if (!groups_.empty()) {
-    const Group& open = groups_.back();
-    const std::uint64_t grown = GroupBuffer::DiskBytes(open.buffer.record_bytes() + record_bytes);
-    if (open.offset + grown <= segment_->bytes) return true;
+bool Journal::TryAdd(std::string_view record, Room room) {
+  if (!groups_.empty() && groups_.back().segment == segment_) {
+    Group& open = groups_.back();
+    const std::uint64_t grown = GroupBuffer::DiskBytes(open.buffer.record_bytes() + record.size());
+    if (open.offset + grown <= segment_->bytes) {
+      open.buffer.Add(record);
+      return true;
+    }
   }
-  const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record_bytes);
+  const std::uint64_t group_bytes = GroupBuffer::DiskBytes(record.size());
   if (!segment_ || end_offset_ + group_bytes > segment_->bytes) {
-    std::shared_ptr<Segment> next = segments_.Take(group_bytes);
+    std::shared_ptr<Segment> next = segments_.Take(group_bytes, room);
     if (!next) return false;
     segment_ = std::move(next);
     end_offset_ = kBlockBytes;
     if (preparer_) preparer_->Wake();
   }
-  if (idle_buffers_.empty()) idle_buffers_.emplace_back();
-  groups_.push_back({++appended_, segment_, end_offset_, std::move(idle_buffers_.back())});
-  idle_buffers_.pop_back();
+  Group group{appended() + 1, segment_, end_offset_, {}};
+  if (!idle_buffers_.empty()) {
+    group.buffer = std::move(idle_buffers_.back());
+    idle_buffers_.pop_back();
+  }
+  group.buffer.Add(record);
+  groups_.push_back(std::move(group));
+  ++appended_;  // Last, since the two steps above can throw.
   return true;
 }
 
@@ -159,19 +191,19 @@ absl::Status Journal::Wait(Position position) {
   if (position <= synced() && !failed()) return absl::OkStatus();
   std::unique_lock lock(mutex_);
   if (position > synced()) ++waiters_[position % 2];
-  while (position > synced() && !failed()) WriteOrAwait(position, lock);
-  return failed() ? refusal_ : absl::OkStatus();
+  absl::Status status;
+  while (status.ok() && position > synced() && !failed()) status = WriteOrAwait(position, lock);
+  return failed() ? refusal_ : status;
 }
 
 // Busy threads come straight back after a sync. If the next one started at once, they would split
 // into two parties that take turns, and each would wait for two syncs. So the first waiter lingers
 // and the last one writes. When they do not come back, lingering is given up for a while.
-void Journal::WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock) {
+absl::Status Journal::WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock) {
   const Position next = synced() + 1;
   const bool ready = waiters_[next % 2] >= expected_waiters_ || next < linger_again_at_;
-  if (!writing_ && ready) {
-    WriteOldestGroup(lock);
-  } else if (writing_ || lingering_for_ == next) {
+  if (!writing_ && (ready || stalled_)) return WriteOldestGroup(lock);
+  if (writing_ || lingering_for_ == next) {
     turns_[position % 2].wait(lock);
   } else {
     lingering_for_ = next;
@@ -180,43 +212,74 @@ void Journal::WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock
       linger_again_at_ = next + kGroupsWithoutLingering;
     }
   }
+  return absl::OkStatus();
 }
 
-void Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
-  Group group = std::move(groups_.front());
-  groups_.pop_front();
+absl::Status Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
+  if (!outgoing_) {
+    outgoing_ = std::move(groups_.front());
+    groups_.pop_front();
+  }
+  Group& group = *outgoing_;
+  const Position number = group.number;
   writing_ = true;
   lock.unlock();
 
   Pace(GroupBuffer::DiskBytes(group.buffer.record_bytes()));
   const auto start = std::chrono::steady_clock::now();
-  const std::string_view blocks = group.buffer.Seal(group.segment->id, group.number);
-  absl::Status status = group.segment->file->Write(group.offset, blocks);
-  if (status.ok()) status = group.segment->file->Sync();
-  if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
-  if (!status.ok()) Stop(status);
+  const std::string_view blocks = group.buffer.Seal(group.segment->id, number);
+  // A file system that copies on write may have no space even for blocks that were reserved.
+  absl::Status status = StopUnlessTransient(group.segment->file->Write(group.offset, blocks));
+  if (status.ok()) {
+    status = group.segment->file->Sync();
+    if (!status.ok()) Stop(status);
+    if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
+  }
   // If the preparer has fallen behind, those who wait for this group wait for a segment too. The
   // next Append would otherwise make one under its caller's locks. It also meets any error again.
   if (status.ok() && preparer_ && running_out()) {
-    StopUnlessTransient(segments_.Provide(margin_bytes_)).IgnoreError();
+    StopUnlessTransient(UnlessOutOfMemory([this] {
+      return segments_.Provide(margin_bytes_, room_in_use());
+    })).IgnoreError();
   }
 
   lock.lock();
   writing_ = false;
-  if (!status.ok()) return;
-  synced_.store(group.number, std::memory_order_release);
+  if (failed()) return refusal_;
+  if (!status.ok() || stalled_) [[unlikely]] {
+    refusal_ = status;
+    stalled_ = !status.ok();
+  }
+  if (!status.ok()) {
+    for (std::condition_variable& turn : turns_) turn.notify_all();
+    return MakeStatus(absl::StatusCode::kUnavailable, [&] {
+      return absl::StrCat("recent writes may or may not have happened: ", status.message());
+    });
+  }
+  synced_.store(number, std::memory_order_release);
   expected_waiters_ = waiters_[0] + waiters_[1];
-  waiters_[group.number % 2] = 0;
+  waiters_[number % 2] = 0;
   synced_segment_ = group.segment->number;
   unsynced_bytes_ -= group.buffer.record_bytes();
-  if (blocks.size() <= options_.max_unsynced_bytes && idle_buffers_.size() < 2) {
-    group.buffer.Clear();
-    idle_buffers_.push_back(std::move(group.buffer));
-  }
+  Recycle(std::move(group.buffer));
+  outgoing_.reset();
   lock.unlock();
-  turns_[(group.number + 1) % 2].notify_one();  // To write the next group.
-  turns_[group.number % 2].notify_all();
+  turns_[(number + 1) % 2].notify_one();  // To write the next group.
+  turns_[number % 2].notify_all();
   lock.lock();
+  return status;
+}
+
+// Keeps only buffers that suit groups like this one, so the memory of a burst is soon given back.
+void Journal::Recycle(GroupBuffer buffer) {
+  const std::size_t used = buffer.record_bytes();
+  buffer.Clear();
+  if (used <= options_.max_unsynced_bytes && idle_buffers_.size() < kIdleBuffers) {
+    idle_buffers_.push_back(std::move(buffer));
+  }
+  std::erase_if(idle_buffers_, [&](const GroupBuffer& idle) {
+    return idle.capacity_bytes() > std::max(kSmallBufferBytes, 16 * used);
+  });
 }
 
 // Slowing the syncs slows every kind of caller by the means that it already has for a slow disk.
@@ -229,20 +292,29 @@ void Journal::Pace(std::uint64_t group_bytes) {
     const std::uint64_t edges = snapshot_write_edges_;
     while (edges % 2 == 1 && snapshot_write_edges_ == edges) options_.pause();
   }
+  if (!full()) return;
+  // The kept room must last until a compaction renews it. A group pauses in proportion to the share
+  // that it takes of what is left, so however small the room is, using it up takes several times
+  // `patience`. That is about four pauses for each MiB of the snapshot.
+  constexpr std::uint64_t kMostPauses = 1000;
+  const std::uint64_t patience = kMostPauses / 2 + (snapshot_room_.wanted_bytes() >> 18);
+  const std::uint64_t pauses = patience * group_bytes / (group_bytes + room_bytes());
+  for (std::uint64_t i = 0; i < std::min(pauses, kMostPauses) && full(); ++i) options_.pause();
 }
 
 void Journal::OnSynced(Position position, Callback callback) {
-  std::unique_lock lock(listeners_mutex_);
+  // Held to the end, since the callback may destroy the journal as soon as it can run.
+  const std::lock_guard lock(listeners_mutex_);
   listeners_.push_back({position, std::move(callback)});
-  const bool first = listeners_.size() == 1;
-  lock.unlock();
-  if (first && notifier_) notifier_->Wake();
+  if (listeners_.size() == 1 && notifier_) notifier_->Wake();
 }
 
 void Journal::FinishCallbacks() {
   if (notifier_) notifier_->Stop();
-  while (Notify() != Worker::kUntilWoken) {
-  }
+  // With everything synced, every callback is due, and Notify allocates nothing.
+  do {
+    Wait(appended()).IgnoreError();
+  } while (Notify() != Worker::kUntilWoken);
 }
 
 Worker::Rest Journal::Notify() {
@@ -254,26 +326,52 @@ Worker::Rest Journal::Notify() {
   const Position reached = status.ok() ? synced() : appended();
 
   lock.lock();
-  std::vector<Listener> due = std::exchange(listeners_, {});
+  const auto early = [&](const Listener& listener) { return listener.position > reached; };
+  std::vector<Listener> later;
+  later.reserve(std::ranges::count_if(listeners_, early));  // The only step that can throw.
+  std::vector<Listener> due = std::exchange(listeners_, std::move(later));
   for (Listener& listener : due) {
-    if (listener.position <= reached) continue;
+    if (!early(listener)) continue;
     listeners_.push_back({listener.position, std::exchange(listener.callback, nullptr)});
   }
   lock.unlock();
   // A callback may own the journal, so nothing from here on touches it.
   for (Listener& listener : due) {
-    if (listener.callback) listener.callback(status);
+    try {
+      if (listener.callback) listener.callback(status);
+    } catch (const std::bad_alloc&) {
+      // The other callbacks are still owed their answers.
+    }
   }
   return Worker::Rest::zero();
 }
 
 Worker::Rest Journal::Prepare() {
-  if (failed()) return Worker::kUntilWoken;
+  if (failed() || !StopUnlessTransient(CheckInPlace()).ok()) return Worker::kUntilWoken;
+  if (stalled_ && !Wait(appended()).ok()) return kRetryWhenFull;
+  StopUnlessTransient(MarkSynced()).IgnoreError();
   const absl::StatusOr<bool> made = segments_.Replenish();
-  if (!StopUnlessTransient(made.status()).ok()) return kRetryWhenFull;
+  StopUnlessTransient(made.status()).IgnoreError();
   const std::lock_guard lock(mutex_);
-  if (!failed()) refusal_ = absl::OkStatus();
+  if (full() && segments_.HasSpare(kBlockBytes, Room::kOrdinary)) {
+    shortage_ = absl::OkStatus();
+    full_ = false;
+  }
+  if (!made.ok()) return kRetryWhenFull;
   return *made ? Worker::Rest::zero() : Worker::kUntilWoken;
+}
+
+// Writes to a file that has been removed succeed, and the next run would have none of them.
+absl::Status Journal::CheckInPlace() {
+  absl::Status status = folder_->CheckInPlace();
+  if (status.ok()) status = segments_.CheckInPlace(first_segment_);
+  if (status.ok() && snapshot_bytes_ > 0) status = folder_->SizeOf(kSnapshotName).status();
+  return absl::IsNotFound(status) ? status : absl::OkStatus();
+}
+
+// Until this run has synced a group, every file may be of version 1, and the marker must be too.
+absl::Status Journal::MarkSynced() {
+  return synced() > opened_at_ ? segments_.MarkSynced(synced()) : absl::OkStatus();
 }
 
 absl::Status Journal::StopUnlessTransient(absl::Status status) {
@@ -284,17 +382,18 @@ absl::Status Journal::StopUnlessTransient(absl::Status status) {
 void Journal::Stop(const absl::Status& cause) {
   const std::lock_guard lock(mutex_);
   if (failed()) return;
-  refusal_ = absl::UnavailableError(
-      absl::StrCat("the disk failed, so recent writes may or may not have happened; reopen the "
-                   "store: ",
-                   cause.message()));
+  refusal_ = MakeStatus(absl::StatusCode::kUnavailable, [&] {
+    return absl::StrCat(
+        "the disk failed, so recent writes may or may not have happened; reopen the store: ",
+        cause.message());
+  });
   failed_.store(true, std::memory_order_release);
   for (std::condition_variable& turn : turns_) turn.notify_all();
 }
 
 absl::Status Journal::health() const {
   const std::lock_guard lock(mutex_);
-  return refusal_;
+  return refusal_.ok() ? shortage_ : refusal_;
 }
 
 }  // namespace once::journal

@@ -20,6 +20,7 @@
 #include <limits>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -31,16 +32,13 @@
 #include "journal/options.h"
 #include "journal/reader.h"
 #include "journal/segments.h"
+#include "journal/snapshot_room.h"
 #include "journal/worker.h"
 
 namespace once::journal {
 
 // The number of a group. Later appends never get smaller ones, and 0 is always synced.
 using Position = std::uint64_t;
-
-// Which disk space a record may use. Some is kept back for the writes that get a full store out of
-// trouble: spending, deleting and completing.
-enum class Room : bool { kOrdinary, kKept };
 
 // Thread-safe. Not to be used, or destroyed, in a forked child.
 class Journal {
@@ -54,20 +52,23 @@ class Journal {
                                                        const Options& options,
                                                        const Visitor& visitor);
 
-  // Syncs what was appended, runs the callbacks, and gives back the space that was set aside.
+  // Syncs what was appended, runs the callbacks, and has the marker say where the log ends. Unless
+  // the disk is full, it gives back the log's unused space.
   ~Journal();
 
-  // Accepts a record, which nothing writes until someone waits for it or for a later one. An error
-  // means that it was not accepted. ResourceExhausted lasts until the disk has room again. This
-  // waits for the disk if the space prepared ahead has run out, or far past `congested`.
+  // Accepts a record, which nothing writes until someone waits for it or for a later one. After an
+  // error or std::bad_alloc it was not accepted. ResourceExhausted lasts until the disk has room
+  // again. This waits for the disk if the space prepared ahead has run out, or far past
+  // `congested`.
   absl::StatusOr<Position> Append(std::string_view record, Room room = Room::kOrdinary);
   // For a caller that must never wait in Append. While this is 0, a margin can be appended without
   // waiting: half of the smallest segment, or twice the largest record so far, up to half of the
   // largest segment. If it is not 0, ask again once this position is synced.
   Position pause_until() const;
 
-  // Returns once everything up to `position` is on disk. After an error it may or may not be, and
-  // every later call fails: a second sync can report success for pages that the first one lost.
+  // Returns once everything up to `position` is on disk, and never throws. After an error it may or
+  // may not be. If the disk only lacked space for a write, that is tried again. Otherwise every
+  // later call fails: a second sync can report success for pages that the first one lost.
   absl::Status Wait(Position position);
   // Returns at once, and later calls back with the result of Wait on the journal's own thread.
   // A callback may use the journal, even to wait; while it runs, other callbacks are held up.
@@ -84,10 +85,15 @@ class Journal {
   }
   // Whether syncs are being slowed, so that a compaction can catch up.
   bool paced() const { return log_room_bytes_.load(std::memory_order_relaxed) < 0; }
-  // Why appends are refused, if they are.
+  // Whether the disk has no room for ordinary records.
+  bool full() const { return full_.load(std::memory_order_relaxed); }
+  // Why ordinary records are refused, if they are.
   absl::Status health() const;
+  // Whether Open found a journal in the folder.
+  bool recovered() const { return recovered_; }
 
-  // The steps of the two threads: one makes segments ahead, and one serves OnSynced.
+  // The steps of the two threads. One looks after the files: it checks that they are still there,
+  // moves the marker and makes segments ahead. The other serves OnSynced.
   Worker::Rest Prepare();
   Worker::Rest Notify();
 
@@ -109,17 +115,28 @@ class Journal {
   Journal(std::unique_ptr<Folder> folder, const Options& options, const Layout& layout);
 
   absl::Status Recover(const Layout& layout);
-  bool MakeRoom(std::size_t record_bytes);
+  absl::Status Close();
+  // Needs mutex_. Returns false if the record needs a segment that is yet to be made.
+  bool TryAdd(std::string_view record, Room room);
+  Room room_in_use() const { return full() ? Room::kKept : Room::kOrdinary; }
+  // What the log can take without another file.
+  std::uint64_t room_bytes() const { return segment_room_bytes_ + segments_.SpareBytes(); }
   bool running_out() const;
-  void WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
-  void WriteOldestGroup(std::unique_lock<std::mutex>& lock);
+  absl::Status WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
+  absl::Status WriteOldestGroup(std::unique_lock<std::mutex>& lock);
+  void Recycle(GroupBuffer buffer);
   void Pace(std::uint64_t group_bytes);
+  absl::Status CheckInPlace();
+  absl::Status MarkSynced();
   // Returns its argument. Any error but running out of something stops the journal for good.
   absl::Status StopUnlessTransient(absl::Status status);
   void Stop(const absl::Status& cause);
 
   const std::unique_ptr<Folder> folder_;
   const Options options_;
+  const bool recovered_;
+  const Position opened_at_;
+  SnapshotRoom snapshot_room_;
   Segments segments_;
   // Where recovery would begin, and the size of the snapshot that it would read first.
   std::atomic<std::uint64_t> first_segment_;
@@ -139,12 +156,15 @@ class Journal {
   Position lingering_for_ = 0;
   Position linger_again_at_ = 0;
   std::deque<Group> groups_;  // Not yet being written. The last one takes appends.
+  // Being written, or left by a write that lacked space. Only the thread that set writing_ uses it.
+  std::optional<Group> outgoing_;
   std::vector<GroupBuffer> idle_buffers_;
   std::shared_ptr<Segment> segment_;  // Of the newest group.
   std::uint64_t end_offset_ = 0;      // Of the newest group.
   std::uint64_t synced_segment_;      // Of the newest synced group.
   bool writing_ = false;
-  absl::Status refusal_;
+  absl::Status refusal_;   // Of every record: the journal has failed or is stalled.
+  absl::Status shortage_;  // Of ordinary records: the disk is full.
 
   // Changed under mutex_.
   std::atomic<Position> appended_;
@@ -153,6 +173,8 @@ class Journal {
   std::atomic<std::uint64_t> margin_bytes_;            // See pause_until.
   alignas(64) std::atomic<Position> synced_;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> stalled_ = false;  // The last write lacked space.
+  std::atomic<bool> full_ = false;     // shortage_ is set.
 
   std::mutex listeners_mutex_;
   std::vector<Listener> listeners_;

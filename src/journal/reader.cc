@@ -30,14 +30,18 @@ absl::StatusOr<Layout> ListFiles(Folder& folder, bool& has_snapshot) {
       layout.snapshot_bytes = bytes;
     } else if (const std::optional<std::uint64_t> number = SegmentNumber(name)) {
       layout.segments[*number] = bytes;
-    } else if (const std::optional<std::uint64_t> marker = MarkerNumber(name)) {
+    } else if (const std::optional<Marker> marker = ParseMarkerName(name)) {
       layout.markers.insert(*marker);
+    } else if (name == kNewSnapshotName) {
+      // This is made only after the log has begun, so by itself it shows that a log was lost.
+      layout.snapshot_room_bytes = bytes;
+    } else {
+      continue;
     }
+    layout.found = true;
   }
   return layout;
 }
-
-bool HasLog(const Layout& layout) { return !layout.segments.empty() || layout.marker() > 0; }
 
 class Reader {
  public:
@@ -51,9 +55,11 @@ class Reader {
     if (has_snapshot) {
       if (absl::Status read = ReadSnapshot(); !read.ok()) return read;
     }
-    if (has_snapshot || HasLog(layout_)) {
+    if (layout_.found) {
       if (absl::Status read = ReadLog(); !read.ok()) return read;
     }
+    // After damage, a new group must not take the number of a lost one, which would hide the loss.
+    layout_.next_group = std::max(layout_.next_group, layout_.marker().group + 1);
     return std::move(layout_);
   }
 
@@ -93,13 +99,20 @@ class Reader {
       expected = number + 1;
     }
     if (absl::Status go_on = ReportCut(); !go_on.ok()) return go_on;
-    const std::uint64_t required = std::max(layout_.first_segment, layout_.marker());
+    const Marker marker = layout_.marker();
+    const std::uint64_t required = std::max(layout_.first_segment, marker.segment);
     layout_.next_segment = std::max(expected, required + 1);
     if (expected <= required) return missing();
     // A segment is marked before it is used, so only a log that was never written may lack that.
-    if (layout_.next_group == 1 || layout_.marker() >= layout_.end_segment) return absl::OkStatus();
-    ++layout_.next_segment;
-    return Report({MarkerName(expected - 1), 0}, "the file is missing, and later log files may be");
+    if (layout_.next_group > 1 && marker.segment < layout_.end_segment) {
+      ++layout_.next_segment;
+      return Report({MarkerName({expected - 1}), 0},
+                    "the file is missing, and later log files may be");
+    }
+    if (first_cut_ || marker.group < layout_.next_group) return absl::OkStatus();
+    return Report(first_bad_.value_or(Place{SegmentName(layout_.end_segment), layout_.end_offset}),
+                  absl::StrCat("the log ends before group ", layout_.next_group,
+                               ", but had been synced up to group ", marker.group));
   }
 
   absl::Status ReadSegment(std::uint64_t number, std::uint64_t bytes) {
@@ -229,7 +242,7 @@ absl::StatusOr<Layout> Read(Folder& folder, const Visitor& visitor) {
 absl::Status FindJournal(Folder& folder) {
   bool has_snapshot = false;
   const absl::StatusOr<Layout> layout = ListFiles(folder, has_snapshot);
-  if (!layout.ok() || has_snapshot || HasLog(*layout)) return layout.status();
+  if (!layout.ok() || layout->found) return layout.status();
   return absl::NotFoundError(absl::StrCat("there is no store in ", folder.PathOf("")));
 }
 

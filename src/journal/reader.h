@@ -6,7 +6,8 @@
 //
 // A crash never shortens a segment, and Segments::Trim leaves a blank block after its last group.
 // So one that is short, and has no zeros where the next group would start, has been cut and may
-// have lost answered groups. That is damage too.
+// have lost answered groups. That is damage too, and so is a log that ends before the group that
+// the marker names.
 
 #ifndef ONCE_JOURNAL_READER_H_
 #define ONCE_JOURNAL_READER_H_
@@ -21,6 +22,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "journal/folder.h"
+#include "journal/format.h"
 
 namespace once::journal {
 
@@ -37,18 +39,22 @@ struct Visitor {
   std::function<void(const Damage&)> on_damage = nullptr;
   // Optional. Called after each group.
   std::function<void(std::uint64_t bytes_read, std::uint64_t bytes_total)> on_progress = nullptr;
+  // Optional. Journal::Open asks after each whole reading, and true starts another.
+  std::function<bool()> read_again = nullptr;
 };
 
 // What a reading found.
 struct Layout {
+  bool found = false;  // The folder has some file of a journal's.
   std::uint64_t snapshot_bytes = 0;
+  std::uint64_t snapshot_room_bytes = 0;  // What the last run held for its next snapshot.
   // Each segment's number and size. Those before `first_segment` are left from a compaction.
   std::map<std::uint64_t, std::uint64_t> segments;
   std::uint64_t first_segment = 1;
   // The number for a new segment. It is never that of a missing one, which would hide the loss.
   std::uint64_t next_segment = 1;
   // Only the highest counts. A copy over an older copy leaves several.
-  std::set<std::uint64_t> markers;
+  std::set<Marker> markers;
   // Where the last good group ends. What comes after is unused, or torn.
   std::uint64_t end_segment = 1;
   std::uint64_t end_offset = kBlockBytes;
@@ -56,8 +62,7 @@ struct Layout {
   std::uint64_t next_group = 1;
   bool damaged = false;
 
-  // 0 if there is none.
-  std::uint64_t marker() const { return markers.empty() ? 0 : *markers.rbegin(); }
+  Marker marker() const { return markers.empty() ? Marker{} : *markers.rbegin(); }
 };
 
 // Changes nothing. The caller holds the folder's lock.

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "journal/format.h"
+#include "absl/strings/str_cat.h"
 
 namespace once::journal {
 namespace {
 
-constexpr std::size_t kSpares = 2;
+constexpr std::size_t kOrdinarySpares = 2;
 // A sync of the log may queue behind one such write.
 constexpr std::size_t kZeroBlocksAtOnce = 16;
 
@@ -20,42 +20,81 @@ bool Fits(const Segment& segment, std::uint64_t group_bytes) {
 
 }  // namespace
 
-Segments::Segments(Folder& folder, const Options& options, const Layout& layout)
+Segments::Segments(Folder& folder, SnapshotRoom& snapshot_room, const Options& options,
+                   const Layout& layout)
     : folder_(folder),
+      snapshot_room_(snapshot_room),
       options_(options),
       next_number_(layout.next_segment),
       marker_(layout.marker()),
       sizes_(layout.segments),
       next_bytes_(options.min_segment_bytes) {}
 
-std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes) {
-  const std::lock_guard lock(mutex_);
+// Only a compaction gives used room back, so a larger store keeps more.
+std::uint64_t Segments::kept_bytes() const {
+  if (!options_.keep_room) return 0;
+  return std::clamp(RoundUpToBlock(snapshot_room_.wanted_bytes() / 8), options_.min_segment_bytes,
+                    options_.max_segment_bytes);
+}
+
+std::size_t Segments::CountOrdinary() const {
+  const std::uint64_t kept = kept_bytes();
+  std::size_t count = spares_.size();
+  for (std::uint64_t bytes = 0; count > 0 && bytes < kept;) bytes += spares_[--count]->bytes;
+  return count;
+}
+
+Segments::Spares::const_iterator Segments::Find(std::uint64_t group_bytes, Room room) const {
   const auto found =
       std::ranges::find_if(spares_, [&](const auto& spare) { return Fits(*spare, group_bytes); });
+  const bool allowed =
+      room == Room::kKept || std::cmp_less(found - spares_.begin(), CountOrdinary());
+  return allowed ? found : spares_.end();
+}
+
+std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes, Room room) {
+  const std::lock_guard lock(mutex_);
+  const auto found = Find(group_bytes, room);
   if (found == spares_.end()) return nullptr;
-  std::shared_ptr<Segment> segment = *found;
+  taken_ = *found;
   // Segments are used in order, so any that were too small stay empty.
   spares_.erase(spares_.begin(), found + 1);
   next_bytes_ = std::min(2 * next_bytes_, options_.max_segment_bytes);
-  return segment;
+  return taken_;
 }
 
-absl::Status Segments::Provide(std::uint64_t group_bytes) {
+absl::Status Segments::Provide(std::uint64_t group_bytes, Room room) {
   ++in_a_hurry_;
   const absl::Cleanup calm = [this] { --in_a_hurry_; };
   const std::lock_guard making(making_);
-  if (HasSpare(group_bytes)) return absl::OkStatus();
-  return Make(std::max(options_.min_segment_bytes, kBlockBytes + group_bytes));
+  const std::uint64_t fitting = kBlockBytes + group_bytes;
+  const std::uint64_t usual = std::max(options_.min_segment_bytes, fitting);
+  absl::Status status;
+  while (status.ok() && !HasSpare(group_bytes, room)) {
+    // A spare that fits becomes ordinary once there is enough kept room behind it.
+    status = HasSpare(group_bytes, Room::kKept)
+                 ? MakeUpTo(kept_bytes(), options_.min_segment_bytes)
+                 : MakeUpTo(usual, room == Room::kKept ? fitting : usual);
+  }
+  return status;
 }
 
 absl::StatusOr<bool> Segments::Replenish() {
   const std::lock_guard making(making_);
   std::unique_lock lock(mutex_);
-  if (spares_.size() >= kSpares) return false;
+  if (CountOrdinary() >= kOrdinarySpares) return false;
   const std::uint64_t bytes = next_bytes_;
   lock.unlock();
-  if (absl::Status made = Make(bytes); !made.ok()) return made;
+  if (absl::Status made = MakeUpTo(bytes, options_.min_segment_bytes); !made.ok()) return made;
   return true;
+}
+
+absl::Status Segments::MakeUpTo(std::uint64_t bytes, std::uint64_t least) {
+  while (true) {
+    absl::Status made = Make(std::max(bytes, least));
+    if (!absl::IsResourceExhausted(made) || bytes <= least) return made;
+    bytes = RoundUpToBlock(bytes / 2);
+  }
 }
 
 absl::Status Segments::Make(std::uint64_t bytes) {
@@ -63,32 +102,40 @@ absl::Status Segments::Make(std::uint64_t bytes) {
   segment->number = next_number_;
   segment->id = NewFileId();
   segment->bytes = bytes;
+  const std::string name = SegmentName(segment->number);
+  std::unique_lock lock(mutex_);
+  // Even if the file cannot be used, Trim must know of it. Another try replaces it.
+  sizes_.try_emplace(segment->number, 0);
+  lock.unlock();
+
   absl::Status status = Fill(*segment);
-  if (status.ok()) status = folder_.Rename(kNewSegmentName, SegmentName(segment->number));
-  const bool named = status.ok();
+  if (status.ok()) status = folder_.Rename(kNewSegmentName, name);
   if (status.ok()) status = folder_.Sync();
   if (status.ok()) status = Mark(segment->number);
-  if (!status.ok()) folder_.Remove(kNewSegmentName).IgnoreError();
+  // Opened again, so that the file's errors give the name that it now has.
+  absl::StatusOr<std::unique_ptr<File>> file = status.ok() ? folder_.Open(name) : status;
+  if (!file.ok()) folder_.Remove(kNewSegmentName).IgnoreError();
 
-  const std::lock_guard lock(mutex_);
-  // Even if it cannot be used, Trim must know of it. Another try replaces it.
-  if (named) sizes_[segment->number] = bytes;
-  if (status.ok()) {
-    ++next_number_;
-    spares_.push_back(std::move(segment));
-  } else {
+  lock.lock();
+  if (!file.ok()) {
     next_bytes_ = options_.min_segment_bytes;
+    return file.status();
   }
-  return status;
+  segment->file = *std::move(file);
+  spares_.push_back(std::move(segment));
+  sizes_[next_number_++] = bytes;
+  return absl::OkStatus();
 }
 
-absl::Status Segments::Fill(Segment& segment) {
-  absl::StatusOr<std::unique_ptr<File>> created = folder_.Create(kNewSegmentName);
+absl::Status Segments::Fill(const Segment& segment) {
+  const absl::StatusOr<std::unique_ptr<File>> created = folder_.Create(kNewSegmentName);
   if (!created.ok()) return created.status();
-  segment.file = *std::move(created);
-  File& file = *segment.file;
+  File& file = **created;
 
   absl::Status status = file.Reserve(segment.bytes);
+  if (status.ok() && SpareBytes() + segment.bytes >= kept_bytes() + options_.min_segment_bytes) {
+    status = snapshot_room_.Grow(segment.bytes);
+  }
   const FileHeader header{.id = segment.id, .segment = segment.number, .made_bytes = segment.bytes};
   if (status.ok()) status = WriteFileHeader(header, file);
   const std::vector<Block> blocks(kZeroBlocksAtOnce);
@@ -101,14 +148,51 @@ absl::Status Segments::Fill(Segment& segment) {
   return status.ok() ? file.Sync() : status;
 }
 
+absl::Status Segments::MoveMarker(Marker to) {
+  if (to == marker_) return absl::OkStatus();
+  absl::Status moved = marker_ == Marker{} ? folder_.Create(MarkerName(to)).status()
+                                           : folder_.Rename(MarkerName(marker_), MarkerName(to));
+  if (moved.ok()) marker_ = to;
+  return moved;
+}
+
 absl::Status Segments::Mark(std::uint64_t number) {
-  if (number != marker_) {
-    absl::Status moved = marker_ == 0 ? folder_.Create(MarkerName(number)).status()
-                                      : folder_.Rename(MarkerName(marker_), MarkerName(number));
-    if (!moved.ok()) return moved;
-    marker_ = number;
+  const absl::Status moved = MoveMarker({number, marker_.group});
+  return moved.ok() ? folder_.Sync() : moved;
+}
+
+absl::Status Segments::MarkSynced(std::uint64_t group) {
+  const std::lock_guard making(making_);
+  return MoveMarker({marker_.segment, group});
+}
+
+absl::Status Segments::CheckInPlace(const std::atomic<std::uint64_t>& first) {
+  std::unique_lock making(making_);
+  if (marker_ != Marker{}) {
+    absl::Status found = folder_.SizeOf(MarkerName(marker_)).status();
+    if (absl::IsNotFound(found)) return found;
   }
-  return folder_.Sync();
+  making.unlock();
+
+  std::unique_lock lock(mutex_);
+  const std::map<std::uint64_t, std::uint64_t> sizes = sizes_;
+  Spares open = spares_;
+  if (taken_) open.push_back(taken_);
+  lock.unlock();
+  for (const auto& segment : open) {
+    absl::Status found = segment->file->CheckInPlace();
+    if (!found.ok() && segment->number >= first) return found;
+  }
+  for (const auto& [number, bytes] : sizes) {
+    const std::string name = SegmentName(number);
+    const absl::StatusOr<std::uint64_t> found = folder_.SizeOf(name);
+    const bool harmed = found.ok() ? *found < bytes : absl::IsNotFound(found.status());
+    if (harmed && bytes > 0 && number >= first) {
+      return absl::NotFoundError(
+          absl::StrCat(folder_.PathOf(name), " has been removed or cut short"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
@@ -141,9 +225,16 @@ absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> b
   return truncated.ok() ? (*file)->Sync() : truncated;
 }
 
-bool Segments::HasSpare(std::uint64_t group_bytes) const {
+bool Segments::HasSpare(std::uint64_t group_bytes, Room room) const {
   const std::lock_guard lock(mutex_);
-  return std::ranges::any_of(spares_, [&](const auto& spare) { return Fits(*spare, group_bytes); });
+  return Find(group_bytes, room) != spares_.end();
+}
+
+std::uint64_t Segments::SpareBytes() const {
+  const std::lock_guard lock(mutex_);
+  std::uint64_t total = 0;
+  for (const auto& spare : spares_) total += spare->bytes;
+  return total;
 }
 
 std::uint64_t Segments::BytesBefore(std::uint64_t number) const {

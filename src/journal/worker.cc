@@ -2,9 +2,21 @@
 
 #include <condition_variable>
 #include <mutex>
+#include <new>
 #include <utility>
 
 namespace once::journal {
+namespace {
+
+Worker::Rest Take(const std::function<Worker::Rest()>& step) {
+  try {
+    return step();
+  } catch (const std::bad_alloc&) {
+    return std::chrono::milliseconds(10);
+  }
+}
+
+}  // namespace
 
 struct Worker::Alarm {
   void Ring() {
@@ -33,7 +45,7 @@ struct Worker::Alarm {
 Worker::Worker(ThreadStarter start, const char* name, std::function<Rest()> step)
     : alarm_(std::make_shared<Alarm>()),
       thread_(start(name, [alarm = alarm_, step = std::move(step)](const std::stop_token& stop) {
-        while (!stop.stop_requested()) alarm->Sleep(step());
+        while (!stop.stop_requested()) alarm->Sleep(Take(step));
       })) {}
 
 void Worker::Wake() { alarm_->Ring(); }

@@ -11,7 +11,8 @@ namespace once::journal {
 
 using ThreadStarter = std::jthread (*)(const char* name, std::function<void(std::stop_token)> body);
 
-// A thread that repeats one step, and rests between steps for as long as the step asks.
+// A thread that repeats one step, and rests between steps for as long as the step asks. A step
+// that throws std::bad_alloc is tried again after a while.
 class Worker {
  public:
   using Rest = std::chrono::microseconds;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "journal/out_of_memory.h"
+
 namespace once::internal {
 namespace {
 
@@ -25,8 +27,9 @@ Compactor::Compactor(Engine& engine, journal::Journal& journal, const Durability
       disk_bytes_(files_.disk_bytes()) {}
 
 absl::StatusOr<Compactor::Rest> Compactor::Step() {
-  absl::StatusOr<Rest> rest = dump_ ? Copy() : Watch();
-  if (!rest.ok()) EndDump();
+  absl::StatusOr<Rest> rest =
+      journal::UnlessOutOfMemory([this] { return dump_ ? Copy() : Watch(); });
+  if (!rest.ok()) Fail(rest.status());
   running_ = dump_.has_value();
   disk_bytes_ = files_.disk_bytes();
   return rest;
@@ -34,7 +37,11 @@ absl::StatusOr<Compactor::Rest> Compactor::Step() {
 
 void Compactor::Describe(Stats& stats) const {
   stats.disk_bytes = disk_bytes_;
+  stats.recovered = journal_.recovered();
   stats.compactions = finished_;
+  const std::lock_guard lock(failures_mutex_);
+  stats.failed_compactions = failures_;
+  stats.compaction_status = last_status_;
 }
 
 absl::StatusOr<Compactor::Rest> Compactor::Watch() {
@@ -44,16 +51,24 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
 
   const double guess = GuessLiveBytes();
   const auto live = static_cast<std::uint64_t>(guess * correction_);
-  const std::uint64_t least = durability_.journal.min_segment_bytes;
   // On a full disk, even a little is worth having back.
-  const std::uint64_t slack = journal_.health().ok() ? durability_.slack_bytes : least;
+  const bool full = journal_.full();
+  const std::uint64_t slack =
+      full ? durability_.journal.min_segment_bytes : durability_.slack_bytes;
   const std::uint64_t history = files_.history_bytes();
   const std::uint64_t due_at = live + live / 2 + slack;
-  if (requested_.exchange(false) || history > due_at) {
+  if (requested_.exchange(false) || history > due_at ||
+      (full && history > files_.snapshot_bytes())) {
+    // A snapshot that did not fit is written again only with more space, or less to put in it.
+    if (written_at_failure_ > 0 && guess >= guess_at_start_) {
+      absl::Status held = files_.Reserve(written_at_failure_ + journal::kBlockBytes);
+      if (!held.ok()) return held;
+    }
     if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
     dump_.emplace(engine_, durability_.page_slots);
     guess_at_start_ = guess;
-    // A late start counts against what may be logged, short of pacing the log from the outset.
+    // History past `due_at` counts as logged during this compaction, to keep the folder within its
+    // bound. The cap keeps that from slowing the log at once.
     const std::uint64_t late = history - std::min(history, due_at);
     history_at_start_ = history - std::min(late, live / 4 + slack / 2);
     live_at_start_ = live;
@@ -61,10 +76,9 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
     return Rest::zero();
   }
 
-  const std::uint64_t reserved = files_.reserved_bytes();
-  if (reserved < live + least / 2 || reserved > live + live / 10 + 2 * least) {
-    if (absl::Status held = files_.Reserve(live + live / 20 + least); !held.ok()) return held;
-  }
+  // If the space is not there, the log gets no more files for ordinary writes, which shows as a
+  // full disk.
+  files_.Reserve(live).IgnoreError();
   return kWhileIdle;
 }
 
@@ -83,26 +97,37 @@ absl::StatusOr<Compactor::Rest> Compactor::Copy() {
 void Compactor::KeepUp() {
   const std::uint64_t written = files_.written_bytes();
   const std::uint64_t logged = files_.history_bytes() - history_at_start_;
-  behind_ = logged > written * 2 / 5 + durability_.slack_bytes / 2;
+  behind_ = journal_.full() || logged > written * 2 / 5 + durability_.slack_bytes / 2;
   const std::uint64_t whole = std::max(written, live_at_start_);
   const std::uint64_t while_slowed = (whole - written) / journal::Compaction::kLead;
   const std::uint64_t most = whole * 2 / 5 - while_slowed + durability_.slack_bytes;
   files_.LimitLog(static_cast<std::int64_t>(most) - static_cast<std::int64_t>(logged));
 }
 
-void Compactor::EndDump() {
+void Compactor::Fail(const absl::Status& cause) {
+  if (files_.written_bytes() > 0) written_at_failure_ = files_.written_bytes();
   dump_.reset();
-  files_.FreeLog();
+  files_.Abandon();
+  requested_ = true;
+  const std::lock_guard lock(failures_mutex_);
+  ++failures_;
+  last_status_ = cause;
 }
 
 absl::Status Compactor::Finish() {
-  EndDump();
+  dump_.reset();
+  files_.FreeLog();
   Effects last;
   last.Note(TakeAnchor(engine_, durability_.boot_id));
   absl::Status status = files_.Add(last.bytes());
   if (status.ok()) status = files_.Finish();
   if (!status.ok()) return status;
   ++finished_;
+  written_at_failure_ = 0;
+  {
+    const std::lock_guard lock(failures_mutex_);
+    last_status_ = absl::OkStatus();
+  }
   // A small snapshot is mostly padding, and says nothing about larger ones.
   const double guess = (guess_at_start_ + GuessLiveBytes()) / 2;
   if (guess > static_cast<double>(durability_.slack_bytes) / 16) {

@@ -4,8 +4,11 @@
 //   history, which starts a compaction when it passes     1.5 L + slack
 //   the next snapshot, or the space reserved for it       1.1 L
 //   what is logged during a compaction, until             0.4 L + slack
-// and the log's three newest segments. A compaction that falls behind the log stops resting, and
-// if the log nears that last limit all the same, it is slowed so that the compaction ends first.
+// and the log's newest segments, whose unused room is reserved again for the snapshot. A compaction
+// that falls behind the log stops resting, and if the log nears that last limit all the same, it is
+// slowed so that the compaction ends first.
+//
+// On a full disk, a compaction starts whenever it could free a segment, and does not rest.
 
 #ifndef ONCE_STORE_COMPACTOR_H_
 #define ONCE_STORE_COMPACTOR_H_
@@ -13,6 +16,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -32,14 +36,14 @@ class Compactor {
 
   Compactor(Engine& engine, journal::Journal& journal, const Durability& durability);
 
-  // Does a little work, if there is any, and says how long to rest. After an error, the next
-  // compaction starts from the beginning.
+  // Does a little work, if there is any, and says how long to rest. It never throws. After an
+  // error, the compaction is tried again from the beginning.
   absl::StatusOr<Rest> Step();
 
   // Has a compaction begin, needed or not, once any that is under way has ended.
   void Request() { requested_ = true; }
 
-  // Fills in the figures about compactions and the folder's size.
+  // Fills in the figures about compactions and the folder.
   void Describe(Stats& stats) const;
 
   [[nodiscard]] bool running() const { return running_; }
@@ -51,7 +55,7 @@ class Compactor {
   absl::StatusOr<Rest> Watch();
   absl::StatusOr<Rest> Copy();
   void KeepUp();
-  void EndDump();
+  void Fail(const absl::Status& cause);
   absl::Status Finish();
   [[nodiscard]] double GuessLiveBytes() const;
 
@@ -59,7 +63,8 @@ class Compactor {
   journal::Journal& journal_;
   const Durability& durability_;
   journal::Compaction files_;
-  double correction_ = 1;  // The last snapshot's size, over what had been guessed.
+  double correction_ = 1;                 // The last snapshot's size, over what had been guessed.
+  std::uint64_t written_at_failure_ = 0;  // By the last compaction, if that failed.
 
   // Of the compaction that is under way.
   std::optional<Dump> dump_;
@@ -72,6 +77,10 @@ class Compactor {
   std::atomic<bool> running_ = false;
   std::atomic<std::uint64_t> finished_ = 0;
   std::atomic<std::uint64_t> disk_bytes_;
+
+  mutable std::mutex failures_mutex_;
+  std::uint64_t failures_ = 0;
+  absl::Status last_status_;
 };
 
 }  // namespace once::internal

@@ -2,8 +2,11 @@
 
 #include <chrono>
 #include <memory>
+#include <system_error>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "journal/out_of_memory.h"
 #include "once/store.h"
 #include "store/durable_log.h"
 #include "store/local_backend.h"
@@ -23,11 +26,12 @@ auto Throttled(const Clock& clock, const Options& options) {
   };
 }
 
-}  // namespace
-
-absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
-                                                   const Options& options,
-                                                   const Durability& durability) {
+absl::StatusOr<std::unique_ptr<Engine>> Recover(std::unique_ptr<journal::Folder> folder,
+                                                const Options& options,
+                                                const Durability& durability) {
+  if (options.must_exist) {
+    if (absl::Status found = journal::FindJournal(*folder); !found.ok()) return found;
+  }
   auto engine = std::make_unique<Engine>(options, durability.time);
   auto log = std::make_unique<DurableLog>(*engine, durability);
   Replay replay(*engine);
@@ -49,10 +53,26 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Fold
   return engine;
 }
 
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
+                                                   const Options& options,
+                                                   const Durability& durability) {
+  return journal::UnlessOutOfMemory([&]() -> absl::StatusOr<std::unique_ptr<Engine>> {
+    try {
+      return Recover(std::move(folder), options, durability);
+    } catch (const std::system_error& error) {
+      if (error.code() != std::errc::resource_unavailable_try_again) throw;
+      return absl::ResourceExhaustedError(absl::StrCat("cannot start a thread: ", error.what()));
+    }
+  });
+}
+
 }  // namespace internal
 
 absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Options& options) {
-  auto folder = journal::OpenFolder(dir, journal::Access::kCreate);
+  auto folder = journal::OpenFolder(
+      dir, options.must_exist ? journal::Access::kWrite : journal::Access::kCreate);
   if (!folder.ok()) return folder.status();
   auto engine = internal::OpenEngine(*std::move(folder), options, {});
   if (!engine.ok()) return engine.status();

@@ -139,9 +139,10 @@ class Salvage {
     const auto folder = journal::OpenFolder(report_.evidence, journal::Access::kCreate);
     if (!folder.ok()) return folder.status();
     // Links take no space, and the journal changes none of the files that it has read past damage.
+    // It does write to the temporary ones.
     std::error_code error;
     for (fs::directory_iterator file(path_, error), end; !error && file != end;) {
-      if (file->is_regular_file(error)) {
+      if (file->is_regular_file(error) && file->path().extension() != ".tmp") {
         fs::create_hard_link(*file, report_.evidence / file->path().filename(), error);
       }
       if (!error) file.increment(error);

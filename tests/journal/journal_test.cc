@@ -4,9 +4,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <latch>
+#include <new>
 #include <string>
 #include <thread>
 #include <utility>
@@ -14,11 +16,14 @@
 
 #include "fixtures.h"
 #include "journal/compaction.h"
+#include "journal/out_of_memory.h"
+#include "support/failing_allocations.h"
 
 namespace once::journal {
 namespace {
 
 using internal::Mentions;
+using once::testing::FailingAllocations;
 using Files = SimulatedDisk::Files;
 using Operation = SimulatedDisk::Operation;
 
@@ -26,7 +31,7 @@ bool StartsWith(const std::string& text, const std::string& start) {
   return text.starts_with(start);
 }
 
-class JournalTest : public testing::Test {
+class JournalTest : public ::testing::Test {
  protected:
   absl::StatusOr<std::unique_ptr<Journal>> Open(SimulatedDisk& disk) {
     read_.clear();
@@ -79,6 +84,7 @@ class JournalTest : public testing::Test {
   const std::string second_ = SegmentName(2);
   Options options_{.min_segment_bytes = 4 * kBlockBytes,
                    .max_segment_bytes = 8 * kBlockBytes,
+                   .keep_room = false,
                    .max_unsynced_bytes = 100};
   const Visitor lenient_{.on_records = [](std::string_view) { return absl::OkStatus(); },
                          .on_damage = [](const Damage&) {}};
@@ -108,6 +114,47 @@ TEST_F(JournalTest, DropsALastGroupThatIsTornOrZeroed) {
     files[first_].resize(3 * kBlockBytes);
     files[first_].resize(9 * kBlockBytes + at);
     EXPECT_EQ(Recovered(files), "ab");
+  }
+}
+
+TEST_F(JournalTest, RefusesAClosedLogWhoseEndIsZeroedEvenAfterAnUnfinishedSalvage) {
+  {
+    const std::unique_ptr<Journal> journal = Open(disk_).value();
+    for (const char* record : {"a", "b", "c"}) Commit(*journal, record);
+  }
+  for (const std::size_t offset : {kBlockBytes, 2 * kBlockBytes, 3 * kBlockBytes}) {
+    Files files = disk_.files();
+    std::fill(files[first_].begin() + offset, files[first_].end(), '\0');
+    EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, offset) + " the log ends before");
+
+    SimulatedDisk disk(files);
+    Commit(*Journal::Open(disk.Mount(), options_, lenient_).value(), "d");
+    EXPECT_PRED2(StartsWith, Recovered(disk.files()), "DATA_LOSS");
+  }
+}
+
+TEST_F(JournalTest, RefusesACrashedLogWhoseOlderGroupsAreZeroed) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  for (const char* record : {"a", "b"}) Commit(*journal, record);
+  journal->Prepare();
+  Commit(*journal, "c");
+  Files files = disk_.files();
+  files[first_].replace(3 * kBlockBytes, kBlockBytes, kBlockBytes, '\0');
+  EXPECT_EQ(Recovered(files), "ab");
+  files[first_].replace(2 * kBlockBytes, kBlockBytes, kBlockBytes, '\0');
+  EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 2 * kBlockBytes));
+}
+
+TEST_F(JournalTest, RefusesAFolderThatHasOnlyTheSnapshotsRoomLeft) {
+  EXPECT_PRED2(StartsWith, Recovered({{kNewSnapshotName, ""}}), DamageAt(first_, 0));
+}
+
+TEST_F(JournalTest, LeavesAVersion1FolderAsVersion1UntilItWrites) {
+  const Files old = internal::ReadFolder(STORED_FOLDERS "/v1-0.1.0");
+  SimulatedDisk disk(old);
+  Open(disk).value()->Prepare();
+  for (const auto& [name, bytes] : disk.files()) {
+    EXPECT_EQ(ParseMarkerName(name).value_or(Marker{}).group, 0);
   }
 }
 
@@ -219,13 +266,13 @@ TEST_F(JournalTest, AFolderThatLostItsLogStaysDamagedUntilItIsCompacted) {
 
 TEST_F(JournalTest, RefusesALogThatLostItsNewestFilesEvenAfterAnUnfinishedSalvage) {
   const std::string third = SegmentName(3);
-  const std::string marker = MarkerName(3);
+  const std::string marker = MarkerName({3});
   const std::pair<std::vector<std::string>, std::string> losses[] = {
       {{third}, third},
       {{second_, third}, second_},
       {{first_, second_, third}, first_},
       {{marker}, marker},
-      {{third, marker}, MarkerName(2)}};
+      {{third, marker}, MarkerName({2})}};
   for (const auto& [lost, blamed] : losses) {
     Files files = FilesWith("abcdefghi");
     for (const std::string& name : lost) ASSERT_EQ(files.erase(name), 1);
@@ -240,7 +287,7 @@ TEST_F(JournalTest, RefusesALogThatLostItsNewestFilesEvenAfterAnUnfinishedSalvag
 TEST_F(JournalTest, OpensAfterACrashBeforeTheFirstFileWasMarked) {
   Files files = FilesWith("a");
   files[first_].replace(kBlockBytes, kBlockBytes, kBlockBytes, '\0');
-  ASSERT_EQ(files.erase(MarkerName(1)), 1);
+  ASSERT_EQ(files.erase(MarkerName({1})), 1);
   SimulatedDisk disk(files);
   Commit(*Open(disk).value(), "b");
   EXPECT_EQ(Recovered(disk.files()), "b");
@@ -248,10 +295,10 @@ TEST_F(JournalTest, OpensAfterACrashBeforeTheFirstFileWasMarked) {
 
 TEST_F(JournalTest, KeepsOnlyTheHighestMarker) {
   Files files = FilesWith("abcd");
-  files[MarkerName(1)] = "";
+  files[MarkerName({1})] = "";
   SimulatedDisk disk(files);
   ASSERT_TRUE(Open(disk).ok());
-  EXPECT_FALSE(disk.files().contains(MarkerName(1)));
+  EXPECT_FALSE(disk.files().contains(MarkerName({1})));
   EXPECT_EQ(Recovered(disk.files()), "abcd");
 }
 
@@ -260,7 +307,7 @@ TEST_F(JournalTest, ClosesCleanlyAfterASpareCouldNotBeMarked) {
     const std::unique_ptr<Journal> journal = Open(disk_).value();
     Commit(*journal, "a");
     disk_.set_hook([](Operation, const std::string& file) {
-      return file == MarkerName(3) ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+      return file == MarkerName({3}) ? absl::ResourceExhaustedError("full") : absl::OkStatus();
     });
     for (int tries = 0; tries < 3; ++tries) journal->Prepare();
     ASSERT_TRUE(disk_.files().contains(SegmentName(3)));
@@ -283,11 +330,11 @@ TEST_F(JournalTest, ASnapshotHasNoTornTail) {
 
 TEST_F(JournalTest, RefusesANewerFormatByName) {
   Files files = FilesWith("a");
-  files[first_][8] = 2;
+  files[first_][8] = 3;
   EXPECT_PRED2(StartsWith, Recovered(files), DamageAt(first_, 0)) << "only the number differs";
   files[first_][16] ^= 1;
   EXPECT_PRED2(StartsWith, Recovered(files),
-               "FAILED_PRECONDITION: disk/0000000001.log has format version 2");
+               "FAILED_PRECONDITION: disk/0000000001.log has format version 3");
 }
 
 TEST_F(JournalTest, LeavesOtherFilesAlone) {
@@ -428,6 +475,109 @@ TEST_F(JournalTest, AFailedSyncFailsEveryWaiterAndEveryLaterCall) {
   EXPECT_TRUE(Mentions(journal->health(), "I/O error"));
   EXPECT_FALSE(journal->Wait(position).ok());
   EXPECT_FALSE(journal->Append("c").ok());
+}
+
+TEST_F(JournalTest, AWriteThatLacksSpaceIsTriedAgain) {
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  Commit(*journal, "a");
+  disk_.set_hook([](Operation operation, const std::string&) {
+    return operation == Operation::kWrite ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+  });
+  const Position position = journal->Append("b").value();
+  {
+    std::vector<std::jthread> threads(4);
+    for (auto& thread : threads) {
+      thread = std::jthread([&] { EXPECT_TRUE(Mentions(journal->Wait(position), "may not")); });
+    }
+  }
+  journal->Prepare();
+  EXPECT_TRUE(absl::IsResourceExhausted(journal->Append("c", Room::kKept).status()));
+  EXPECT_TRUE(Mentions(journal->health(), "full"));
+  EXPECT_EQ(journal->Wait(position - 1), absl::OkStatus());
+  EXPECT_EQ(journal->pause_until(), 0);
+
+  disk_.set_hook(nullptr);
+  journal->Prepare();
+  EXPECT_EQ(journal->health(), absl::OkStatus());
+  Commit(*journal, "d");
+  EXPECT_EQ(Recovered(disk_.files()), "abd");
+}
+
+TEST_F(JournalTest, AnAppendThatRunsOutOfMemoryAddsNothing) {
+  options_.keep_room = true;
+  // In the open group, in a new group, and in a segment that has yet to be made.
+  for (const std::size_t size : {1, 5'000, 50'000}) {
+    for (const bool group_is_open : {false, true}) {
+      bool failed = true;
+      for (int allowed = 0; failed; ++allowed) {
+        SimulatedDisk disk;
+        std::unique_ptr<Journal> journal = Open(disk).value();
+        const Position first = journal->Append("a").value();
+        ASSERT_TRUE(group_is_open || journal->Wait(first).ok());
+        const std::string record(size, 'b');
+        try {
+          const FailingAllocations failing(allowed);
+          failed = !journal->Append(record).ok();
+        } catch (const std::bad_alloc&) {
+          ASSERT_EQ(journal->appended(), first);
+        }
+        if (allowed % 2 == 0) Commit(*journal, "c");
+        journal.reset();
+        ASSERT_TRUE(Recovered(disk.files()) ==
+                    "a" + (failed ? "" : record) + (allowed % 2 == 0 ? "c" : ""));
+      }
+    }
+  }
+}
+
+TEST_F(JournalTest, WaitsCallsBackAndClosesWithNoMemory) {
+  for (int allowed = 0; allowed < 20; ++allowed) {
+    SimulatedDisk disk;
+    std::unique_ptr<Journal> journal = Open(disk).value();
+    int answered = 0;
+    for (const char* record : {"a", "b", "c"}) {
+      journal->OnSynced(journal->Append(std::string(8'000, *record)).value(),
+                        [&](const absl::Status& status) {
+                          answered += status.ok() ? 1 : 0;
+                          throw std::bad_alloc();
+                        });
+    }
+    journal->Prepare();
+    {
+      const FailingAllocations failing(allowed);
+      journal.reset();
+    }
+    EXPECT_EQ(answered, 3);
+    EXPECT_EQ(Recovered(disk.files()).size(), 3 * 8'000);
+  }
+}
+
+TEST(Worker, TakesAStepAgainAfterItRanOutOfMemory) {
+  std::latch retried(1);
+  int steps = 0;
+  const Worker worker(internal::StartThread, "test", [&] {
+    if (++steps == 1) throw std::bad_alloc();
+    if (steps == 2) retried.count_down();
+    return Worker::kUntilWoken;
+  });
+  retried.wait();
+  EXPECT_EQ(steps, 2);
+}
+
+TEST_F(JournalTest, GivesBackTheBufferOfABurst) {
+  options_.max_unsynced_bytes = 4 << 20;
+  options_.min_segment_bytes = options_.max_segment_bytes = 4 << 20;
+  const std::unique_ptr<Journal> journal = Open(disk_).value();
+  const std::string large(1 << 20, 'a');
+  const auto needs_memory = [&] {
+    const FailingAllocations failing(0);
+    return !UnlessOutOfMemory([&] { return journal->Append(large); }).ok();
+  };
+  Commit(*journal, large);
+  ASSERT_FALSE(needs_memory());
+  ASSERT_TRUE(journal->Wait(journal->appended()).ok());
+  Commit(*journal, "b");
+  EXPECT_TRUE(needs_memory());
 }
 
 }  // namespace

@@ -1,16 +1,22 @@
 // Durable stores on the real file system, through the public API.
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "fixtures.h"
+#include "journal/descriptor.h"
 #include "once/recovery.h"
 
 namespace once::internal {
@@ -22,8 +28,8 @@ namespace fs = std::filesystem;
 class RealFolder : public testing::Test {
  protected:
   [[nodiscard]] Store Open() const { return Store::Open(folder_.path()).value(); }
-  [[nodiscard]] Store OpenWithoutThreads() const {
-    auto folder = journal::OpenFolder(folder_.path(), journal::Access::kWrite).value();
+  [[nodiscard]] Store OpenWithoutThreads(const fs::path& below = "") const {
+    auto folder = journal::OpenFolder(folder_.path() / below, journal::Access::kCreate).value();
     return MakeLocalStore(OpenEngine(std::move(folder), {}, {.journal = {}}).value());
   }
 
@@ -54,7 +60,25 @@ TEST_F(RealFolder, ASpentTokenStaysSpentAndAClaimStaysClaimed) {
   EXPECT_TRUE(store.stats().durable);
 }
 
-TEST_F(RealFolder, IsCreatedWithItsParentsAndIsPrivate) {
+TEST_F(RealFolder, IsNotCreatedWhereItsParentIsMissing) {
+  for (const char* path : {"mnt/vol/tokens", "mnt/tokens", "mnt/tokens/"}) {
+    const absl::Status status = Store::Open(folder_.path() / path).status();
+    EXPECT_TRUE(absl::IsNotFound(status) && Mentions(status, "mount or create")) << status;
+  }
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+}
+
+TEST_F(RealFolder, IsNotCreatedIfItMustExist) {
+  for (const fs::path& path : {folder_.path(), folder_.path() / "tokens"}) {
+    EXPECT_TRUE(absl::IsNotFound(Store::Open(path, {.must_exist = true}).status()));
+  }
+  EXPECT_TRUE(fs::is_empty(folder_.path()));
+  EXPECT_FALSE(Open().stats().recovered);
+  EXPECT_TRUE(Store::Open(folder_.path(), {.must_exist = true}).value().stats().recovered);
+}
+
+TEST_F(RealFolder, IsCreatedPrivate) {
+  fs::create_directory(folder_.path() / "a");
   const Store store = Store::Open(folder_.path() / "a/b/").value();
   ASSERT_TRUE(Store::Open(folder_.path() / "a/c")->keys().Put("k", "v").ok());
   const auto others = [](const fs::path& path) {
@@ -78,6 +102,76 @@ TEST_F(RealFolder, RefusesASecondStoreAndTheToolsWhileOpen) {
   EXPECT_TRUE(Mentions(CheckStore(folder_.path()).status(), "is in use"));
   EXPECT_TRUE(Mentions(SalvageStore(folder_.path()).status(), "is in use"));
   EXPECT_TRUE(store.keys().Claim("k", 1h).won());
+}
+
+TEST_F(RealFolder, RefusesASecondStoreAfterTheLockFileIsRemoved) {
+  const Store store = OpenWithoutThreads();
+  ASSERT_TRUE(fs::remove(folder_.path() / "lock"));
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "is in use"));
+  EXPECT_TRUE(Mentions(SalvageStore(folder_.path()).status(), "is in use"));
+  LogOf(store).journal().Prepare();
+  EXPECT_TRUE(store.keys().Claim("k", 1h).won());
+}
+
+TEST_F(RealFolder, ShutsOutTheFirstReleaseAndIsShutOutByIt) {
+  const journal::Descriptor lock(AT_FDCWD, folder_.path() / "lock", O_RDWR | O_CREAT);
+  const auto lock_as_the_first_release = [&] { return flock(lock.get(), LOCK_EX | LOCK_NB) == 0; };
+  {
+    const Store store = Open();
+    EXPECT_FALSE(lock_as_the_first_release());
+  }
+  ASSERT_TRUE(lock_as_the_first_release());
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "is in use"));
+}
+
+TEST_F(RealFolder, StopsWhenItsFolderOrAFileIsTakenAway) {
+  const auto replace = [](const fs::path& path) {
+    fs::rename(path, path.string() + ".old");
+    fs::copy(path.string() + ".old", path);
+  };
+  const auto remove_marker = [](const fs::path& path) {
+    for (const auto& [name, bytes] : ReadFolder(path)) {
+      if (journal::ParseMarkerName(name)) fs::remove(path / name);
+    }
+  };
+  const std::string older = journal::SegmentName(1);
+  const std::string current = journal::SegmentName(2);
+  const std::function<void(const fs::path&)> harms[] = {
+      [](const fs::path& path) { fs::remove_all(path); },
+      [](const fs::path& path) { fs::rename(path, path.string() + ".old"); },
+      replace,
+      remove_marker,
+      [](const fs::path& path) { fs::remove(path / journal::kSnapshotName); },
+      [&](const fs::path& path) { fs::remove(path / older); },
+      [&](const fs::path& path) { fs::remove(path / current); },
+      [&](const fs::path& path) { fs::resize_file(path / current, 0); },
+      [&](const fs::path& path) { replace(path / current); }};
+  for (int count = 0; const auto& harm : harms) {
+    const std::string name = std::to_string(++count);
+    SCOPED_TRACE(name);
+    ASSERT_TRUE(Compact(OpenWithoutThreads(name)).ok());
+    const Store store = OpenWithoutThreads(name);
+    LogOf(store).journal().Prepare();
+    ASSERT_TRUE(store.keys().Claim("before", 1h).won());
+    harm(folder_.path() / name);
+    LogOf(store).journal().Prepare();
+    EXPECT_TRUE(store.keys().Claim("after", 1h).error());
+    EXPECT_TRUE(Mentions(store.stats().write_status, folder_.path() / name));
+  }
+}
+
+TEST_F(RealFolder, NoticesByItselfThatItsFolderHasMoved) {
+  const Store store = Store::Open(folder_.path() / "a").value();
+  fs::rename(folder_.path() / "a", folder_.path() / "b");
+  while (store.stats().write_status.ok()) std::this_thread::sleep_for(1ms);
+  EXPECT_TRUE(store.keys().Claim("k", 1h).error());
+}
+
+TEST_F(RealFolder, WritesWhatDirectIoDeclines) {
+  const auto folder = journal::OpenFolder(folder_.path(), journal::Access::kWrite).value();
+  // An odd offset is to this disk what 4 KiB is to one with larger blocks.
+  EXPECT_EQ(folder->Create("file").value()->Write(1, "text"), absl::OkStatus());
+  EXPECT_EQ(folder_.Read().at("file").substr(1), "text");
 }
 
 bool HoldsAFileIn(const fs::path& folder) {
@@ -146,7 +240,9 @@ TEST_F(RealFolder, SalvageDropsWhatMayHaveBeenSpentAndListsTheClaims) {
   EXPECT_EQ(report.entries_dropped, 2);
   ASSERT_EQ(report.warnings.size(), 1);
   const SimulatedDisk::Files evidence = ReadFolder(report.evidence);
-  for (const auto& [name, bytes] : damaged) EXPECT_TRUE(evidence.at(name) == bytes) << name;
+  for (const auto& [name, bytes] : damaged) {
+    EXPECT_TRUE(name.ends_with(".tmp") || evidence.at(name) == bytes) << name;
+  }
   EXPECT_NE(evidence.at("dropped.txt").find("\ndb0 \"old\\nclaim\"\n"), std::string::npos);
 
   const Store store = Open();
@@ -227,6 +323,24 @@ TEST_F(RealFolder, ALogThatWasCutShortIsNamedAndSalvageRevivesNoToken) {
   EXPECT_TRUE(Open().tokens().Consume(token, "owner").refused());
 }
 
+TEST_F(RealFolder, AClosedLogWhoseSecondHalfIsZerosIsNamedAndSalvageRevivesNoToken) {
+  std::vector<Token> tokens;
+  {
+    const Store store = Open();
+    tokens = store.tokens().IssueMany("owner", 1h, 10).value();
+    for (const Token& token : tokens) ASSERT_TRUE(store.tokens().Consume(token, "owner").won());
+  }
+  const std::string name = journal::SegmentName(1);
+  std::string bytes = folder_.Read().at(name);
+  std::fill(bytes.begin() + std::ssize(bytes) / 2, bytes.end(), '\0');
+  folder_.Write({{name, bytes}});
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), name + " is damaged"));
+  EXPECT_TRUE(absl::IsDataLoss(CheckStore(folder_.path()).status()));
+  EXPECT_EQ(SalvageStore(folder_.path()).value().damage.size(), 1);
+  const Store store = Open();
+  for (const Token& token : tokens) EXPECT_TRUE(store.tokens().Consume(token, "owner").refused());
+}
+
 TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
   std::vector<Token> tokens;
   for (int run = 0; run < 2; ++run) {
@@ -235,7 +349,8 @@ TEST_F(RealFolder, SalvageNeverRevivesATokenWhicheverBlockIsLost) {
     ASSERT_TRUE(run > 0 || Compact(store).ok());
     ASSERT_TRUE(store.tokens().Consume(tokens.back(), "owner").won());
   }
-  const SimulatedDisk::Files whole = folder_.Read();
+  SimulatedDisk::Files whole = folder_.Read();
+  whole.erase(journal::kNewSnapshotName);
   for (const auto& [name, bytes] : whole) {
     for (std::size_t offset = 0; offset < bytes.size(); offset += journal::kBlockBytes) {
       SimulatedDisk::Files files = whole;

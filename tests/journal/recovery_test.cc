@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "fixtures.h"
@@ -61,7 +62,7 @@ TEST_F(Recovery, ReportsProgressOnlyIfItTakesLong) {
 
   const HurriedTime hurried;
   durability_.time = &hurried;
-  const std::uint64_t stored = disk_.used_bytes();
+  const std::uint64_t stored = disk_.used_bytes() - disk_.files()[journal::kNewSnapshotName].size();
   Open(options);
   ASSERT_GT(reports.size(), 2);
   EXPECT_TRUE(std::ranges::is_sorted(reports));
@@ -69,6 +70,21 @@ TEST_F(Recovery, ReportsProgressOnlyIfItTakesLong) {
   EXPECT_GT(reports.back(), stored / 2);
   EXPECT_LE(reports.back(), total);
   EXPECT_EQ(total, stored);
+}
+
+TEST_F(Recovery, IsRefusedIfAThreadCannotStart) {
+  static int allowed = 0;
+  durability_.journal.start_thread = [](const char* name,
+                                        std::function<void(std::stop_token)> body) {
+    if (--allowed >= 0) return StartThread(name, std::move(body));
+    throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
+  };
+  for (const int threads : {0, 1, 2}) {
+    allowed = threads;
+    EXPECT_TRUE(absl::IsResourceExhausted(OpenOn(disk_, durability_).status()));
+  }
+  allowed = 3;
+  EXPECT_EQ(Open({}).stats().keys, kKeys);
 }
 
 TEST_F(Recovery, LosesNothingUnderALowerMemoryLimit) {

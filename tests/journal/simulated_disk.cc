@@ -4,8 +4,12 @@
 #include <cstring>
 #include <utility>
 
+#include "support/failing_allocations.h"
+
 namespace once::journal {
 namespace {
+
+using testing::SpareAllocations;
 
 constexpr std::size_t kSectorBytes = 512;
 
@@ -86,6 +90,12 @@ class SimulatedDisk::SimulatedFile final : public File {
     });
   }
 
+  absl::Status CheckInPlace() const override {
+    const SpareAllocations spare;
+    return disk_.NameOf(inode_).empty() ? absl::NotFoundError("a file has been removed")
+                                        : absl::OkStatus();
+  }
+
  private:
   Inode& inode() { return disk_.state_.inodes[inode_]; }
 
@@ -115,6 +125,12 @@ class SimulatedDisk::SimulatedFolder final : public Folder {
     std::map<std::string, std::uint64_t> sizes;
     for (const auto& [name, inode] : state_.names) sizes[name] = state_.inodes[inode].bytes.size();
     return sizes;
+  }
+
+  absl::StatusOr<std::uint64_t> SizeOf(const std::string& name) override {
+    const std::lock_guard lock(disk_.mutex_);
+    if (!state_.names.contains(name)) return absl::NotFoundError(name);
+    return state_.inodes[state_.names[name]].bytes.size();
   }
 
   absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) override {
@@ -157,6 +173,8 @@ class SimulatedDisk::SimulatedFolder final : public Folder {
       return absl::OkStatus();
     });
   }
+
+  absl::Status CheckInPlace() const override { return absl::OkStatus(); }
 
  private:
   SimulatedDisk& disk_;
@@ -229,13 +247,15 @@ std::uint64_t SimulatedDisk::used_bytes() const {
 }
 
 std::string SimulatedDisk::NameOf(std::size_t inode) const {
+  const SpareAllocations spare;
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(state_.names, inode, &Names::value_type::second);
   return found == state_.names.end() ? "" : found->first;
 }
 
 absl::Status SimulatedDisk::Do(Operation operation, const std::string& name,
-                               const std::function<absl::Status()>& change) {
+                               absl::FunctionRef<absl::Status()> change) {
+  const SpareAllocations spare;
   std::unique_lock lock(mutex_);
   if (const Hook hook = hook_) {
     lock.unlock();

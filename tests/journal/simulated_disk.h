@@ -12,13 +12,15 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "journal/folder.h"
 
 namespace once::journal {
 
 // One folder in memory that knows what has been synced, and so what a crash could leave of it.
-// It must outlive the folders that it mounts. Thread-safe.
+// It must outlive the folders that it mounts. Thread-safe. FailingAllocations does not reach its
+// changes or its hook, which stand for the kernel.
 class SimulatedDisk {
  public:
   enum class Operation {
@@ -85,7 +87,7 @@ class SimulatedDisk {
 
   // Runs the hook, and then `change` under the lock.
   absl::Status Do(Operation operation, const std::string& name,
-                  const std::function<absl::Status()>& change);
+                  absl::FunctionRef<absl::Status()> change);
   absl::Status Grow(Inode& inode, std::uint64_t bytes);
   void Record(const Relink& relink);
   std::string NameOf(std::size_t inode) const;

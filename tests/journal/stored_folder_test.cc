@@ -43,7 +43,7 @@ const StateMachine& Orders() {
 void WriteTable(Engine& engine, const std::string& part) {
   Transaction transaction(engine);
   transaction.LockAll();
-  for (const char* name : {"live", "spent"}) {
+  for (const char* name : {"live", "spent", "released"}) {
     IssueToken(transaction, TokenKey(engine, TokenNamed(part + name)), kLongOwner, 3'600'000);
   }
   ConsumeToken(transaction, TokenKey(engine, TokenNamed(part + "spent")), kLongOwner);
@@ -72,6 +72,17 @@ void WriteTheRest(const Store& store, const std::string& part) {
   ASSERT_TRUE(store.requests().Begin(RequestNamed(part + "unknown")).guard.has_value());
 }
 
+Request IssuedRequest(const std::string& key) {
+  return {.scope = kLongOwner, .key = key, .fingerprint = "fingerprint", .issued = true};
+}
+
+// Leaves one request running, as a crash would, and one released.
+auto WriteOpenRequests(const Store& store, const std::string& part) {
+  const std::string token = TokenNamed(part + "released").ToString();
+  EXPECT_TRUE(store.requests().Begin(IssuedRequest(token)).guard->Release().won());
+  return store.requests().Begin(RequestNamed(part + "running"));
+}
+
 // Run with --gtest_also_run_disabled_tests. It does nothing if the folder is there.
 TEST(StoredFolder, DISABLED_Write) {
   const auto path =
@@ -81,9 +92,11 @@ TEST(StoredFolder, DISABLED_Write) {
   SimulatedDisk disk;
   const Store store = OpenOn(disk, Miniature(time)).value();
   std::vector<Lease> leases;
+  std::vector<decltype(WriteOpenRequests(store, ""))> running;
   for (const std::string part : kParts) {
     WriteTable(EngineOf(store), part);
     WriteTheRest(store, part);
+    running.push_back(WriteOpenRequests(store, part));
     leases.push_back(store.locks().Acquire(part + "lock", 1h).value());
     ASSERT_TRUE(part != kParts[0] || Compact(store).ok());
   }
@@ -109,12 +122,21 @@ void ExpectKeys(const Store& store, const std::string& part, Millis written_at) 
   EXPECT_EQ(find(0, "expired").value, "absent");
 }
 
-TEST(StoredFolder, OfVersion1IsRead) {
+void ExpectOpenRequests(const Store& store, const std::string& part) {
+  EXPECT_FALSE(store.requests().Begin(RequestNamed(part + "running")).guard.has_value());
+  EXPECT_EQ(store.requests().Inspect("scope", part + "running")->value().note, "note");
+  const std::string token = TokenNamed(part + "released").ToString();
+  EXPECT_TRUE(store.requests().Begin(IssuedRequest(token)).guard.has_value());
+}
+
+// Opens the folder twice, to show that what this release adds to it does no harm either.
+void ExpectWhole(const std::string& name, bool has_open_requests = true) {
   FakeTime time;
   const Millis written_at = time.WallNanos() / Clock::kNanosPerMilli;
   time.Advance(1min);
   time.StepWallClock(-24h);
-  SimulatedDisk disk(ReadFolder(STORED_FOLDERS "/v1"));
+  SimulatedDisk disk(ReadFolder(std::filesystem::path(STORED_FOLDERS) / name));
+  ASSERT_EQ(OpenOn(disk, Miniature(time)).status(), absl::OkStatus());
   const Store store = OpenOn(disk, Miniature(time)).value();
   for (const std::string part : kParts) {
     SCOPED_TRACE(part);
@@ -129,8 +151,15 @@ TEST(StoredFolder, OfVersion1IsRead) {
     EXPECT_EQ(order.value + " " + order.state, "42 paid");
     EXPECT_TRUE(store.locks().Acquire(part + "lock", 1s).refused());
     EXPECT_GT(store.locks().Acquire(part + "new", 1s).value().fence(), order.version);
+    if (has_open_requests) ExpectOpenRequests(store, part);
   }
 }
+
+// Its log files do not give the size at which they were made.
+TEST(StoredFolder, OfEarlyVersion1IsRead) { ExpectWhole("v1", /*has_open_requests=*/false); }
+
+// Written by the library of release 0.1.0.
+TEST(StoredFolder, OfTheFirstReleaseIsRead) { ExpectWhole("v1-0.1.0"); }
 
 }  // namespace
 }  // namespace once::internal

@@ -1,0 +1,76 @@
+#include "journal/snapshot_room.h"
+
+#include <utility>
+
+#include "journal/format.h"
+
+namespace once::journal {
+
+absl::Status SnapshotRoom::Hold(std::uint64_t least, std::uint64_t wanted) {
+  const std::lock_guard lock(mutex_);
+  wanted_bytes_ = wanted = RoundUpToBlock(wanted);
+  // A little too much is left alone, or a busy store would resize the file at every call.
+  if (held_bytes_ > wanted + (wanted - least) / 2) {
+    held_bytes_ = wanted;
+    return file_->Truncate(wanted);
+  }
+  const absl::Status held = HoldAtLeast(wanted);
+  return absl::IsResourceExhausted(held) ? HoldAtLeast(RoundUpToBlock(least)) : held;
+}
+
+absl::Status SnapshotRoom::Grow(std::uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (lent_ || wanted_bytes_ == 0) return absl::OkStatus();
+  absl::Status held = HoldAtLeast(wanted_bytes_ + bytes);
+  if (held.ok()) wanted_bytes_ += bytes;
+  return held;
+}
+
+absl::StatusOr<File*> SnapshotRoom::Lend() {
+  const std::lock_guard lock(mutex_);
+  if (absl::Status created = CreateFile(); !created.ok()) return created;
+  lent_ = true;
+  return file_.get();
+}
+
+void SnapshotRoom::Return() {
+  const std::lock_guard lock(mutex_);
+  lent_ = false;
+  file_->Truncate(held_bytes_).IgnoreError();
+}
+
+absl::Status SnapshotRoom::Install(std::uint64_t bytes) {
+  // These steps are slow, and need no lock while the file is lent.
+  held_bytes_ = bytes;
+  absl::Status status = file_->Truncate(bytes);
+  if (status.ok()) status = file_->Sync();
+  if (status.ok()) status = folder_.Rename(kNewSnapshotName, kSnapshotName);
+  if (!status.ok()) return status;
+  const std::lock_guard lock(mutex_);
+  lent_ = false;
+  file_.reset();
+  held_bytes_ = 0;
+  return status;
+}
+
+absl::Status SnapshotRoom::CreateFile() {
+  if (file_) return absl::OkStatus();
+  absl::StatusOr<std::unique_ptr<File>> created = folder_.Create(kNewSnapshotName);
+  if (!created.ok()) return created.status();
+  file_ = *std::move(created);
+  return absl::OkStatus();
+}
+
+absl::Status SnapshotRoom::HoldAtLeast(std::uint64_t bytes) {
+  if (bytes <= held_bytes_) return absl::OkStatus();
+  if (absl::Status created = CreateFile(); !created.ok()) return created;
+  absl::Status reserved = file_->Reserve(bytes);
+  if (reserved.ok()) {
+    held_bytes_ = bytes;
+  } else {
+    file_->Truncate(held_bytes_).IgnoreError();  // A failed call may keep all that it could get.
+  }
+  return reserved;
+}
+
+}  // namespace once::journal
