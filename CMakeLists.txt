@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(once VERSION 0.1.0 DESCRIPTION "A store of one-time tokens" LANGUAGES CXX)
+project(once VERSION 0.2.0 DESCRIPTION "A store of one-time tokens" LANGUAGES CXX)
 
 # A project that includes this one needs only the dependencies of once::once, unless it asks.
 option(ONCE_SERVER "Build once::server and once-server" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_REMOTE "Build once::remote, once-import and once-bench" ${PROJECT_IS_TOP_LEVEL})
 option(ONCE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(ONCE_ASSERTIONS "Check the invariants of the store at run time, which costs speed" OFF)
 option(ONCE_BENCHMARKS "Build the comparisons with other stores" OFF)
 option(ONCE_LIBFUZZER "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 option(ONCE_PRECOMPILE "Precompile common headers, for a quicker build from nothing" OFF)
