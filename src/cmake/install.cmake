@@ -17,12 +17,26 @@ endfunction()
 once_install_component(once once)
 once_install_component(http once_http)
 once_install_component(server once_server once_resp)
-once_install_component(httplib once_httplib)
 once_install_component(remote once_remote)
-install(DIRECTORY include/once TYPE INCLUDE COMPONENT development)
+install(DIRECTORY include/once TYPE INCLUDE COMPONENT development PATTERN prerequisites.h EXCLUDE)
 
-write_basic_package_version_file(onceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES src/cmake/onceConfig.cmake ${PROJECT_BINARY_DIR}/onceConfigVersion.cmake
+# Compiled libraries work with one Abseil only, so the package and its headers record which.
+find_package(absl REQUIRED)
+get_target_property(absl_folders absl::config INTERFACE_INCLUDE_DIRECTORIES)
+string(REGEX REPLACE "\\$<BUILD_INTERFACE:([^>]*)>" "\\1" absl_folders "${absl_folders}")
+find_file(absl_options absl/base/options.h HINTS ${absl_folders} NO_CACHE REQUIRED)
+file(STRINGS ${absl_options} absl_namespace REGEX "^#define ABSL_OPTION_INLINE_NAMESPACE_NAME ")
+string(REGEX MATCH "[^ ]+$" absl_namespace "${absl_namespace}")
+file(READ include/once/prerequisites.h prerequisites)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/once/prerequisites.h)
+configure_file(src/cmake/prerequisites.h.in package/prerequisites.h @ONLY)
+configure_file(src/cmake/onceConfig.cmake.in package/onceConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/prerequisites.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/once COMPONENT development)
+
+write_basic_package_version_file(package/onceConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/onceConfig.cmake
+              ${PROJECT_BINARY_DIR}/package/onceConfigVersion.cmake src/cmake/httplib.cmake
         DESTINATION ${package_dir} COMPONENT development)
 
 foreach(program once-server once-import once-bench)

@@ -6,13 +6,29 @@
 #include <atomic>
 #include <future>
 #include <stdexcept>
+#include <string>
 #include <thread>
+#include <vector>
 
 #include "once/httplib.h"
 #include "support/fake_time.h"
 
 namespace once::http {
 namespace {
+
+struct FormPart {
+  std::string name, content, filename, content_type;
+};
+using Form = std::vector<FormPart>;
+
+// Returns false if this version of cpp-httplib has no file responses.
+bool SendFile(auto& response) {
+  if constexpr (requires { response.set_file_content(__FILE__); }) {
+    response.set_file_content(__FILE__);
+    return true;
+  }
+  return false;
+}
 
 class MiddlewareTest : public testing::Test {
  protected:
@@ -48,6 +64,9 @@ class MiddlewareTest : public testing::Test {
     response.status = request.body == "fail" ? 500 : 201;
     response.set_header("Set-Cookie", "session=1");
     response.set_header("Location", "/charges/" + std::to_string(charge));
+    for (const char* language : {"en", "de", "fr"})
+      response.set_header("Content-Language", language);
+    if (request.body == "file" && SendFile(response)) return;
     if (request.body == "stream") {
       return response.set_content_provider(
           2, "text/plain",
@@ -68,6 +87,18 @@ class MiddlewareTest : public testing::Test {
   httplib::Response Post(const std::string& body = "10 EUR",
                          const httplib::Headers& headers = Keyed(), const char* target = "/pay") {
     return Checked(Connect().Post(target, headers, body, "text/plain"));
+  }
+  // Writes the body itself, since the client's type for a form differs between versions.
+  httplib::Response Upload(const Form& form, const std::string& boundary) {
+    std::string body;
+    for (const auto& [name, content, filename, content_type] : form) {
+      body += "--" + boundary + "\r\nContent-Disposition: form-data; name=\"" + name + '"';
+      if (!filename.empty()) body += "; filename=\"" + filename + '"';
+      if (!content_type.empty()) body += "\r\nContent-Type: " + content_type;
+      body += "\r\n\r\n" + content + "\r\n";
+    }
+    return Checked(Connect().Post("/pay", Keyed(), body + "--" + boundary + "--\r\n",
+                                  "multipart/form-data; boundary=" + boundary));
   }
   static httplib::Response Checked(const httplib::Result& result) {
     return result ? *result : throw std::runtime_error("no response");
@@ -103,6 +134,16 @@ TEST_F(MiddlewareTest, AReplayIsMarkedAndCarriesOnlyListedHeaders) {
   EXPECT_EQ(charges, 1);
 }
 
+TEST_F(MiddlewareTest, TheLinesOfOneHeaderAreReplayedInTheirOrder) {
+  const auto languages = [](const httplib::Response& response) {
+    const auto [begin, end] = response.headers.equal_range("Content-Language");
+    return std::vector(begin, end);
+  };
+  const auto first = languages(Post());
+  EXPECT_EQ(first.size(), 3U);
+  EXPECT_EQ(languages(Post()), first);
+}
+
 TEST_F(MiddlewareTest, AHandlerThatSetsNoStatusIsReplayedAs200) {
   Post("", Keyed(), "/plain");
   const httplib::Response retry = Post("", Keyed(), "/plain");
@@ -135,13 +176,34 @@ TEST_F(MiddlewareTest, TheFingerprintCoversMethodPathQueryAndBody) {
   EXPECT_EQ(charges, 1);
 }
 
-TEST_F(MiddlewareTest, AMultipartBodyCountsButItsBoundaryDoesNot) {
-  const auto upload = [&](const char* content, const char* boundary) {
-    return Checked(Connect().Post("/pay", Keyed(), {{"file", content, "a.txt", ""}}, boundary));
-  };
-  upload("one", "first");
-  EXPECT_TRUE(upload("one", "second").has_header("Idempotent-Replayed"));
-  EXPECT_EQ(upload("two", "first").status, 422);
+TEST_F(MiddlewareTest, EveryFieldAndFileOfAFormCountsButItsBoundaryDoesNot) {
+  const Form form = {{"amount", "10", "", "text/plain"}, {"receipt", "one", "a.txt", "text/plain"}};
+  Upload(form, "first");
+  EXPECT_TRUE(Upload(form, "second").has_header("Idempotent-Replayed"));
+  for (std::size_t part = 0; part < form.size(); ++part) {
+    for (const auto member :
+         {&FormPart::name, &FormPart::content, &FormPart::filename, &FormPart::content_type}) {
+      Form changed = form;
+      changed[part].*member += "x";
+      EXPECT_TRUE(IsProblem(Upload(changed, "first"), 422, "mismatch")) << changed[part].*member;
+    }
+  }
+  EXPECT_EQ(charges, 1);
+}
+
+TEST_F(MiddlewareTest, AFormHasTheFingerprintThatTheFirstReleaseStored) {
+  const std::string fingerprint(
+      "\xb4\xcf\x09\x83\x57\x92\x7d\x42\x8b\xeb\x0c\x93\x87\xfb\x48\x32"
+      "\xae\x10\x37\x50\x05\x40\xd7\xc0\x0a\x67\xcf\xb3\xcb\xb7\x2f\x8b",
+      32);
+  Admission first =
+      store.requests().Begin({.scope = "alice", .key = "k", .fingerprint = fingerprint});
+  ASSERT_TRUE(first.guard.value().Complete("201\r\n\r\npaid before").won());
+  const Form form = {{"to", "bob", "", "text/plain"},
+                     {"receipt", "one", "a.txt", "text/plain"},
+                     {"amount", "10", "", ""},
+                     {"receipt", "two", "b.txt", ""}};
+  EXPECT_EQ(Upload(form, "boundary").body, "paid before");
 }
 
 TEST_F(MiddlewareTest, TheResultIsStoredWhetherOrNotAnyoneIsListening) {
@@ -177,6 +239,15 @@ TEST_F(MiddlewareTest, ALargeOrStreamedBodyIsSentOnceAndReplayedAsOmitted) {
     EXPECT_EQ(retry.get_header_value("Idempotent-Body-Omitted"), "true");
   }
   EXPECT_EQ(charges, 2);
+}
+
+TEST_F(MiddlewareTest, AFileIsSentOnceAndReplayedAsOmitted) {
+  if (httplib::Response probe; !SendFile(probe)) GTEST_SKIP() << "this cpp-httplib sends no files";
+  EXPECT_NE(Post("file").body, "");
+  const httplib::Response retry = Post("file");
+  EXPECT_EQ(retry.status, 201);
+  EXPECT_EQ(retry.get_header_value("Idempotent-Body-Omitted"), "true");
+  EXPECT_EQ(charges, 1);
 }
 
 TEST_F(MiddlewareTest, AnIssuedTokenSurvivesARejectedFormAndPaysOnce) {

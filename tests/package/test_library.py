@@ -1,0 +1,74 @@
+"""The installed library, in projects whose compiler or dependencies differ from its own."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from servers import BUILD, ROOT
+
+HERE = Path(__file__).parent
+HEADERS = ["store.h", "token.h", "http.h", "server.h", "remote.h", "recovery.h"]
+
+
+def run(*words, succeeds=True):
+    """Returns everything that the command printed."""
+    result = subprocess.run(
+        [str(word) for word in words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert (result.returncode == 0) == succeeds, result.stdout
+    return result.stdout
+
+
+def conda_prefix(package):
+    script = 'source .dev/lib.sh && conda_prefix "$1"'
+    command = ["bash", "-c", script, "-", package]
+    return Path(subprocess.check_output(command, cwd=ROOT, text=True).strip())
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--component", "development", "--prefix", folder)
+    return folder
+
+
+def only_error(prefix, header, *flags):
+    source = prefix / "main.cc"
+    source.write_text(f"#include <once/{header}>\n")
+    output = run("c++", "-fsyntax-only", "-I", prefix / "include", *flags, source, succeeds=False)
+    errors = [line for line in output.splitlines() if "error" in line]
+    assert len(errors) == 1, output
+    return errors[0]
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_compiling_as_cxx17_gives_one_error_that_asks_for_cxx20(prefix, header):
+    assert "once needs C++20" in only_error(prefix, header, "-std=c++17")
+
+
+@pytest.mark.parametrize("header", HEADERS)
+def test_compiling_with_another_abseil_gives_one_error_that_says_so(prefix, header):
+    flags = ["-std=c++20", "-isystem", conda_prefix("libabseil") / "include"]
+    assert "once was built with another Abseil" in only_error(prefix, header, *flags)
+
+
+def test_finding_the_package_with_another_abseil_names_both_versions(prefix, tmp_path):
+    abseil = conda_prefix("libabseil") / "lib" / "cmake" / "absl"
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-Dabsl_DIR={abseil}"]
+    output = run("cmake", "-S", HERE / "consumer", "-B", tmp_path, *options, succeeds=False)
+    assert output.count("CMake Error") == 1
+    message = r"once was built with Abseil \d+, but this project has Abseil \d+"
+    assert re.search(message, " ".join(output.split()))
+
+
+def test_the_adapter_passes_its_tests_with_the_current_cpp_httplib(prefix, tmp_path):
+    # The header alone, since conda-forge's OpenSSL lies beside it.
+    shutil.copy(conda_prefix("cpp-httplib") / "include" / "httplib.h", tmp_path)
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DHTTPLIB_INCLUDE_DIR={tmp_path}"]
+    run("cmake", "-S", HERE / "own_httplib", "-B", tmp_path / "build", *options)
+    run("cmake", "--build", tmp_path / "build")
+    output = run(tmp_path / "build" / "middleware_test")
+    assert "OK ] MiddlewareTest.AFileIsSentOnce" in output
