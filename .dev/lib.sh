@@ -71,6 +71,28 @@ unpack_package() (
   touch "$ONCE_CACHE/$1/.complete"
 )
 
+# unpack_arm64_packages PACKAGE...: prints a folder that holds the files of these Debian packages
+# for AArch64, and of what they depend on. apt gets a state of its own, so nothing is installed.
+unpack_arm64_packages() (
+  root=$ONCE_CACHE/arm64/$(sha256sum <<<"$*" | cut -c1-16)
+  if [[ ! -e $root/.complete ]]; then
+    say "fetching Debian's arm64 packages of $*"
+    make_scratch
+    mkdir -p "$root" "$scratch"/{lists,archives}/partial
+    touch "$scratch/status"
+    apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache="$scratch"
+      -o Dir::Cache::Archives=archives -o Dir::State="$scratch"
+      -o Dir::State::Status="$scratch/status" -o APT::Sandbox::User="$(id -un)")
+    { "${apt[@]}" update && "${apt[@]}" install -y --download-only --no-install-recommends "$@"; } >&2 ||
+      die "could not fetch $*"
+    for package in "$scratch"/archives/*.deb; do
+      dpkg --extract "$package" "$root" || exit
+    done
+    touch "$root/.complete"
+  fi
+  echo "$root"
+)
+
 # conda_prefix PACKAGE: prints the folder that holds a conda-forge package, installing the version
 # that .dev/conda.txt gives unless it is there: "$(conda_prefix redis-server)/bin".
 conda_prefix() {
@@ -106,6 +128,21 @@ use_python() {
     touch "$venv/.complete"
   ) 9>"$venv.lock"
   PATH=$venv/bin:$PATH
+}
+
+# google_java_format ARGUMENT...: runs that formatter, which it fetches on first use.
+google_java_format() {
+  local version=1.28.0
+  local jar=$ONCE_CACHE/java/google-java-format-$version-all-deps.jar
+  need_java
+  [[ -e $jar ]] || mvn -B -q dependency:copy -DoutputDirectory="${jar%/*}" \
+    -Dartifact="com.google.googlejavaformat:google-java-format:$version:jar:all-deps" >&2
+  java -jar "$jar" "$@"
+}
+
+need_java() {
+  command -v mvn >/dev/null || need_packages maven
+  command -v javac >/dev/null || need_packages default-jdk-headless
 }
 
 # configure FOLDER [CMAKE_OPTION...]: prepares a release build, unless the options say otherwise.
