@@ -9,6 +9,7 @@
 #ifndef ONCE_SERVER_H_
 #define ONCE_SERVER_H_
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -60,10 +62,15 @@ struct ServerOptions {
   // Serves /metrics and /health over HTTP on the `bind` addresses, with no password.
   std::optional<uint16_t> metrics_port = {};
 
-  // Empty means that none is asked for.
+  // A client may give `password`, or any password whose SHA-256 is among the digests. If both are
+  // empty, none is asked for.
   std::string password = {};
+  std::vector<std::array<unsigned char, 32>> password_digests = {};
   // Refuse to listen beyond loopback without a password.
   bool protected_mode = true;
+  // Pairs of a command's name and its new one, applied in order. An empty new name removes the
+  // command, for scripts too: {{"FLUSHALL", ""}}.
+  std::vector<std::pair<std::string, std::string>> renamed_commands = {};
 
   // 0 means one for each CPU that the process may use, up to 16.
   unsigned io_threads = 0;
@@ -82,6 +89,7 @@ struct ServerOptions {
 class Server {
  public:
   // Returns once clients can connect. The server keeps `store` open; it must be a local one.
+  // Fails with `kResourceExhausted` if the process cannot have the memory or the threads.
   static absl::StatusOr<Server> Start(const Store& store, ServerOptions options = {});
 
   // The errors that Start would find in `options` before it listens. Use it to fail ahead of

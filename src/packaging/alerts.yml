@@ -14,6 +14,15 @@ groups:
         expr: once_durable == 0
         annotations:
           summary: A restart will forget every claim.
+      - alert: OnceRestartedEmpty
+        expr: resets(once_commands_total[1d]) > 0 and once_recovered == 0 and once_durable == 1
+        annotations:
+          summary: The server restarted with a new store. Check that its volume is mounted.
+      - alert: OnceCannotCompact
+        expr: once_compaction_failing == 1
+        for: 5m
+        annotations:
+          summary: The log grows until the disk is full. The server's own log and INFO say why.
       - alert: OnceUnknownRequests
         expr: once_oldest_unknown_age_seconds > 300
         annotations:

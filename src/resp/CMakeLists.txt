@@ -12,5 +12,5 @@ target_compile_definitions(once_resp PRIVATE ONCE_VERSION="${PROJECT_VERSION}")
 target_include_directories(once_resp SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(once_resp
   PUBLIC once::once
-  PRIVATE absl::flat_hash_map absl::inlined_vector absl::str_format absl::strings OpenSSL::Crypto
+  PRIVATE absl::hash absl::inlined_vector absl::str_format absl::strings OpenSSL::Crypto
           PkgConfig::luajit)

@@ -53,7 +53,7 @@ void Batch::PrefetchBoxes() {
 
 inline void Batch::Add(size_t first_word) {
   const Args args = Args(words_.views).subspan(first_word);
-  const Command* const command = FindCommand(args);
+  const Command* const command = commands_.Find(args);
   const size_t first_key = keys_.size();
   if (command != nullptr && command->Accepts(args.size())) {
     command->ForEachKey(args, [&](std::string_view text) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "resp/command.h"
+#include "resp/command_table.h"
 #include "resp/parser.h"
 #include "store/engine.h"
 
@@ -28,7 +29,8 @@ class Batch {
     size_t end;
   };
 
-  explicit Batch(internal::Engine& engine) : engine_(engine) {}
+  Batch(internal::Engine& engine, const CommandTable& commands)
+      : engine_(engine), commands_(commands) {}
 
   // Replaces the batch with the commands at the start of `input`, which must outlive their use.
   // Returns kCommand if more may follow, and otherwise what stopped the parser.
@@ -58,6 +60,7 @@ class Batch {
   void PrefetchBoxes();
 
   internal::Engine& engine_;
+  const CommandTable& commands_;
   Words words_;
   std::vector<internal::Key> keys_;
   std::vector<Item> items_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "resp/glob.h"
+#include "resp/memory.h"
 
 namespace once::resp {
 namespace {
@@ -43,14 +44,16 @@ size_t Broker::Count(std::string_view channel) {
 void Broker::Publish(std::string_view channel, std::string_view payload,
                      internal::Position position) {
   ForEachAudience(channel, [&](const std::string* pattern, const std::set<Subscriber*>& audience) {
-    const auto message = std::make_shared<Subscriber::Message>();
-    message->elements = pattern != nullptr ? 4 : 3;
-    message->position = position;
-    Reply elements(message->encoded, Protocol::kResp2);
-    elements.Bulk(pattern != nullptr ? "pmessage" : "message");
-    if (pattern != nullptr) elements.Bulk(*pattern);
-    elements.Bulk(channel);
-    elements.Bulk(payload);
+    std::shared_ptr<const Subscriber::Message> message;
+    WithinMemory([&] {
+      Subscriber::Message made{pattern != nullptr ? 4U : 3U, "", position};
+      Reply elements(made.encoded, Protocol::kResp2);
+      elements.Bulk(pattern != nullptr ? "pmessage" : "message");
+      if (pattern != nullptr) elements.Bulk(*pattern);
+      elements.Bulk(channel);
+      elements.Bulk(payload);
+      message = std::make_shared<Subscriber::Message>(std::move(made));
+    });
     for (Subscriber* subscriber : audience) subscriber->Receive(message);
   });
 }
@@ -87,9 +90,11 @@ void Subscriber::Unsubscribe(Topic topic, std::string_view name) {
   name_bytes_ -= SubscriptionBytes(name);
   Broker::Directory& directory = broker_.DirectoryOf(topic, name);
   const std::lock_guard lock(directory.mutex);
-  const auto listed = directory.listeners.find(name);
-  listed->second.erase(this);
-  if (listed->second.empty()) directory.listeners.erase(listed);
+  // It is missing if Subscribe ran out of memory.
+  if (const auto listed = directory.listeners.find(name); listed != directory.listeners.end()) {
+    listed->second.erase(this);
+    if (listed->second.empty()) directory.listeners.erase(listed);
+  }
   directory.size = directory.listeners.size();
   names_[index].erase(own);  // Last, since `name` may be a view of it.
 }
@@ -108,15 +113,20 @@ void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
   const bool first = mailbox_.empty();
   // The shared limit closes only those who lag, not whoever happens to get the next message.
   const bool lagging = waiting_bytes_ >= broker_.limits_.subscriber_bytes / 1024 && !first;
-  mailbox_.push_back(message);
+  if (message == nullptr || !WithinMemory([&] { mailbox_.push_back(message); })) return Overflow();
   const size_t own = waiting_bytes_ += message->bytes();
   const size_t all = broker_.waiting_bytes_ += message->bytes();
   if (own > broker_.limits_.subscriber_bytes ||
       (lagging && all > broker_.limits_.all_subscribers_bytes)) {
-    overflowed_ = true;
-    DropMessages();
+    return Overflow();
   }
-  if (first || overflowed_) wake_();
+  if (first) wake_();
+}
+
+void Subscriber::Overflow() {
+  overflowed_ = true;
+  DropMessages();
+  wake_();
 }
 
 void Subscriber::Drain(Reply& reply, size_t budget, internal::Position& position) {

@@ -40,7 +40,8 @@ class Broker {
   // their commits.
   std::unique_lock<std::mutex> TakeTurn() { return std::unique_lock(turn_); }
 
-  // No subscriber may be sent the message before the journal has synced `position`.
+  // No subscriber may be sent the message before the journal has synced `position`. It does not
+  // throw: a subscriber whose copy cannot be allocated overflows.
   void Publish(std::string_view channel, std::string_view payload, internal::Position position);
 
   // The number of channels or patterns that have a subscriber.
@@ -94,7 +95,7 @@ class Subscriber {
   size_t count(Topic topic) const { return counts_[static_cast<size_t>(topic)]; }
   size_t count() const { return count(Topic::kChannel) + count(Topic::kPattern); }
   bool has_messages() const { return waiting_bytes_ > 0; }
-  // Whether a message was lost to a limit, so that the connection must be closed.
+  // Whether a message was lost, so that the connection must be closed.
   bool overflowed() const { return overflowed_; }
 
  private:
@@ -109,8 +110,11 @@ class Subscriber {
     size_t bytes() const { return sizeof(Message) + encoded.size(); }
   };
 
+  // Null stands for a message that there was no memory for.
   void Receive(const std::shared_ptr<const Message>& message);
-  void DropMessages();  // Needs mutex_.
+  // These two need mutex_.
+  void Overflow();
+  void DropMessages();
 
   Broker& broker_;
   const std::function<void()> wake_;

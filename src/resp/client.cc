@@ -17,7 +17,7 @@ int64_t Second() {
 }  // namespace
 
 Client::Client(Service& service, Peer peer, std::function<void()> wake)
-    : authenticated(service.settings().password.empty()),
+    : authenticated(!service.settings().needs_password()),
       multi(service.settings().limits.transaction_bytes),
       subscriber(service.broker(), std::move(wake)),
       list_(service.clients()),

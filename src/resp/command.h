@@ -44,6 +44,7 @@ enum Flag : uint16_t {
   kCountedKeys = 1 << 8,     // args[2] says how many keys follow it, as in EVAL.
   kNamesToken = 1 << 9,      // args[1] is a token, worth prefetching.
   kNamesRequest = 1 << 10,   // The same for args[1] and args[2], a scope and a key.
+  kSteers = 1 << 11,         // Changes what the connection's later commands do. See Unit::Run.
 };
 
 // Which arguments are keys, as COMMAND INFO tells it. A negative `last` counts from the end.
@@ -106,12 +107,6 @@ std::span<const Command> SetCommands();
 std::span<const Command> StringCommands();
 std::span<const Command> TokenCommands();
 std::span<const Command> TransactionCommands();
-
-std::span<const Command* const> AllCommands();
-
-// The row for `args`, which is not empty, in any letter case; the subcommand's row if there is
-// one. Null if the command or the subcommand is unknown. Does not check the arity.
-const Command* FindCommand(Args args);
 
 }  // namespace once::resp
 

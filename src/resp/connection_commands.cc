@@ -1,8 +1,6 @@
 #include <openssl/crypto.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +8,7 @@
 
 #include "resp/client.h"
 #include "resp/command.h"
+#include "resp/digest.h"
 #include "resp/info.h"
 #include "resp/worker.h"
 
@@ -18,21 +17,22 @@ namespace {
 
 constexpr size_t kLabelBytes = 1024;
 
-// Digests have one length, so the time taken tells nothing of the password, nor of its length.
-bool SameSecret(std::string_view a, std::string_view b) {
-  const auto digest = [](std::string_view text) {
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
-    return bytes;
-  };
-  return CRYPTO_memcmp(digest(a).data(), digest(b).data(), SHA256_DIGEST_LENGTH) == 0;
-}
+const Settings& SettingsOf(const Call& call) { return call.worker.service().settings(); }
 
-const std::string& Password(const Call& call) { return call.worker.service().settings().password; }
+// Digests have one length, so the time taken tells nothing of the password, nor of its length.
+bool Accepts(const Settings& settings, std::string_view password) {
+  if (!settings.needs_password()) return true;
+  const Sha256Digest given = Sha256(password);
+  const auto matches = [&](const Sha256Digest& digest) {
+    return CRYPTO_memcmp(given.data(), digest.data(), digest.size()) == 0;
+  };
+  return std::ranges::any_of(settings.password_digests, matches) ||
+         (!settings.password.empty() && matches(Sha256(settings.password)));
+}
 
 // These two write the error when they return false.
 bool Authenticate(Call& call, std::string_view user, std::string_view password) {
-  if (user != "default" || (!Password(call).empty() && !SameSecret(password, Password(call)))) {
+  if (user != "default" || !Accepts(SettingsOf(call), password)) {
     call.reply.Error("WRONGPASS invalid username-password pair or user is disabled.");
     return false;
   }
@@ -62,7 +62,7 @@ void SetLabel(Call& call, std::string Labels::* label, std::string_view text) {
 void Auth(Call& call) {
   if (call.args.size() > 3) return call.reply.Error(kSyntaxError);
   const bool has_user = call.args.size() == 3;
-  if (!has_user && Password(call).empty()) {
+  if (!has_user && !SettingsOf(call).needs_password()) {
     return call.reply.Error(
         "ERR AUTH <password> called without any password configured for the default user. Are you "
         "sure your configuration is correct?");
@@ -168,7 +168,7 @@ void Reset(Call& call) {
   client.set_protocol(Protocol::kResp2);
   call.reply.set_protocol(Protocol::kResp2);
   SetLabel(call, &Labels::name, "");
-  client.authenticated = Password(call).empty();
+  client.authenticated = !SettingsOf(call).needs_password();
   call.reply.Status("RESET");
 }
 
@@ -241,17 +241,17 @@ constexpr Command kClientCommands[] = {
     {"client|setname", 3, kNoScript, kNoKeys, ClientSetName, "Names the connection."},
 };
 
-constexpr uint16_t kAnyTime = kNoScript | kNoAuth | kNotQueued | kWhenSubscribed;
+constexpr uint16_t kAnyTime = kNoScript | kNoAuth | kNotQueued | kWhenSubscribed | kSteers;
 
 constexpr Command kCommands[] = {
-    {"auth", -2, kNoScript | kNoAuth, kNoKeys, Auth, "Gives the password."},
+    {"auth", -2, kNoScript | kNoAuth | kSteers, kNoKeys, Auth, "Gives the password."},
     {"client", -2, 0, kNoKeys, nullptr, "Inspects and names connections.", kClientCommands},
     {"echo", 2, 0, kNoKeys, Echo, "Answers with its argument."},
-    {"hello", -1, kNoScript | kNoAuth, kNoKeys, Hello, "Chooses the protocol."},
+    {"hello", -1, kNoScript | kNoAuth | kSteers, kNoKeys, Hello, "Chooses the protocol."},
     {"ping", -1, kWhenSubscribed, kNoKeys, Ping, "Checks that the server answers."},
     {"quit", -1, kAnyTime, kNoKeys, Quit, "Closes the connection."},
     {"reset", 1, kAnyTime, kNoKeys, Reset, "Makes the connection as new."},
-    {"select", 2, 0, kNoKeys, Select, "Chooses one of the 16 databases."},
+    {"select", 2, kSteers, kNoKeys, Select, "Chooses one of the 16 databases."},
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "resp/worker.h"
+
 namespace once::resp {
 namespace {
 
@@ -25,8 +27,8 @@ bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign, M
   const __int128_t deadline = millis + Origin(call, unit);
   if ((sign == Sign::kPositive && *count <= 0) || millis < -__int128_t{internal::kNever} - 1 ||
       (unit.unix_time ? millis : deadline) > internal::kNever) {
-    call.reply.Error(
-        Join({"ERR invalid expire time in '", FindCommand(call.args)->name, "' command"}));
+    const std::string_view name = call.worker.service().commands().Find(call.args)->name;
+    call.reply.Error(Join({"ERR invalid expire time in '", name, "' command"}));
     return false;
   }
   const Millis now = call.transaction.now();

@@ -81,6 +81,7 @@ void Persistence(Report& report) {
   report.Add("aof_enabled", report.stats.durable ? 1 : 0);
   report.Add("aof_last_write_status",
              status.ok() || status == internal::MemoryFullError() ? "ok" : "err");
+  report.Add("aof_last_bgrewrite_status", report.stats.compaction_status.ok() ? "ok" : "err");
   report.Add("aof_current_size", report.stats.disk_bytes);
   report.Add("aof_rewrites", report.stats.compactions);
 }
@@ -111,8 +112,13 @@ void Cpu(Report& report) {
 
 void Once(Report& report) {
   const Stats& stats = report.stats;
-  report.Add("once_write_status",
-             stats.write_status.ok() ? "ok" : std::string(stats.write_status.message()));
+  const auto text = [](const absl::Status& status) {
+    return status.ok() ? "ok" : std::string(status.message());
+  };
+  report.Add("once_write_status", text(stats.write_status));
+  report.Add("once_compaction_status", text(stats.compaction_status));
+  report.Add("once_failed_compactions", stats.failed_compactions);
+  report.Add("once_recovered", stats.recovered ? 1 : 0);
   report.Add("once_tokens", stats.tokens);
   report.Add("once_requests", stats.requests);
   report.Add("once_records", stats.records);

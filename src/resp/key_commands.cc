@@ -93,6 +93,32 @@ void Persist(Call& call) {
                      call.transaction.SetDeadline(call.keys[0], kNever));
 }
 
+// Puts `entry`, which is that of `from`, in the place of whatever `to` holds.
+void Move(internal::Transaction& transaction, const internal::Entry& entry,
+          const internal::Key& from, const internal::Key& to) {
+  if (const internal::Fields* const fields = entry.fields()) {
+    transaction.Erase(to);
+    for (const auto& [name, value] : *fields) transaction.SetField(to, name, value);
+    if (entry.deadline() != kNever) transaction.SetDeadline(to, entry.deadline());
+  } else {
+    transaction.Put(to, entry.value(), entry.deadline());
+  }
+  transaction.Erase(from);
+}
+
+template <bool kOnlyIfAbsent>
+void Rename(Call& call) {
+  const internal::Key& from = call.keys[0];
+  const internal::Key& to = call.keys[1];
+  const MaybeEntry entry = call.transaction.Get(from);
+  if (!entry) return call.reply.Error("ERR no such key");
+  if (kOnlyIfAbsent && call.transaction.Contains(to)) return call.reply.Integer(0);
+  if (from.text != to.text) Move(call.transaction, *entry, from, to);
+  kOnlyIfAbsent ? call.reply.Integer(1) : call.reply.Ok();
+}
+
+constexpr KeyRange kTwoKeys{1, 2, 1};
+
 constexpr Command kCommands[] = {
     {"del", -2, kWrite, kAllKeys, Del, "Deletes keys."},
     {"exists", -2, kReadOnly, kAllKeys, Exists, "Counts the keys that exist."},
@@ -107,6 +133,8 @@ constexpr Command kCommands[] = {
     {"pexpiretime", 2, kReadOnly, kOneKey, TellDeadline<kUnixMillis>,
      "Gives the deadline in Unix milliseconds."},
     {"pttl", 2, kReadOnly, kOneKey, TellDeadline<kMillis>, "Gives the milliseconds left."},
+    {"rename", 3, kWrite, kTwoKeys, Rename<false>, "Gives a key another name."},
+    {"renamenx", 3, kWrite, kTwoKeys, Rename<true>, "Gives a key a name that is not in use."},
     {"ttl", 2, kReadOnly, kOneKey, TellDeadline<kSeconds>, "Gives the seconds left."},
     {"type", 2, kReadOnly, kOneKey, TypeOf, "Says whether a key is a string or a hash."},
     {"unlink", -2, kWrite, kAllKeys, Del, "Deletes keys, as DEL does."},

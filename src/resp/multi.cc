@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "resp/client.h"
 #include "resp/reuse.h"
@@ -99,10 +100,9 @@ bool Multi::WatchedKeyChanged(internal::Transaction& transaction) const {
 }
 
 void Multi::Run(Call& exec) {
-  if (!ran_) {
+  if (!std::exchange(ran_, true)) {
     PointAtText();
     for (const auto& [hash, watched] : watched_) keys_.push_back(watched.key);
-    ran_ = true;
   }
   if (!exec.unit.Lock(keys_)) return;
   if (WatchedKeyChanged(exec.transaction)) return exec.reply.NullArray();

@@ -62,7 +62,7 @@ void Publish(Call& call) {
 }
 
 // A subscription could not be taken back if its transaction failed.
-constexpr uint16_t kSubscription = kNoScript | kNoMulti | kWhenSubscribed;
+constexpr uint16_t kSubscription = kNoScript | kNoMulti | kWhenSubscribed | kSteers;
 
 constexpr Command kCommands[] = {
     {"psubscribe", -2, kSubscription, kNoKeys, Subscribe<Topic::kPattern>,

@@ -3,12 +3,14 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "resp/worker.h"
 
 namespace once::resp {
 namespace {
 
-std::string Unknown(Args args) {
-  if (FindCommand(args.first(1)) != nullptr) {
+std::string Unknown(const Call& call) {
+  const Args args = call.args;
+  if (call.worker.service().commands().Find(args.first(1)) != nullptr) {
     return Join({"ERR unknown subcommand '", Excerpt(args[1]), "'. Try ",
                  absl::AsciiStrToUpper(std::string(args[0])), " HELP."});
   }
@@ -22,7 +24,7 @@ std::string Unknown(Args args) {
                quoted.empty() ? "" : ", with args beginning with: ", quoted});
 }
 
-std::string Explain(Refusal refusal, const Command* command, Args args) {
+std::string Explain(Refusal refusal, const Command* command, const Call& call) {
   switch (refusal) {
     case Refusal::kArity:
       return WrongArity(command->name);
@@ -35,7 +37,7 @@ std::string Explain(Refusal refusal, const Command* command, Args args) {
                    "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in "
                    "this context"});
     default:
-      return Unknown(args);
+      return Unknown(call);
   }
 }
 
@@ -46,7 +48,7 @@ void Refuse(Refusal refusal, const Command* command, Call& call) {
     call.client.closing = true;  // HTTP that the parser let by, being quoted or indented.
     return;
   }
-  const std::string error = Explain(refusal, command, call.args);
+  const std::string error = Explain(refusal, command, call);
   if (command != nullptr && command->name == "exec") {
     call.client.multi.End();
     const std::string_view why = std::string_view(error).substr(error.starts_with("ERR ") ? 4 : 0);

@@ -61,22 +61,28 @@ std::optional<size_t> KeyCount(Call& call) {
 }
 
 template <auto kFindFunction, bool kReadOnlyCommand>
-void Eval(Call& call) {
+void EvalWith(Interpreter& interpreter, Call& call) {
   const std::optional<size_t> keys = KeyCount(call);
   if (!keys) return;
-  std::unique_ptr<Interpreter>& interpreter = call.worker.interpreter();
-  if (interpreter == nullptr) interpreter = std::make_unique<Interpreter>();
-  const Interpreter::Function* const function = kFindFunction(call, *interpreter);
+  const Interpreter::Function* const function = kFindFunction(call, interpreter);
   if (function == nullptr) return;
 
   const Script::Access access = function->script->access;
   if (kReadOnlyCommand && access == Script::Access::kWrites) {
     call.reply.Error("ERR Can not execute a script with write flag using *_ro command.");
   } else {
-    interpreter->Run(*function, call.args.subspan(3, *keys), call.args.subspan(3 + *keys),
-                     kReadOnlyCommand || access == Script::Access::kReads, call);
+    interpreter.Run(*function, call.args.subspan(3, *keys), call.args.subspan(3 + *keys),
+                    kReadOnlyCommand || access == Script::Access::kReads, call);
   }
-  if (interpreter->bloated()) interpreter.reset();
+}
+
+template <auto kFindFunction, bool kReadOnlyCommand>
+void Eval(Call& call) {
+  // The worker gets it back only if nothing throws.
+  std::unique_ptr<Interpreter> interpreter = std::move(call.worker.interpreter());
+  if (interpreter == nullptr) interpreter = std::make_unique<Interpreter>();
+  EvalWith<kFindFunction, kReadOnlyCommand>(*interpreter, call);
+  if (!interpreter->bloated()) call.worker.interpreter() = std::move(interpreter);
 }
 
 template <bool kReadOnlyCommand>

@@ -58,11 +58,11 @@ void Shutdown(Call& call) {
 }
 
 // Takes "get" or "client|id".
-const Command* FindByName(std::string_view name) {
+const Command* FindByName(const CommandTable& table, std::string_view name) {
   const size_t bar = name.find('|');
-  if (bar == std::string_view::npos) return FindCommand({&name, 1});
+  if (bar == std::string_view::npos) return table.Find({&name, 1});
   const std::string_view words[] = {name.substr(0, bar), name.substr(bar + 1)};
-  const Command* const command = FindCommand(words);
+  const Command* const command = table.Find(words);
   return command != nullptr && Is(name, command->name) ? command : nullptr;
 }
 
@@ -112,15 +112,18 @@ void WriteDocs(const Command& command, Reply& reply) {
 }
 
 // The commands named after the subcommand, with null for an unknown one; all if none is named.
-std::vector<const Command*> Named(Args args) {
-  if (args.size() <= 2) return {AllCommands().begin(), AllCommands().end()};
+std::vector<const Command*> Named(const Call& call) {
+  const CommandTable& table = call.worker.service().commands();
+  if (call.args.size() <= 2) return table.Listed();
   std::vector<const Command*> commands;
-  for (const std::string_view name : args.subspan(2)) commands.push_back(FindByName(name));
+  for (const std::string_view name : call.args.subspan(2)) {
+    commands.push_back(FindByName(table, name));
+  }
   return commands;
 }
 
 void CommandInfo(Call& call) {
-  const std::vector<const Command*> commands = Named(call.args);
+  const std::vector<const Command*> commands = Named(call);
   call.reply.Array(commands.size());
   for (const Command* command : commands) {
     command != nullptr ? WriteInfo(*command, call.reply) : call.reply.Null();
@@ -129,7 +132,7 @@ void CommandInfo(Call& call) {
 }
 
 void CommandDocs(Call& call) {
-  std::vector<const Command*> commands = Named(call.args);
+  std::vector<const Command*> commands = Named(call);
   std::erase(commands, nullptr);
   call.reply.Map(commands.size());
   for (const Command* command : commands) {
@@ -138,7 +141,7 @@ void CommandDocs(Call& call) {
   }
 }
 
-void CommandCount(Call& call) { call.reply.Integer(std::ssize(AllCommands())); }
+void CommandCount(Call& call) { call.reply.Integer(std::ssize(Named(call))); }
 
 constexpr Command kCommandCommands[] = {
     {"command|count", 2, 0, kNoKeys, CommandCount, "Counts the commands."},

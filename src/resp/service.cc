@@ -1,7 +1,9 @@
 #include "resp/service.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "store/backend.h"
 
 namespace once::resp {
@@ -16,6 +18,31 @@ Service::~Service() = default;
 
 std::chrono::seconds Service::uptime() const {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_);
+}
+
+void Service::NoteMissedCommand(std::string_view word) {
+  const std::string_view name = KnownCommandName(word);
+  const std::lock_guard lock(missed_mutex_);
+  if (std::ranges::find(missed_, name) == missed_.end()) missed_.push_back(name);
+}
+
+std::vector<std::string> Service::DescribeMissedCommands() {
+  const std::lock_guard lock(missed_mutex_);
+  std::vector<std::string> lines;
+  for (const std::string_view& name : std::span(missed_).subspan(missed_described_)) {
+    if (name.empty()) {
+      lines.emplace_back(
+          "a script called a command that Redis lacks too; its name is not shown, since it might "
+          "be a token");
+    } else {
+      const bool has_command = commands_.Find({&name, 1}) != nullptr;
+      lines.push_back(
+          Join({"a script called ", has_command ? "a subcommand of " : "",
+                absl::AsciiStrToUpper(std::string(name)), ", which this server does not have"}));
+    }
+  }
+  missed_described_ = missed_.size();
+  return lines;
 }
 
 }  // namespace once::resp

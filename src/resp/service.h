@@ -6,10 +6,15 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "once/store.h"
 #include "resp/broker.h"
 #include "resp/client_list.h"
+#include "resp/command_table.h"
 #include "resp/script/cache.h"
 #include "resp/settings.h"
 #include "store/engine.h"
@@ -25,6 +30,7 @@ class Service {
   Store& store() const { return store_; }
   internal::Engine& engine() const { return engine_; }
   const Settings& settings() const { return settings_; }
+  const CommandTable& commands() const { return commands_; }
   Broker& broker() { return broker_; }
   script::Cache& scripts() { return scripts_; }
   // Also has the counts of connections and commands.
@@ -35,15 +41,26 @@ class Service {
   void CountRejectedConnection() { ++rejected_connections_; }
   uint64_t rejected_connections() const { return rejected_connections_; }
 
+  // Notes that a script called a command, or a subcommand, that the table lacks. The application
+  // may well swallow the error, so the log has to tell.
+  void NoteMissedCommand(std::string_view word);
+  // A log line for each command that has been noted for the first time since the last call.
+  std::vector<std::string> DescribeMissedCommands();
+
  private:
   Store& store_;
   internal::Engine& engine_;
   const Settings settings_;
+  const CommandTable commands_{settings_.renames};
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Broker broker_;
   script::Cache scripts_{settings_.limits.script_time};
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
+
+  std::mutex missed_mutex_;
+  std::vector<std::string_view> missed_;  // Results of KnownCommandName, each at most once.
+  size_t missed_described_ = 0;
 };
 
 }  // namespace once::resp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "resp/memory.h"
 #include "resp/refusal.h"
 
 namespace once::resp {
@@ -24,10 +25,15 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
   if (closing()) return;
   if (!input.empty()) client_.NoteInput();
   Reply reply(output, client_.protocol(), loan);
-  if (output.size() < output_budget) {
+  answered_bytes_ = reply.size();
+  if (!WithinMemory([&] { Answer(input, reply, output_budget); })) CloseForMemory(reply);
+}
+
+inline void Session::Answer(std::string_view input, Reply& reply, size_t output_budget) {
+  if (reply.size() < output_budget) {
     WriteMessages(reply, output_budget);
     // A stream of messages must leave room for one command, which may be UNSUBSCRIBE.
-    output_budget = std::max(output_budget, output.size() + 1);
+    output_budget = std::max(output_budget, reply.size() + 1);
   }
 
   if (unread_.bytes().empty()) {
@@ -36,6 +42,15 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
     unread_.Append(input);
     unread_.DropFront(RunCommands(unread_.bytes(), reply, output_budget));
   }
+}
+
+// A command's reply is written before it commits, so no command that lacks one has had an effect.
+void Session::CloseForMemory(Reply& reply) {
+  client_.closing = true;
+  worker_.batch().Clear();
+  unread_ = {};
+  reply.Truncate(answered_bytes_);
+  if (!WithinMemory([&] { reply.Error(kOutOfMemory); })) reply.Truncate(answered_bytes_);
 }
 
 std::span<char> Session::RoomForLongWord() {
@@ -47,7 +62,7 @@ std::span<char> Session::RoomForLongWord() {
   const size_t wanted = parser_.announced() + kBytesAfterWord;
   const size_t arrived = unread_.bytes().size();
   if (parser_.announced() < arrived + kLongBytes || wanted > kMostGrowth * arrived) return {};
-  unread_.Expect(wanted);
+  if (!WithinMemory([&] { unread_.Expect(wanted); })) return {};
   return unread_.room().first(std::min(wanted - arrived, kMostAtOnce));
 }
 
@@ -69,6 +84,7 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
       const auto keys = batch.keys(item, client_.database());
       Call call{worker_, client_, unit, unit.transaction(), reply, batch.args(item), keys};
       Dispatch(item.command, call);
+      answered_bytes_ = reply.size();
       if (client_.closing) return input.size();
       WriteMessages(reply, output_budget);
       done = item.end;
@@ -88,8 +104,12 @@ inline void Session::Dispatch(const Command* command, Call& call) {
   client_.NoteCommand(*command);
   Multi& multi = client_.multi;
   if (multi.open() && !command->Has(kNotQueued)) {
-    return multi.Queue(*command, call) ? call.reply.Raw("+QUEUED\r\n")
-                                       : call.reply.Error(kTransactionTooLarge);
+    bool fits = false;
+    if (!WithinMemory([&] { fits = multi.Queue(*command, call); })) [[unlikely]] {
+      multi.Fail();
+      return call.reply.Error(kOutOfMemory);
+    }
+    return fits ? call.reply.Raw("+QUEUED\r\n") : call.reply.Error(kTransactionTooLarge);
   }
   call.unit.Run(*command, call);
   if (multi.ran()) multi.End();

@@ -31,12 +31,15 @@ class Session {
  public:
   // `wake` is called from any thread, under a lock, when messages start to wait for this session
   // and when too many do. It should only arrange for a look at closing() and has_work() on the
-  // worker's thread. It is not called after the destructor has returned.
+  // worker's thread. It must not throw, and is not called after the destructor has returned.
   Session(Worker& worker, Peer peer, std::function<void()> wake);
 
   // Runs the commands that `input` completes and appends their replies to `output`, along with
   // the messages that wait. Stops soon after `output` has `output_budget` bytes. What is left of
   // `input` is copied, so the caller may reuse its buffer. `loan` is as for a Reply.
+  //
+  // It does not throw. If memory runs out, either one command is undone and gets an OOM error, or
+  // the session starts closing. The output then answers every command that has had an effect.
   void Feed(std::string_view input, std::string& output, size_t output_budget,
             Loan* loan = nullptr);
 
@@ -62,6 +65,8 @@ class Session {
   size_t transaction_bytes() const { return client_.multi.bytes(); }
 
  private:
+  void Answer(std::string_view input, Reply& reply, size_t output_budget);
+  void CloseForMemory(Reply& reply);
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
   void Dispatch(const Command* command, Call& call);
@@ -71,6 +76,7 @@ class Session {
   Client client_;
   Parser parser_;
   Unread unread_;
+  size_t answered_bytes_ = 0;  // Where the last whole reply of this Feed ends.
   bool stopped_at_budget_ = false;
 };
 

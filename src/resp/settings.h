@@ -3,11 +3,14 @@
 #ifndef ONCE_RESP_SETTINGS_H_
 #define ONCE_RESP_SETTINGS_H_
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "once/server_limits.h"
 
@@ -30,9 +33,17 @@ struct Limits {
   size_t subscription_bytes = size_t{16} << 20;
 };
 
+using Sha256Digest = std::array<unsigned char, 32>;
+// Pairs of a command's name and its new one. See CommandTable::Rename.
+using Renames = std::vector<std::pair<std::string, std::string>>;
+
 struct Settings {
-  // Empty: no password is asked for.
+  bool needs_password() const { return !password.empty() || !password_digests.empty(); }
+
+  // A client may give this one, unless it is empty, or any that has one of the digests.
   std::string password = {};
+  std::vector<Sha256Digest> password_digests = {};
+  Renames renames = {};
   Limits limits = {};
   // What CONFIG GET answers, by Redis's lower-case names. Put no secret here.
   std::map<std::string, std::string> config = {};

@@ -35,12 +35,14 @@ void Unwatch(Call& call) {
   call.reply.Ok();
 }
 
+constexpr uint16_t kControl = kNoScript | kNotQueued | kSteers;
+
 constexpr Command kCommands[] = {
-    {"discard", 1, kNoScript | kNotQueued, kNoKeys, Discard, "Drops the queued commands."},
+    {"discard", 1, kControl, kNoKeys, Discard, "Drops the queued commands."},
     {"exec", 1, kNoScript | kNotQueued, kNoKeys, Exec, "Runs the queued commands atomically."},
-    {"multi", 1, kNoScript | kNotQueued, kNoKeys, Begin, "Starts to queue commands for EXEC."},
-    {"unwatch", 1, kNoScript, kNoKeys, Unwatch, "Forgets the watched keys."},
-    {"watch", -2, kNoScript | kNotQueued, kAllKeys, Watch, "Stops EXEC if these keys change."},
+    {"multi", 1, kControl, kNoKeys, Begin, "Starts to queue commands for EXEC."},
+    {"unwatch", 1, kNoScript | kSteers, kNoKeys, Unwatch, "Forgets the watched keys."},
+    {"watch", -2, kControl, kAllKeys, Watch, "Stops EXEC if these keys change."},
 };
 
 }  // namespace

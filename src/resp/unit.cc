@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "resp/memory.h"
 #include "resp/reuse.h"
 
 namespace once::resp {
@@ -15,29 +16,36 @@ void Unit::Run(const Command& command, Call& call) {
   const Before before{call.client.database(), call.client.protocol()};
   reply_ = &call.reply;
   reply_start_ = call.reply.size();
-  if (!call.keys.empty()) Take(call.keys);
-  command.run(call);
-
-  if (state_ == State::kNeedsWholeStore) [[unlikely]] {
-    Undo(call, before);
-    transaction_.LockAll();
-    held_ = Held::kWholeStore;
-    command.run(call);
-  }
+  nested_ = false;
+  labels_before_.reset();
   std::unique_lock<std::mutex> turn;
-  if (!messages_.empty()) turn = service_.broker().TakeTurn();
-  if (held_ == Held::kNothing) {
-    transaction_.Rollback();  // The handler may have frozen its clock.
-  } else if (state_ == State::kRunning) {
-    Commit(call.client);
+  try {
+    if (!call.keys.empty()) Take(call.keys);
+    command.run(call);
+
+    if (state_ == State::kNeedsWholeStore) [[unlikely]] {
+      Undo(call, before);
+      transaction_.LockAll();
+      held_ = Held::kWholeStore;
+      command.run(call);
+    }
+    if (!messages_.empty()) turn = service_.broker().TakeTurn();
+    if (held_ == Held::kNothing) {
+      transaction_.Rollback();  // The handler may have frozen its clock.
+    } else if (state_ == State::kRunning) {
+      Commit(call.client);
+    }
+  } catch (const std::bad_alloc&) {
+    // Nothing above allocates after a commit, so there has been none.
+    Undo(call, before);
+    if (command.Has(kSteers)) throw;
+    return call.reply.Error(kOutOfMemory);
   }
   if (state_ == State::kAborted) [[unlikely]] {
     Undo(call, before);
     call.reply.Error(error_);
   }
   if (!messages_.empty()) Deliver(call.client.position);
-  labels_before_.reset();
-  nested_ = false;
 }
 
 inline void Unit::Take(std::span<const internal::Key> keys) {
@@ -61,7 +69,7 @@ void Unit::Undo(Call& call, Before before) {
   call.reply.set_protocol(before.protocol);
   call.client.set_protocol(before.protocol);
   call.client.set_database(before.database);
-  if (labels_before_) call.client.set_labels(*labels_before_);
+  if (labels_before_) call.client.set_labels(*std::exchange(labels_before_, {}));
 }
 
 void Unit::KeepLabels(const Client& client) {

@@ -24,15 +24,17 @@ namespace once::resp {
 // again with the whole store to itself. A handler must therefore take its locks before it does
 // anything that a rollback would not undo.
 //
-// An error reply undoes nothing, as in Redis. Only Abort and a failed commit do, and then the
-// unit's whole reply is that one error.
+// An error reply undoes nothing, as in Redis. Only Abort, a failed commit and a failed
+// allocation do, and then the unit's whole reply is that one error.
 class Unit {
  public:
   explicit Unit(Service& service);
 
   internal::Transaction& transaction() { return transaction_; }
 
-  // Runs a client's command and commits it.
+  // Runs a client's command and commits it. It throws std::bad_alloc, having committed nothing, if
+  // it cannot write the error, or if the command steers: the connection must then close, or the
+  // commands behind a refused MULTI, WATCH or SELECT would run without it.
   void Run(const Command& command, Call& call);
 
   // Runs a command as a part of `outer`, in the client's current database. `args` must fit the

@@ -4,7 +4,8 @@
 
 namespace once::resp {
 
-Worker::Worker(Service& service) : service_(service), batch_(service.engine()), unit_(service) {}
+Worker::Worker(Service& service)
+    : service_(service), batch_(service.engine(), service.commands()), unit_(service) {}
 
 Worker::~Worker() = default;
 

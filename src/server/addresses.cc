@@ -54,7 +54,8 @@ absl::StatusOr<std::vector<BindAddress>> ChooseAddresses(const ServerOptions& op
     if (absl::Status status = Resolve(entry, addresses); !status.ok()) return status;
   }
   const auto exposed = std::ranges::find_if_not(addresses, IsLoopback);
-  if (exposed != addresses.end() && options.protected_mode && options.password.empty()) {
+  const bool open_to_all = options.password.empty() && options.password_digests.empty();
+  if (exposed != addresses.end() && options.protected_mode && open_to_all) {
     return absl::FailedPreconditionError(absl::StrCat(
         "refusing to listen on ", exposed->ip,
         " without a password, since anyone who can reach it could spend tokens. Set a password "

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "resp/reuse.h"
 
 namespace once::server {
 namespace {
@@ -135,6 +137,8 @@ bool Connection::may_read() const {
 
 void Connection::Run(std::string_view input) {
   std::string& output = workspace_.output;
+  // The next connection gets the buffer empty, even if the outbox throws.
+  const absl::Cleanup clear = [&] { resp::ClearForReuse(output, 4 * kTurnBytes); };
   resp::Loan loan;
   session_.Feed(input, output, kTurnBytes, &loan);
   if (loan.owner != nullptr) {
@@ -144,9 +148,6 @@ void Connection::Run(std::string_view input) {
     const bool large = output.size() > 2 * kTurnBytes;
     outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
   }
-  output.clear();
-  // A command that was undone may have grown the buffer.
-  if (output.capacity() > 4 * kTurnBytes) output.shrink_to_fit();
 }
 
 void Connection::Flush() {

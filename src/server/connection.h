@@ -1,5 +1,6 @@
 // Moves one client's bytes between its socket and its session, and decides when it may read, must
-// wait, or is finished. No call blocks, and each does a bounded turn of work.
+// wait, or is finished. No call blocks, and each does a bounded turn of work. After any call has
+// thrown std::bad_alloc, abort the connection: some of its replies may be lost.
 
 #ifndef ONCE_SERVER_CONNECTION_H_
 #define ONCE_SERVER_CONNECTION_H_

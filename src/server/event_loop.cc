@@ -8,13 +8,16 @@
 #include <tuple>
 #include <utility>
 
+#include "resp/memory.h"
 #include "store/process.h"
 
 namespace once::server {
 namespace {
 
+using resp::WithinMemory;
+
 constexpr int kMaxEvents = 256;
-constexpr int kStoppingPollMs = 10;
+constexpr int kPollMs = 10;
 constexpr internal::Position kNoPosition = std::numeric_limits<internal::Position>::max();
 // Memory is counted in whole steps, so that ordinary traffic leaves the shared count alone.
 constexpr size_t kCountStepBytes = 8 << 10;
@@ -47,8 +50,17 @@ template <typename Action>
 void EventLoop::Visit(int fd, Action action) {
   Client* client = clients_[fd].get();
   if (client == nullptr) return;
-  action(*client);
-  Settle(*client);
+  const bool done = WithinMemory([&] {
+    action(*client);
+    Settle(*client);
+  });
+  if (!done) Close(*client);
+}
+
+// Settling a finished client allocates nothing.
+void EventLoop::Close(Client& client) {
+  client.Abort();
+  Settle(client);
 }
 
 template <typename Action>
@@ -67,7 +79,8 @@ void EventLoop::Run() {
 
 void EventLoop::Turn() {
   epoll_event events[kMaxEvents];
-  const int timeout_ms = !runnable_.empty() ? 0 : (stop_deadline_ ? kStoppingPollMs : -1);
+  const bool must_ask_again = first_awaited_ != kNoPosition && !sync_requested_;
+  const int timeout_ms = !runnable_.empty() ? 0 : (stop_deadline_ || must_ask_again ? kPollMs : -1);
   const int count = epoll_wait(epoll_.get(), events, kMaxEvents, timeout_ms);
   bool has_mail = false;
   // All the reads come before all the writes, which keeps each part's code and data in cache.
@@ -76,8 +89,11 @@ void EventLoop::Turn() {
       has_mail = true;
     } else {
       Client& client = *clients_[event.data.fd];
-      client.Receive(event.events);
-      if (!std::exchange(client.in_runnable, true)) runnable_.push_back(event.data.fd);
+      const bool done = WithinMemory([&] {
+        if (!std::exchange(client.in_runnable, true)) runnable_.push_back(event.data.fd);
+        client.Receive(event.events);
+      });
+      if (!done) Close(client);
     }
   }
   AdvanceAll(runnable_, &Client::in_runnable);
@@ -86,14 +102,18 @@ void EventLoop::Turn() {
 }
 
 void EventLoop::Read(Mail mail) {
-  for (Arrival& arrival : mail.arrivals) Adopt(std::move(arrival));
-  for (const int fd : mail.woken) Visit(fd, [](Connection& connection) { connection.Advance(); });
+  for (Arrival& arrival : mail.arrivals) {
+    if (!WithinMemory([&] { Adopt(std::move(arrival)); })) --shared_.clients;
+  }
+  const auto advance = [](Connection& connection) { connection.Advance(); };
+  for (const int fd : mail.woken) Visit(fd, advance);
+  if (mail.wake_all) VisitAll(advance);
   if (mail.sync_result) sync_requested_ = false;
   if (mail.sync_result && !mail.sync_result->ok()) {
     VisitAll([&](Connection& connection) { connection.FailHeldReplies(*mail.sync_result); });
     first_awaited_ = 0;
   }
-  if (mail.shed_memory || mail.tick) ShedMemory();
+  if (mail.shed_memory || mail.tick) WithinMemory([this] { ShedMemory(); });
   if (mail.tick) {
     ++workspace_.now;
     VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
@@ -111,7 +131,9 @@ void EventLoop::Adopt(Arrival arrival) {
   const int fd = arrival.socket.get();
   if (fd >= std::ssize(clients_)) clients_.resize(fd + 1);
   const auto wake = [mailbox = mailbox_.get(), fd] {
-    mailbox->Post([fd](Mail& mail) { mail.woken.push_back(fd); });
+    mailbox->Post([fd](Mail& mail) {
+      if (!WithinMemory([&] { mail.woken.push_back(fd); })) mail.wake_all = true;
+    });
   };
   Stream stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr);
   resp::Peer peer = {.address = std::move(arrival.address),
@@ -119,9 +141,7 @@ void EventLoop::Adopt(Arrival arrival) {
   clients_[fd] = std::make_unique<Client>(workspace_, std::move(stream), std::move(peer), wake);
   clients_[fd]->events = EPOLLIN;
   ++client_count_;
-  if (!Watch(epoll_, EPOLL_CTL_ADD, fd, EPOLLIN)) {
-    Visit(fd, [](Connection& connection) { connection.Abort(); });
-  }
+  if (!Watch(epoll_, EPOLL_CTL_ADD, fd, EPOLLIN)) Close(*clients_[fd]);
 }
 
 void EventLoop::AdvanceAll(std::vector<int>& list, bool Client::* listed) {
@@ -139,9 +159,11 @@ void EventLoop::AdvanceSynced() {
     first_awaited_ = kNoPosition;
     AdvanceAll(waiting_, &Client::in_waiting);
   }
-  if (first_awaited_ == kNoPosition || std::exchange(sync_requested_, true)) return;
-  workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {
-    mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });
+  if (first_awaited_ == kNoPosition || sync_requested_) return;
+  sync_requested_ = WithinMemory([this] {
+    workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {
+      mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });
+    });
   });
 }
 
@@ -160,7 +182,7 @@ void EventLoop::ShedMemory() {
   }
   std::ranges::sort(ranked);
   for (; over(); ranked.pop_back()) {
-    Visit(std::get<int>(ranked.back()), [](Connection& connection) { connection.Abort(); });
+    Close(*clients_[std::get<int>(ranked.back())]);
     ++shared_.evicted_clients;
   }
 }

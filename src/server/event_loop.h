@@ -38,7 +38,7 @@ struct Shared {
   // Shared with the journal's callbacks, which may outlive a loop.
   std::vector<std::shared_ptr<Mailbox>> mailboxes;
 
-  std::atomic<size_t> clients = 0;  // Raised before an arrival is posted; lowered by its loop.
+  std::atomic<size_t> clients = 0;  // Raised as an arrival is posted; lowered by its loop.
   std::atomic<size_t> client_bytes = 0;
   std::atomic<uint64_t> evicted_clients = 0;
 };
@@ -73,11 +73,13 @@ class EventLoop {
   // Brings epoll, the lists and the counts up to date with the client, or destroys it.
   void Settle(Client& client);
   void Count(Client& client, size_t bytes);
-  // Calls `action` on the connection with this socket, if there still is one, and settles it.
+  // Calls `action` on the connection with this socket, if there still is one, and settles it. If
+  // memory runs out meanwhile, the connection is closed.
   template <typename Action>
   void Visit(int fd, Action action);
   template <typename Action>
   void VisitAll(Action action);
+  void Close(Client& client);
 
   Shared& shared_;
   const std::shared_ptr<Mailbox> mailbox_;

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
@@ -17,6 +18,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "resp/memory.h"
 #include "server/http_responder.h"
 #include "store/process.h"
 
@@ -26,8 +28,9 @@ namespace {
 using asio::ip::tcp;
 using Local = asio::local::stream_protocol;
 
-// Accepting at once after "too many open files" would fail again and spin.
+// Accepting at once after "too many open files", or with no memory, would fail again and spin.
 constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr std::chrono::seconds kTickTime{1};
 
 enum Kind { kPlain, kTls, kMetrics };
 constexpr const char* kKindLabels[] = {"", " (TLS)", " (metrics)"};
@@ -139,16 +142,33 @@ class Listeners::Impl {
   void Start(std::function<void(Arrival)> accept, std::function<void()> tick) {
     accept_ = std::move(accept);
     tick_ = std::move(tick);
-    for (Listener<tcp>& listener : tcp_) Accept(listener);
-    if (unix_.acceptor.is_open()) Accept(unix_);
-    Tick();
-    thread_ = internal::StartThread("once-accept", [this](const std::stop_token&) { io_.run(); });
+    ticker_.expires_after(kTickTime);
+    thread_ = internal::StartThread("once-accept", [this](const std::stop_token&) {
+      while (!io_.stopped()) {
+        if (!resp::WithinMemory([this] { Run(); })) std::this_thread::sleep_for(kAcceptPause);
+      }
+    });
   }
 
   uint16_t ports[std::size(kKindLabels)] = {};
   std::vector<std::string> places;
 
  private:
+  // A handler that threw has not asked for its next event, so each run asks for all of them anew.
+  void Run() {
+    const auto restart = [this](auto& listener) {
+      asio::error_code ignored;
+      listener.acceptor.cancel(ignored);
+      listener.pause.cancel();
+      Accept(listener);
+    };
+    std::ranges::for_each(tcp_, restart);
+    if (unix_.acceptor.is_open()) restart(unix_);
+    ticker_.cancel();
+    AwaitTick();
+    io_.run();
+  }
+
   // What a killed server leaves behind, unlike a running server's socket or some other file.
   bool IsAbandonedSocket(const std::string& path) {
     struct stat file = {};
@@ -162,6 +182,7 @@ class Listeners::Impl {
   void Accept(Listener<Protocol>& listener) {
     listener.acceptor.async_accept(
         [this, &listener](asio::error_code error, typename Protocol::socket socket) {
+          if (error == asio::error::operation_aborted) return;
           if (!error) {
             HandOver(socket, listener.kind);
             Accept(listener);
@@ -173,7 +194,9 @@ class Listeners::Impl {
             next_complaint_ = now + std::chrono::minutes(1);
           }
           listener.pause.expires_after(kAcceptPause);
-          listener.pause.async_wait([this, &listener](asio::error_code) { Accept(listener); });
+          listener.pause.async_wait([this, &listener](asio::error_code cancelled) {
+            if (!cancelled) Accept(listener);
+          });
         });
   }
 
@@ -197,11 +220,12 @@ class Listeners::Impl {
     accept_({std::move(descriptor), kind == kTls, std::move(address), std::move(local_address)});
   }
 
-  void Tick() {
-    ticker_.expires_after(std::chrono::seconds(1));
-    ticker_.async_wait([this](asio::error_code) {
+  void AwaitTick() {
+    ticker_.async_wait([this](asio::error_code cancelled) {
+      if (cancelled) return;
+      ticker_.expires_after(kTickTime);
       tick_();
-      Tick();
+      AwaitTick();
     });
   }
 
@@ -209,6 +233,8 @@ class Listeners::Impl {
   std::function<void(Arrival)> accept_;
   std::function<void()> tick_;
   asio::io_context io_{1};
+  // Or it would count as stopped when its only handler threw.
+  asio::executor_work_guard<asio::io_context::executor_type> busy_{io_.get_executor()};
   HttpResponder http_;
   std::list<Listener<tcp>> tcp_;
   Listener<Local> unix_{io_, kPlain};

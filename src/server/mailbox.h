@@ -19,6 +19,7 @@ namespace once::server {
 struct Mail {
   std::vector<Arrival> arrivals;
   std::vector<int> woken;  // The sockets of sessions that have messages.
+  bool wake_all = false;   // There was no memory to add to `woken`.
   std::optional<absl::Status> sync_result;
   bool tick = false;
   bool shed_memory = false;

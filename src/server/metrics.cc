@@ -68,8 +68,12 @@ void AddHealth(const Stats& stats, Page& page) {
 
 void AddDisk(const Stats& stats, Page& page) {
   page.Add("durable", stats.durable ? 1 : 0, "0 if the store keeps nothing on disk.");
+  page.Add("recovered", stats.recovered ? 1 : 0, "0 if this run began with a new, empty store.");
   page.Add("disk_bytes", stats.disk_bytes, "The size of the data folder.");
   page.Add("compactions_total", stats.compactions, "Compactions of the journal.");
+  page.Add("failed_compactions_total", stats.failed_compactions, "Compactions that failed.");
+  page.Add("compaction_failing", stats.compaction_status.ok() ? 0 : 1,
+           "1 if the latest compaction failed.");
   page.Declare("sync_seconds", "histogram", "How long syncs of the journal take.");
   // The counts are read one by one, and a histogram must never step down.
   uint64_t count = 0;

@@ -9,6 +9,8 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
   const ServerLimits& limits = options.limits;
   resp::Settings settings;
   settings.password = options.password;
+  settings.password_digests = options.password_digests;
+  settings.renames = options.renamed_commands;
   settings.port = options.port.value_or(options.tls.port.value_or(0));
   settings.shutdown = options.on_shutdown;
 

@@ -5,10 +5,13 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <new>
+#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "resp/memory.h"
 #include "resp/service.h"
 #include "server/addresses.h"
 #include "server/event_loop.h"
@@ -44,6 +47,16 @@ absl::Status FitClientsToOpenFiles(ServerOptions& options) {
   return absl::OkStatus();
 }
 
+absl::Status CheckRenames(const ServerOptions& options) {
+  resp::CommandTable table;
+  for (const auto& [from, to] : options.renamed_commands) {
+    if (const absl::Status status = table.Rename(from, to); !status.ok()) {
+      return absl::InvalidArgumentError(absl::StrCat("rename-command: ", status.message()));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 class Server::Impl {
@@ -55,7 +68,10 @@ class Server::Impl {
 
   ~Impl() {
     listeners_.reset();
-    if (shared_) PostToAll([](server::Mail& mail) { mail.stop = true; });
+    if (!shared_) return;
+    PostToAll([](server::Mail& mail) { mail.stop = true; });
+    loops_.clear();
+    resp::WithinMemory([this] { LogNews(); });
   }
 
   absl::Status Start() {
@@ -70,7 +86,8 @@ class Server::Impl {
 
     listeners_.emplace(options_, server::HttpPages{{"/metrics", [this] { return Metrics(); }},
                                                    {"/health", [this] { return Health(); }}});
-    absl::Status status = FitClientsToOpenFiles(options_);
+    absl::Status status = CheckRenames(options_);
+    if (status.ok()) status = FitClientsToOpenFiles(options_);
     if (status.ok()) status = listeners_->Open(*addresses);
     if (status.ok()) status = StartLoops();
     if (!status.ok()) return status;
@@ -104,22 +121,34 @@ class Server::Impl {
       if (!arrival.tls) send(arrival.socket.get(), kFull.data(), kFull.size(), MSG_NOSIGNAL);
       return;
     }
-    ++shared_->clients;
-    shared_->mailboxes[arrivals_++ % loops_.size()]->Post(
-        [&](server::Mail& mail) { mail.arrivals.push_back(std::move(arrival)); });
+    shared_->mailboxes[arrivals_++ % loops_.size()]->Post([&](server::Mail& mail) {
+      mail.arrivals.push_back(std::move(arrival));
+      ++shared_->clients;
+    });
   }
 
   void Tick() {
     PostToAll([](server::Mail& mail) { mail.tick = true; });
+    LogNews();
+  }
+
+  void LogNews() {
+    for (const std::string& line : service_->DescribeMissedCommands()) options_.log(line);
     const uint64_t evicted = shared_->evicted_clients;
     if (const uint64_t lately = evicted - std::exchange(evictions_logged_, evicted)) {
       options_.log(absl::StrCat("closed ", lately, " client(s) to stay within maxmemory-clients"));
     }
-    const absl::Status writes = service_->engine().stats().write_status;
-    if (std::exchange(writes_logged_, writes.code()) != writes.code()) {
-      options_.log(writes.ok() ? "accepting writes again"
-                               : absl::StrCat("refusing writes: ", writes.message()));
-    }
+    const Stats stats = service_->engine().stats();
+    LogChange(stats.write_status, writes_logged_, "refusing writes: ", "accepting writes again");
+    LogChange(stats.compaction_status, compaction_logged_,
+              "cannot compact, so the log grows: ", "compacting works again");
+  }
+
+  void LogChange(const absl::Status& status, absl::StatusCode& logged, const char* failing,
+                 const char* mended) {
+    if (status.code() == logged) return;
+    options_.log(status.ok() ? mended : absl::StrCat(failing, status.message()));
+    logged = status.code();
   }
 
   void PostToAll(void (*edit)(server::Mail&)) {
@@ -152,21 +181,30 @@ class Server::Impl {
   std::vector<std::unique_ptr<server::EventLoop>> loops_;
   std::optional<server::Listeners> listeners_;
 
-  // Used on the listeners' thread.
+  // Used on the listeners' thread, until that has ended.
   size_t arrivals_ = 0;
   uint64_t evictions_logged_ = 0;
   absl::StatusCode writes_logged_ = absl::StatusCode::kOk;
+  absl::StatusCode compaction_logged_ = absl::StatusCode::kOk;
 };
 
 absl::StatusOr<Server> Server::Start(const Store& store, ServerOptions options) {
-  auto impl = std::make_unique<Impl>(store, std::move(options));
-  if (absl::Status status = impl->Start(); !status.ok()) return status;
-  return Server(std::move(impl));
+  try {
+    auto impl = std::make_unique<Impl>(store, std::move(options));
+    if (absl::Status status = impl->Start(); !status.ok()) return status;
+    return Server(std::move(impl));
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(
+        "cannot start the server: out of memory or threads; lower io-threads, or raise the limits");
+  } catch (const std::system_error& error) {  // Asio's, for want of a descriptor.
+    return absl::ResourceExhaustedError(absl::StrCat("cannot start the server: ", error.what()));
+  }
 }
 
 absl::Status Server::Validate(const ServerOptions& options) {
   absl::Status status = server::ChooseAddresses(options).status();
   status.Update(server::MakeTlsContext(options.tls).status());
+  status.Update(CheckRenames(options));
   return status;
 }
 

@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import socket
+import subprocess
 import time
 
 import pytest
@@ -179,3 +180,32 @@ def test_odd_input_gets_the_same_bytes_and_the_connection_ends(ports, sent):
             link.socket.sendall(sent)
             received.append(link.input.read())
     assert received[0] == received[1]
+
+
+def test_a_file_that_redis_has_rewritten_gives_the_same_password_and_commands(tmp_path):
+    (file := tmp_path / "redis.conf").write_text(
+        'requirepass old\nrename-command FLUSHALL ""\nrename-command SETEX hush\n'
+    )
+    with serving(conda_program("redis-server"), tmp_path, (file,)) as redis:
+        client = redis.connect()
+        client.call("AUTH", "old")
+        assert client.call("ACL", "SETUSER", "default", "resetpass", ">new") == "OK"
+        assert client.call("CONFIG", "REWRITE") == "OK"
+    commands = ["GET k", "AUTH old", "AUTH new", "FLUSHALL", "SETEX k 9 v", "hush k 9 v", "HUSH k"]
+    replies = []
+    for program in once_server(), conda_program("redis-server"):
+        with serving(program, tmp_path, (file,)) as server, server.connect() as client:
+            replies.append([client.call(*command.split()) for command in commands])
+    assert replies[0] == replies[1]
+    assert replies[0][2] == "OK"
+
+
+def test_every_command_of_redis_may_be_named_in_rename_command(ports, tmp_path):
+    with contextlib.closing(Link(ports[1])) as link:
+        link.send(["COMMAND", "LIST"])
+        names = [head.split()[1].decode() for head, _ in link.read()[1] if b"|" not in head]
+    (file := tmp_path / "redis.conf").write_text("".join(f'rename-command {n} ""\n' for n in names))
+    result = subprocess.run(
+        [once_server(), file, "--test-config"], capture_output=True, check=False
+    )
+    assert (len(names) > 200, result.stderr) == (True, b"")

@@ -2,18 +2,21 @@
 // is whole RESP values, and the store can afterwards be emptied.
 //
 // A line that starts with a space goes to the second connection. An empty line lets a second pass.
+// After that space, if any, "!3" lets the line have only three allocations.
 
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "fuzz/require.h"
 #include "resp/session.h"
 #include "store/local_backend.h"
+#include "support/failing_allocations.h"
 #include "support/fake_time.h"
 
 namespace once::resp {
@@ -41,11 +44,25 @@ void RequireWholeValues(std::string_view output) {
   Require(owed == 0, "arrays and maps are complete");
 }
 
-std::string Run(Session& session, std::string_view line) {
+std::string Run(Session& session, std::string_view line, int64_t allocations = INT64_MAX) {
   std::string output;
-  session.Feed(std::string(line) + "\r\n", output, SIZE_MAX);
+  const std::string input = std::string(line) + "\r\n";
+  {
+    const testing::FailingAllocations failing(allocations);
+    session.Feed(input, output, SIZE_MAX);
+  }
   RequireWholeValues(output);
   return output;
+}
+
+// Removes the marks at the start of `line`, and returns how many allocations they allow.
+int64_t TakeAllowance(std::string_view& line) {
+  if (line.starts_with(' ')) line.remove_prefix(1);
+  if (!line.starts_with('!')) return INT64_MAX;
+  uint16_t allocations = 0;
+  const char* const end = line.data() + line.size();
+  line = {std::from_chars(line.data() + 1, end, allocations).ptr, end};
+  return allocations;
 }
 
 void RunAll(std::string_view input) {
@@ -57,16 +74,19 @@ void RunAll(std::string_view input) {
   settings.limits.script_time = std::chrono::milliseconds(20);
   Service service(store, settings);
   Worker worker(service);
-  Session first(worker, {}, [] {});
-  Session second(worker, {}, [] {});
+  std::optional<Session> first;
+  std::optional<Session> second;
   while (!input.empty()) {
-    const std::string_view line = input.substr(0, input.find('\n'));
+    std::string_view line = input.substr(0, input.find('\n'));
     input.remove_prefix(std::min(line.size() + 1, input.size()));
     if (line.empty()) {
       time.Advance(std::chrono::seconds(1));
       service.engine().Tidy();
     } else {
-      Run(line.starts_with(' ') ? second : first, line);
+      std::optional<Session>& session = line.starts_with(' ') ? second : first;
+      if (!session || session->closing()) session.emplace(worker, Peer(), [] {});
+      const int64_t allocations = TakeAllowance(line);
+      Run(*session, line, allocations);
     }
   }
   Session last(worker, {}, [] {});

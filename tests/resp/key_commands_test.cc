@@ -115,5 +115,58 @@ TEST_F(KeyCommands, ScanSeesEveryLastingKeyWhileTheTableShrinks) {
   EXPECT_EQ(left, 0);
 }
 
+TEST_F(KeyCommands, RenameMovesAHashWithItsDeadline) {
+  Run("HSET s1 a 1 b 2\r\nPEXPIRE s1 9000\r\nHSET s2 old 0");
+  EXPECT_EQ(Run("RENAME s1 s2"), kOk);
+  EXPECT_EQ(Run("HGETALL s2"), Array({"a", "1", "b", "2"}));
+  EXPECT_EQ(Run("PTTL s2\r\nEXISTS s1"), Integer(9000) + Integer(0));
+  Advance(9001ms);
+  EXPECT_EQ(Run("RENAME s2 s3"), Error("ERR no such key"));
+}
+
+TEST_F(KeyCommands, RenameReplacesAnyTypeAndItsDeadline) {
+  const std::string uuid = "0f8fad5b-d9cb-469f-a165-70867728950e";
+  for (const std::string& value : {std::string("7"), uuid, std::string(100'000, 'v')}) {
+    Run({"SET", uuid, value});
+    Run("DEL to\r\nHSET to f v\r\nPEXPIRE to 50");
+    EXPECT_EQ(Run({"RENAME", uuid, "to"}), kOk);
+    EXPECT_EQ(Run("GET to\r\nPTTL to\r\nDBSIZE"), Bulk(value) + Integer(-1) + Integer(1));
+  }
+  Run("PEXPIRE to 50\r\nHSET h f v");
+  EXPECT_EQ(Run("RENAME h to\r\nPTTL to\r\nHGET to f"), kOk + Integer(-1) + Bulk("v"));
+}
+
+TEST_F(KeyCommands, RenameNxNeedsANameThatIsFree) {
+  Run("SET a 1\r\nSET b 2 PX 5");
+  EXPECT_EQ(Run("RENAMENX none b"), Error("ERR no such key"));
+  EXPECT_EQ(Run("RENAMENX a b\r\nRENAMENX a a\r\nGET a"), Integer(0) + Integer(0) + Bulk("1"));
+  Advance(6ms);
+  EXPECT_EQ(Run("RENAMENX a b\r\nMGET a b"), Integer(1) + "*2\r\n" + kNil + Bulk("1"));
+}
+
+TEST_F(KeyCommands, RenameDisturbsTheWatchersOfBothNamesUnlessTheyAreOne) {
+  Connection watcher(*this);
+  const auto disturbs = [&](const std::string& watched, const char* command) {
+    Run("FLUSHALL\r\nHSET a f v");
+    watcher.Run("WATCH " + watched);
+    EXPECT_EQ(Run(command), kOk);
+    return watcher.Run("MULTI\r\nEXEC") == kOk + "*-1\r\n";
+  };
+  EXPECT_TRUE(disturbs("a", "RENAME a b"));
+  EXPECT_TRUE(disturbs("b", "RENAME a b"));
+  EXPECT_FALSE(disturbs("a", "RENAME a a"));
+  EXPECT_EQ(Run("HGET a f"), Bulk("v"));
+}
+
+TEST_F(KeyCommands, AFullStoreRenamesUnlessThatGrowsIt) {
+  Start({}, {.max_memory_bytes = 200'000});
+  for (int field = 0; field < 200; ++field) Run({"HSET", "h1", std::to_string(field), "v"});
+  Run({"SET", "s1", std::string(100, 'v')});
+  for (int key = 0; Run({"SET", std::to_string(key), "v"}) == kOk;) ASSERT_LT(++key, 100'000);
+  EXPECT_EQ(Run("RENAME h1 h2\r\nRENAME s1 s2"), kOk + kOk);
+  EXPECT_TRUE(Run({"RENAME", "h2", std::string(60'000, 'k')}).starts_with("-OOM "));
+  EXPECT_EQ(Run("HLEN h2"), Integer(200));
+}
+
 }  // namespace
 }  // namespace once::resp

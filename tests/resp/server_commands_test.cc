@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <fstream>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "harness.h"
 
@@ -57,7 +59,7 @@ TEST_F(ServerCommand, ShutdownCallsTheHookAndClosesWithoutAReply) {
 }
 
 TEST_F(ServerCommand, CommandDescribesTheTable) {
-  EXPECT_EQ(Run("COMMAND COUNT"), Integer(std::ssize(AllCommands())));
+  EXPECT_EQ(Run("COMMAND COUNT"), Integer(std::ssize(CommandTable().Listed())));
   EXPECT_EQ(Run("COMMAND"), Run("COMMAND INFO"));
   EXPECT_EQ(Run("COMMAND INFO MSET get|x"), "*2\r\n*10\r\n" + Bulk("mset") + Integer(-3) +
                                                 "*1\r\n+write\r\n" + Integer(1) + Integer(-1) +
@@ -74,15 +76,53 @@ TEST_F(ServerCommand, TimeIsSecondsAndMicroseconds) {
   EXPECT_EQ(Run("TIME"), Array({"1800000001", "250000"}));
 }
 
+TEST_F(ServerCommand, ARemovedCommandIsUnknownEverywhere) {
+  Start({.renames = {{"FLUSHALL", ""}, {"config", ""}, {"DEBUG", ""}}});
+  Run("SET k v");
+  EXPECT_EQ(Run("flushall"), Error("ERR unknown command 'flushall'"));
+  EXPECT_TRUE(Run("CONFIG GET port").starts_with("-ERR unknown command 'CONFIG'"));
+  EXPECT_TRUE(Run("MULTI\r\nFLUSHALL\r\nEXEC").ends_with("because of previous errors.\r\n"));
+  EXPECT_TRUE(Run({"EVAL", "redis.call('flushall')", "0"}).starts_with("-ERR Unknown Redis"));
+  EXPECT_EQ(Run("COMMAND INFO flushall\r\nGET k"), "*1\r\n" + kNil + Bulk("v"));
+}
+
+TEST_F(ServerCommand, ARenamedCommandHasOnlyItsNewNameWhichStaysSecret) {
+  Start({.renames = {{"SETEX", "Hush1"}, {"CONFIG", "x"}, {"x", "hush2"}}});
+  EXPECT_TRUE(Run("SETEX k 9 v").starts_with("-ERR unknown command"));
+  EXPECT_TRUE(Run("x GET port").starts_with("-ERR unknown command"));
+  EXPECT_EQ(Run("HUSH1 k 9 v\r\nhush2 GET none"), kOk + Array({}));
+  EXPECT_EQ(Run("hush1 k 0 v"), Error("ERR invalid expire time in 'setex' command"));
+  EXPECT_TRUE(Run("hush2 HELP").starts_with("*1\r\n+CONFIG GET"));
+  EXPECT_EQ(Run({"EVAL", "return redis.call('hush1', 'k', 9, 'w')", "0"}), kOk);
+  EXPECT_EQ(Run("COMMAND\r\nCOMMAND DOCS\r\nCLIENT LIST").find("ush1"), std::string::npos);
+}
+
+TEST_F(ServerCommand, EachCommandThatAScriptMissesIsNamedOnceAndNoOtherTextIs) {
+  const std::string token = Bulks(Run("ONCE.ISSUE ann 60000")).at(0);
+  for (const std::string& word : std::vector<std::string>{"zAdd", "ZADD", token, "secret", "a\nb",
+                                                          "", "json." + token, "config", "get"}) {
+    Run({"EVAL", "redis.pcall(ARGV[1], 'k')", "0", word});
+  }
+  const std::vector<std::string> lines = service().DescribeMissedCommands();
+  ASSERT_EQ(lines.size(), 4U);
+  EXPECT_EQ(lines[0], "a script called ZADD, which this server does not have");
+  EXPECT_TRUE(lines[1].ends_with("its name is not shown, since it might be a token"));
+  EXPECT_TRUE(lines[2].starts_with("a script called JSON.*, "));
+  EXPECT_TRUE(lines[3].starts_with("a script called a subcommand of CONFIG, "));
+  Run({"EVAL", "redis.call('zadd')", "0"});
+  EXPECT_TRUE(service().DescribeMissedCommands().empty());
+}
+
 TEST(CommandTable, EveryCommandIsFoundByItsName) {
-  for (const Command* command : AllCommands()) {
-    EXPECT_EQ(FindCommand({&command->name, 1}), command) << command->name;
+  const CommandTable table;
+  for (const Command* command : table.Listed()) {
+    EXPECT_EQ(table.Find({&command->name, 1}), command) << command->name;
   }
 }
 
 TEST(CommandTable, TheManualListsExactlyItsCommands) {
   std::set<std::string_view> in_table;
-  for (const Command* command : AllCommands()) {
+  for (const Command* command : CommandTable().Listed()) {
     if (command->run != nullptr) in_table.insert(command->name);
     for (const Command& subcommand : command->subcommands) in_table.insert(subcommand.name);
   }

@@ -23,7 +23,9 @@ struct CountingLog : internal::Log {
   bool congested() const override { return false; }
   Position pause_until() const override { return 0; }
   void WaitForRoom() override {}
-  void Describe(Stats& stats) const override { stats.write_status = failure; }
+  void Describe(Stats& stats) const override {
+    stats.write_status = stats.compaction_status = failure;
+  }
 
   Position appended = 0;
   absl::Status failure;
@@ -75,6 +77,8 @@ TEST_F(Journalled, AWriteThatCannotBeLoggedIsAnErrorAndInfoSaysWhy) {
   EXPECT_EQ(Run("DEL k\r\nGET k"), Error("ERR the disk is full") + Bulk("v"));
   const std::string info = Run("INFO");
   EXPECT_NE(info.find("\r\nonce_write_status:the disk is full\r\n"), std::string::npos);
+  EXPECT_NE(info.find("\r\nonce_compaction_status:the disk is full\r\n"), std::string::npos);
+  EXPECT_NE(info.find("\r\naof_last_bgrewrite_status:err\r\n"), std::string::npos);
   EXPECT_NE(info.find("\r\naof_last_write_status:err\r\n"), std::string::npos);
 }
 

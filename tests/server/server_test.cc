@@ -67,5 +67,11 @@ TEST(Server, EachClaimHasOneWinnerAcrossThreads) {
   for (const std::atomic<int>& count : winners) ASSERT_EQ(count, 1);
 }
 
+TEST(Server, RefusesToRemoveACommandThatIsMisspelled) {
+  const ServerOptions options = {.port = 0, .renamed_commands = {{"FLUSHAL", ""}}};
+  EXPECT_TRUE(absl::IsInvalidArgument(Server::Validate(options)));
+  EXPECT_TRUE(absl::IsInvalidArgument(Server::Start(Store::InMemory(), options).status()));
+}
+
 }  // namespace
 }  // namespace once::server

@@ -1,7 +1,9 @@
 """The program with its file and flags. config_test.cc covers the syntax and each setting."""
 
+import hashlib
 import re
 
+from probes import wait_until
 from servers import ROOT
 
 
@@ -53,3 +55,37 @@ def test_every_setting_in_the_help_is_in_the_manual(run):
     manual = (ROOT / "docs" / "operations.md").read_text()
     assert "requirepass" in names
     assert [name for name in names if not re.search(rf"`(--)?{name}[ `]", manual)] == []
+
+
+def test_a_rewritten_file_gives_its_password_and_removes_its_commands(start, tmp_path):
+    digest = hashlib.sha256(b"pw").hexdigest()
+    (tmp_path / "redis.conf").write_text(
+        f'rename-command FLUSHALL ""\nuser default on sanitize-payload #{digest} ~* &* +@all\n'
+    )
+    server = start(tmp_path / "redis.conf", "--appendonly no", "--save ''")
+    client = server.connect()
+    assert client.call("GET", "k").text.startswith("NOAUTH")
+    for wrong in "", digest:
+        assert client.call("AUTH", wrong).text.startswith("WRONGPASS")
+    assert client.call("AUTH", "pw") == "OK"
+    assert client.call("FLUSHALL").text.startswith("ERR unknown command")
+    assert client.info()["aof_enabled"] == "0"
+
+
+def test_the_log_names_each_command_that_scripts_miss_once(start):
+    server = start()
+    client = server.connect()
+    token = client.call("ONCE.ISSUE", "ann", 60_000)
+    for name in "zadd", token, "ZADD", "sadd":
+        client.call("EVAL", "redis.pcall(ARGV[1], 'k')", 0, name)
+    assert server.stop() == 0
+    assert re.findall(r"a script called ([A-Z]+),", server.log()) == ["ZADD", "SADD"]
+    assert token.decode() not in server.log()
+
+
+def test_an_unknown_request_is_forgotten_after_the_lifetime_that_is_set(start):
+    client = start("--unknown-request-lifetime", 1).connect()
+    assert client.call("CONFIG", "GET", "unknown-request-lifetime")[1] == b"1"
+    client.call("ONCE.BEGIN", "ann", "key", "fingerprint", "attempt", "LEASE", 1)
+    assert client.info()["once_requests"] == "1"
+    wait_until(lambda: client.info()["once_requests"] == "0")

@@ -221,7 +221,7 @@ def test_maxclients_leaves_open_files_for_the_journal(start):
 
 def test_running_out_of_file_descriptors_neither_spins_nor_crashes(serve):
     server, _ = serve()
-    if sanitized(server):
+    if sanitized():
         pytest.skip("UndefinedBehaviorSanitizer itself needs a free descriptor")
     member = server.connect()
     assert member.call("PING") == "PONG"
@@ -239,7 +239,7 @@ def test_running_out_of_file_descriptors_neither_spins_nor_crashes(serve):
 
 def test_an_idle_connection_takes_under_10_kib_even_after_large_commands(serve):
     server, _ = serve()
-    if sanitized(server):
+    if sanitized():
         pytest.skip("sanitizers keep freed memory")
 
     def used_connection():

@@ -48,3 +48,9 @@ def test_silent_and_oversized_requests_do_not_keep_out_a_probe(start):
     callers[-1].socket.sendall(b"GET /" + b"x" * 20_000)
     assert http_get(port, "/health")[0] == 200
     assert callers[0].read_to_end() == callers[-1].read_to_end() == b""
+
+
+def test_health_fails_when_the_limit_leaves_room_for_nothing(start):
+    server = start(*MEMORY_ONLY, "--maxmemory", 1, "--metrics-port", port := free_port())
+    assert server.connect().call("SET", "k", "v").text.startswith("OOM")
+    assert http_get(port, "/health")[0] == 503

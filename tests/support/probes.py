@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from servers import PATIENCE_SECONDS, Server
+from servers import PATIENCE_SECONDS, Server, once_server
 
 
 def wait_until(condition: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> None:
@@ -42,7 +42,7 @@ def cpu_seconds(server: Server) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def sanitized(server: Server) -> bool:
-    """Whether it was built with a sanitizer, which makes resident memory meaningless."""
-    program = Path(f"/proc/{server.process.pid}/exe").read_bytes()
+def sanitized() -> bool:
+    """Whether once-server has a sanitizer, which makes resident memory meaningless."""
+    program = once_server().read_bytes()
     return b"__asan_init" in program or b"__tsan_init" in program

@@ -53,6 +53,8 @@ STORE = [
     "UNLINK key",
     "EXISTS key [key]",
     "TYPE key",
+    "RENAME key key",
+    "RENAMENX key key",
     "EXPIRE key seconds [NX|XX|GT|LT]",
     "PEXPIRE key ms [NX|XX|GT|LT]",
     "EXPIREAT key at_seconds [NX|XX|GT|LT]",

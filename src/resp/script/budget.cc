@@ -31,6 +31,10 @@ std::chrono::milliseconds Deadline::Now() {
 
 Budget::Budget(lua_State* lua) : lua_(lua), allocator_(lua), memory_bytes_(BytesInUse(lua)) {
   lua_setallocf(lua_, Allocate, this);
+  Protect(lua_, [&] {
+    lua_pushlightuserdata(lua_, reinterpret_cast<void*>(CallC));
+    luaJIT_setmode(lua_, -1, LUAJIT_MODE_WRAPCFUNC | LUAJIT_MODE_ON);
+  });
 }
 
 Budget& Budget::Of(lua_State* lua) {
@@ -85,6 +89,20 @@ void Budget::Stop(std::string_view reason) {
   SetHookInterval(1);
 }
 
+void Budget::Starve() {
+  starved_ = true;
+  steps_left_ = 0;
+  SetHookInterval(1);
+}
+
+int Budget::CallC(lua_State* lua, lua_CFunction function) {
+  int results = 0;
+  if (WithinMemory([&] { results = function(lua); })) return results;
+  Of(lua).Starve();
+  lua_pushnil(lua);
+  RaiseTop(lua);
+}
+
 void Budget::StopForMemory() {
   Stop("needed more than " + std::to_string(kMaxMemoryBytes / kMiB) + " MiB of memory");
 }
@@ -98,14 +116,18 @@ void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size
   if ((new_size >= kLargeAllocationBytes || total > kMaxMemoryBytes) && new_size > old_size &&
       budget.in_call_) [[unlikely]] {
     if (total > kRefusedAboveBytes) {
-      budget.StopForMemory();
+      if (!WithinMemory([&] { budget.StopForMemory(); })) budget.Starve();
       return nullptr;
     }
     budget.steps_left_ = 0;
     budget.SetHookInterval(1);
   }
   void* const result = budget.allocator_.Resize(block, old_size, new_size);
-  if (result != nullptr || new_size == 0) budget.memory_bytes_ = total;
+  if (result != nullptr || new_size == 0) {
+    budget.memory_bytes_ = total;
+  } else {
+    budget.Starve();
+  }
   return result;
 }
 
@@ -119,7 +141,12 @@ int Budget::UsualHookInterval() const {
 void Budget::SetHookInterval(int instructions) {
   if (instructions == hook_interval_) return;
   hook_interval_ = instructions;
-  const lua_Hook hook = [](lua_State* lua, lua_Debug*) { Of(lua).Check(lua); };
+  const lua_Hook hook = [](lua_State* lua, lua_Debug*) {
+    CallC(lua, [](lua_State* same) {
+      Of(same).Check(same);
+      return 0;
+    });
+  };
   lua_sethook(lua_, hook, LUA_MASKCOUNT, instructions);
 }
 

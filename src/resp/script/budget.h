@@ -38,19 +38,21 @@ class Deadline {
 
 class Budget {
  public:
-  // Takes over the hook and the allocator of `lua`, which must outlive it.
+  // Takes over the hook, the allocator and the calls to C of `lua`, which must outlive it.
   explicit Budget(lua_State* lua);
 
   // `lua` may be a coroutine.
   static Budget& Of(lua_State* lua);
 
   // Like lua_pcall for a function without arguments and one result, under a fresh budget.
-  // Allocations are refused only in here, so nothing outside needs Lua's protection.
+  // The limit on memory holds only in here.
   int Call(int message_handler, std::chrono::milliseconds time);
 
   // Whether the script must stop. If so, error() is the reply that says why.
   bool Exhausted();
-  bool stopped() const { return !error_.empty(); }
+  bool stopped() const { return starved_ || !error_.empty(); }
+  // Whether it is because an allocation failed, in Lua or in C++. That lasts, and has no error().
+  bool starved() const { return starved_; }
   const std::string& error() const { return error_; }
 
   // Raises if the script must stop.
@@ -71,6 +73,10 @@ class Budget {
 
  private:
   static void* Allocate(void* self, void* block, size_t old_size, size_t new_size);
+  // LuaJIT would turn std::bad_alloc into an error that the script could catch, and then go on from
+  // half a command. So every function in C, and the hook, is called through this.
+  static int CallC(lua_State* lua, lua_CFunction function);
+  void Starve();
   int UsualHookInterval() const;
   void SetHookInterval(int instructions);
   void StopForMemory();
@@ -82,6 +88,7 @@ class Budget {
   int hook_interval_ = 0;
   int64_t steps_left_ = 0;
   bool in_call_ = false;
+  bool starved_ = false;
   Deadline deadline_{std::chrono::milliseconds::zero()};
   const char* stack_base_ = nullptr;
   std::string error_;

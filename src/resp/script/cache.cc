@@ -1,16 +1,15 @@
 #include "resp/script/cache.h"
 
-#include <openssl/sha.h>
-
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "resp/digest.h"
+#include "resp/memory.h"
 #include "resp/script/compiler.h"
 #include "resp/script/limits.h"
 
@@ -62,12 +61,6 @@ absl::StatusOr<std::shared_ptr<const Script>> MakeScript(std::string sha, std::s
 
 }  // namespace
 
-std::string Sha1Hex(std::string_view bytes) {
-  unsigned char digest[SHA_DIGEST_LENGTH];
-  SHA1(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
-  return absl::BytesToHexString({reinterpret_cast<const char*>(digest), sizeof digest});
-}
-
 absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source, Keep keep) {
   const std::string sha = Sha1Hex(source);
   std::shared_ptr<const Script> script = Find(sha);
@@ -96,7 +89,11 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
     entry->second.keep = keep;
     kept_bytes_ += script->bytes();
   } else if (!known) {
-    evaluated_.push_back(script);
+    if (!WithinMemory([&] { evaluated_.push_back(script); })) {
+      script->forgotten = true;
+      entries_.erase(entry);  // Or nothing would ever evict it.
+      throw std::bad_alloc();
+    }
     evaluated_bytes_ += script->bytes();
     while (evaluated_bytes_ > kMaxCacheBytes) ForgetOldest();
   }

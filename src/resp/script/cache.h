@@ -20,8 +20,6 @@ namespace once::resp::script {
 inline constexpr size_t kShaSize = 40;
 inline constexpr char kChunkName[] = "@user_script";
 
-std::string Sha1Hex(std::string_view bytes);
-
 struct Script {
   // What a first line such as "#!lua flags=no-writes" declares.
   enum class Access { kUndeclared, kReads, kWrites };

@@ -22,8 +22,25 @@ const char* ReadPiece(lua_State*, void* state, size_t* size) {
 }
 
 int AppendPiece(lua_State*, const void* piece, size_t size, void* bytecode) {
-  static_cast<std::string*>(bytecode)->append(static_cast<const char*>(piece), size);
-  return 0;
+  std::string& text = *static_cast<std::string*>(bytecode);
+  return WithinMemory([&] { text.append(static_cast<const char*>(piece), size); }) ? 0 : 1;
+}
+
+absl::StatusOr<std::string> CompileIn(lua_State* lua, Source source, const char* name) {
+  luaL_findtable(lua, LUA_REGISTRYINDEX, "_LOADED", 1);
+  const int modules = lua_gettop(lua);
+  const int status = lua_loadx(lua, ReadPiece, &source, name, "t");
+  if (status == LUA_ERRMEM) throw std::bad_alloc();
+  if (source.deadline.passed()) {
+    return absl::InvalidArgumentError("compiling ran past the time limit");
+  }
+  if (status != 0) return absl::InvalidArgumentError(std::string(ToView(lua, -1)));
+  std::string bytecode;
+  if (lua_dump(lua, AppendPiece, &bytecode) != 0) throw std::bad_alloc();
+  if (PushRawField(lua, modules, "ffi") != LUA_TNIL) {
+    return absl::InvalidArgumentError("malformed number: Lua 5.1 has no suffix LL, ULL or i");
+  }
+  return bytecode;
 }
 
 }  // namespace
@@ -36,19 +53,9 @@ absl::StatusOr<std::string> Compile(std::string_view source, const char* name,
   }
   // A literal such as 1LL makes LuaJIT's parser load the FFI. In a state of its own that is
   // harmless, and it shows in the table of loaded modules.
-  const LuaPtr owner = NewLua();
-  lua_State* const lua = owner.get();
-  luaL_findtable(lua, LUA_REGISTRYINDEX, "_LOADED", 1);
-
-  Source reader{source, deadline};
-  const int status = lua_loadx(lua, ReadPiece, &reader, name, "t");
-  if (deadline.passed()) return absl::InvalidArgumentError("compiling ran past the time limit");
-  if (status != 0) return absl::InvalidArgumentError(std::string(ToView(lua, -1)));
-  std::string bytecode;
-  lua_dump(lua, AppendPiece, &bytecode);
-  if (PushRawField(lua, 1, "ffi") != LUA_TNIL) {
-    return absl::InvalidArgumentError("malformed number: Lua 5.1 has no suffix LL, ULL or i");
-  }
+  const LuaPtr lua = NewLua();
+  absl::StatusOr<std::string> bytecode;
+  Protect(lua.get(), [&] { bytecode = CompileIn(lua.get(), {source, deadline}, name); });
   return bytecode;
 }
 

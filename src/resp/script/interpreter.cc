@@ -13,23 +13,34 @@
 namespace once::resp::script {
 namespace {
 
-// What stays at the bottom of the Lua stack.
-enum Slot { kRedis = 1, kMessageHandler, kRedisName, kKeysName, kArgvName };
-
 constexpr size_t kBloatedBytes = 16 * kMiB;
+
+// Pops a value, and returns the reference by which PushKept finds it.
+int Keep(lua_State* lua) { return luaL_ref(lua, LUA_REGISTRYINDEX); }
+void PushKept(lua_State* lua, int reference) { lua_rawgeti(lua, LUA_REGISTRYINDEX, reference); }
+
+int KeepText(lua_State* lua, std::string_view text) {
+  Push(lua, text);
+  return Keep(lua);
+}
 
 }  // namespace
 
 Interpreter::Interpreter() {
   lua_State* const lua = lua_.get();
-  OpenSandbox(lua, random_);
-  redis_.PushTable(lua);
-  SetLibrary(lua, "server");  // Valkey's name for it.
-  lua_getfield(lua, -1, "server");
-  lua_replace(lua, kRedis);
-  lua_pushlightuserdata(lua, this);
-  lua_pushcclosure(lua, NoteErrorLine, 1);
-  for (const char* name : {"redis", "KEYS", "ARGV"}) Push(lua, name);
+  Protect(lua, [&] {
+    OpenSandbox(lua, random_);
+    redis_.PushTable(lua);
+    SetLibrary(lua, "server");  // Valkey's name for it.
+    lua_getfield(lua, -1, "server");
+    redis_table_ = Keep(lua);
+    lua_pushlightuserdata(lua, this);
+    lua_pushcclosure(lua, NoteErrorLine, 1);
+    message_handler_ = Keep(lua);
+    redis_name_ = KeepText(lua, "redis");
+    keys_name_ = KeepText(lua, "KEYS");
+    argv_name_ = KeepText(lua, "ARGV");
+  });
 }
 
 const Interpreter::Function* Interpreter::Find(const Index& index, std::string_view name) {
@@ -39,9 +50,13 @@ const Interpreter::Function* Interpreter::Find(const Index& index, std::string_v
 
 const Interpreter::Function& Interpreter::Load(std::shared_ptr<const Script> script) {
   if (const Function* loaded = FindBySha(script->sha)) return *loaded;
-  PushCompiled(lua_.get(), script->bytecode);
+  int reference = 0;
+  Protect(lua_.get(), [&] {
+    PushCompiled(lua_.get(), script->bytecode);
+    reference = Keep(lua_.get());
+  });
   loaded_bytes_ += script->bytes();
-  const Function function{std::move(script), luaL_ref(lua_.get(), LUA_REGISTRYINDEX)};
+  const Function function{std::move(script), reference};
   // An entry for a forgotten copy has a key that points into that copy.
   by_source_.erase(function.script->source);
   by_sha_.erase(function.script->sha);
@@ -53,40 +68,42 @@ bool Interpreter::bloated() const { return budget_.memory_bytes() + loaded_bytes
 
 void Interpreter::Run(const Function& function, Args keys, Args arguments, bool read_only,
                       Call& call) {
-  lua_State* const lua = lua_.get();
-  const Limits& limits = call.worker.service().settings().limits;
-  // These three are in the script's own table of globals, where it finds them fastest. It can
-  // assign to them there, so every run sets them afresh.
-  lua_pushvalue(lua, kRedisName);
-  lua_pushvalue(lua, kRedis);
-  lua_rawset(lua, LUA_GLOBALSINDEX);
-  SetGlobalArray(kKeysName, keys);
-  SetGlobalArray(kArgvName, arguments);
   redis_.Begin(call, read_only);
   random_.ForgetSeed();
   error_line_ = 0;
-
-  const auto database = call.client.database();
-  lua_rawgeti(lua, LUA_REGISTRYINDEX, function.reference);
-  const bool failed = budget_.Call(kMessageHandler, limits.script_time) != 0;
-  call.client.set_database(database);
-
-  if (budget_.stopped()) {
-    lua_pop(lua, 1);
-  } else if (failed) {
-    call.reply.Error(DescribeError(*function.script));
-  } else {
-    WriteReply(lua, redis_.protocol(), call.reply.size() + limits.reply_bytes, call.reply);
-  }
+  Protect(lua_.get(), [&] { RunProtected(function, keys, arguments, call); });
+  if (budget_.starved()) throw std::bad_alloc();
   if (budget_.stopped() && !call.unit.interrupted()) {
     call.unit.Abort(budget_.error() + ". script: " + function.script->sha);
   }
 }
 
+void Interpreter::RunProtected(const Function& function, Args keys, Args arguments, Call& call) {
+  lua_State* const lua = lua_.get();
+  const Limits& limits = call.worker.service().settings().limits;
+  // These three are in the script's own table of globals, where it finds them fastest. It can
+  // assign to them there, so every run sets them afresh.
+  PushKept(lua, redis_name_);
+  PushKept(lua, redis_table_);
+  lua_rawset(lua, LUA_GLOBALSINDEX);
+  SetGlobalArray(keys_name_, keys);
+  SetGlobalArray(argv_name_, arguments);
+
+  const auto database = call.client.database();
+  PushKept(lua, message_handler_);
+  PushKept(lua, function.reference);
+  const bool failed = budget_.Call(-2, limits.script_time) != 0;
+  call.client.set_database(database);
+
+  if (budget_.stopped()) return;
+  if (failed) return call.reply.Error(DescribeError(*function.script));
+  WriteReply(lua, redis_.protocol(), call.reply.size() + limits.reply_bytes, call.reply);
+}
+
 // The tables are new each time, since a script may change them.
 void Interpreter::SetGlobalArray(int name, Args words) {
   lua_State* const lua = lua_.get();
-  lua_pushvalue(lua, name);
+  PushKept(lua, name);
   lua_createtable(lua, static_cast<int>(words.size()), 0);
   int index = 0;
   for (const std::string_view word : words) {

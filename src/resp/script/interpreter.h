@@ -7,8 +7,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "resp/command.h"
 #include "resp/script/budget.h"
 #include "resp/script/cache.h"
@@ -19,6 +20,7 @@
 namespace once::resp::script {
 
 // A Lua state with the scripts that it has run. It never unloads one: its owner replaces it whole.
+// The owner must also do so when any method has thrown std::bad_alloc.
 class Interpreter {
  public:
   struct Function {
@@ -40,10 +42,12 @@ class Interpreter {
   bool bloated() const;
 
  private:
-  using Index = absl::flat_hash_map<std::string_view, Function>;
+  // Abseil's maps cannot even be destroyed once they have failed to grow.
+  using Index = std::unordered_map<std::string_view, Function, absl::Hash<std::string_view>>;
 
   static const Function* Find(const Index& index, std::string_view name);
   static int NoteErrorLine(lua_State* lua);
+  void RunProtected(const Function& function, Args keys, Args arguments, Call& call);
   void SetGlobalArray(int name, Args words);
   // Pops the error.
   std::string DescribeError(const Script& script);
@@ -57,6 +61,12 @@ class Interpreter {
   Index by_source_;
   size_t loaded_bytes_ = 0;
   int error_line_ = 0;
+  // References to what every run needs.
+  int redis_table_ = 0;
+  int message_handler_ = 0;
+  int redis_name_ = 0;
+  int keys_name_ = 0;
+  int argv_name_ = 0;
 };
 
 }  // namespace once::resp::script

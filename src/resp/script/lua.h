@@ -2,6 +2,9 @@
 //
 // LuaJIT raises errors by unwinding the C++ stack, so destructors run, and no function between a
 // raise and its lua_pcall may be noexcept.
+//
+// Nearly any call may allocate, and LuaJIT exits the process if that fails with no lua_pcall around
+// it. So all use of a state goes inside Protect.
 
 #ifndef ONCE_RESP_SCRIPT_LUA_H_
 #define ONCE_RESP_SCRIPT_LUA_H_
@@ -11,7 +14,10 @@
 #include <initializer_list>
 #include <lua.hpp>
 #include <memory>
+#include <new>
 #include <string_view>
+
+#include "resp/memory.h"
 
 namespace once::resp::script {
 
@@ -23,8 +29,18 @@ using LuaPtr = std::unique_ptr<lua_State, LuaCloser>;
 // A state with no libraries, and so with no JIT compiler.
 inline LuaPtr NewLua() {
   LuaPtr lua(luaL_newstate());
-  if (lua == nullptr) std::abort();  // Out of memory.
+  if (lua == nullptr) throw std::bad_alloc();
   return lua;
+}
+
+// Calls `work` on a stack that holds one value. It throws std::bad_alloc if `work` throws that or
+// raises any error, and the state is then good only for closing.
+template <typename Work>
+void Protect(lua_State* lua, Work work) {
+  const lua_CFunction run = [](lua_State* inner) {
+    return WithinMemory(*static_cast<Work*>(lua_touserdata(inner, 1))) ? 0 : lua_error(inner);
+  };
+  if (lua_cpcall(lua, run, &work) != 0) throw std::bad_alloc();
 }
 
 inline void Push(lua_State* lua, std::string_view text) {

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "resp/digest.h"
 #include "resp/info.h"
 #include "resp/script/budget.h"
-#include "resp/script/cache.h"
 #include "resp/script/conversions.h"
 #include "resp/script/limits.h"
 #include "resp/unit.h"
+#include "resp/worker.h"
 
 namespace once::resp::script {
 namespace {
@@ -131,7 +132,7 @@ int RedisLibrary::CheckCommand(lua_State* lua) {
   if (const std::string_view error = self.ReadArguments(lua); !error.empty()) {
     RaiseError(lua, error);
   }
-  const Command* const command = FindCommand(self.args_);
+  const Command* const command = self.call_->worker.service().commands().Find(self.args_);
   if (command == nullptr) RaiseError(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
   if (!command->Accepts(self.args_.size())) {
     RaiseError(lua, "ERR Wrong number of args for redis.acl_check_cmd()");
@@ -177,7 +178,9 @@ std::string_view RedisLibrary::Objection(const Command* command) const {
 
 bool RedisLibrary::RunCommand(lua_State* lua) {
   std::string_view error = ReadArguments(lua);
-  const Command* const command = error.empty() ? FindCommand(args_) : nullptr;
+  Service& service = call_->worker.service();
+  const Command* const command = error.empty() ? service.commands().Find(args_) : nullptr;
+  if (error.empty() && command == nullptr) service.NoteMissedCommand(args_[0]);
   if (error.empty()) error = Objection(command);
   if (!error.empty()) {
     ReturnError(lua, error);

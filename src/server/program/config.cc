@@ -54,6 +54,26 @@ absl::StatusOr<std::vector<std::string>> TakeAction(std::span<const std::string>
   return others;
 }
 
+Problem ApplyOne(const Directive& directive, Config& config) {
+  const std::span<const Setting> settings = Settings();
+  const auto setting = std::ranges::find_if(
+      settings, [&](const Setting& candidate) { return directive.name == candidate.name; });
+  Problem problem;
+  if (setting != settings.end()) {
+    problem = setting->apply(directive.values, config);
+  } else if (problem = WhyNotToIgnore(directive); !problem) {
+    config.ignored.insert(directive.name);
+  }
+  // After `user`, a password's digest starts with the same sign.
+  const auto is_comment = [&](const std::string& value) {
+    return directive.name == "user" ? value == "#" : value.starts_with('#');
+  };
+  if (problem && std::ranges::any_of(directive.values, is_comment)) {
+    *problem += " (a comment needs a line of its own)";
+  }
+  return problem;
+}
+
 absl::Status ApplyIfRead(const absl::StatusOr<Directives>& directives, Config& config) {
   return directives.ok() ? Apply(*directives, config) : directives.status();
 }
@@ -64,8 +84,7 @@ absl::Status UseSecret(std::string secret, const std::string& source, Config& co
   if (secret.empty() || secret.find_first_of(std::string_view("\n\0", 2)) != std::string::npos) {
     return absl::InvalidArgumentError(absl::StrCat(source, " must hold one line: the password"));
   }
-  config.server.password = std::move(secret);
-  config.password_file.clear();
+  config.SetPassword(std::move(secret));
   return absl::OkStatus();
 }
 
@@ -84,22 +103,19 @@ std::string HelpLine(const std::string& left, const char* help) {
 
 }  // namespace
 
+void Config::SetPassword(std::string password) {
+  if (!password.empty()) server.password_digests.clear();
+  server.password = std::move(password);
+  password_file.clear();
+  password_note = nullptr;
+}
+
 absl::Status Apply(const Directives& directives, Config& config) {
-  for (const Directive& directive : directives) {
-    const std::span<const Setting> settings = Settings();
-    const auto setting = std::ranges::find_if(
-        settings, [&](const Setting& candidate) { return directive.name == candidate.name; });
-    Problem problem;
-    if (setting != settings.end()) {
-      problem = setting->apply(directive.values, config);
-    } else if (problem = WhyNotToIgnore(directive); !problem) {
-      config.ignored.insert(directive.name);
+  for (const bool users : {false, true}) {
+    for (const Directive& directive : directives) {
+      if ((directive.name == "user") != users) continue;
+      if (Problem problem = ApplyOne(directive, config)) return directive.Error(*problem);
     }
-    if (!problem) continue;
-    if (std::ranges::any_of(directive.values, [](auto& value) { return value.starts_with('#'); })) {
-      *problem += " (a comment needs a line of its own)";
-    }
-    return directive.Error(*problem);
   }
   return absl::OkStatus();
 }

@@ -3,6 +3,7 @@
 #ifndef ONCE_SERVER_PROGRAM_CONFIG_H_
 #define ONCE_SERVER_PROGRAM_CONFIG_H_
 
+#include <chrono>
 #include <cstddef>
 #include <set>
 #include <span>
@@ -20,13 +21,18 @@ struct Config {
 
   // As in Redis, it takes both `appendonly no` and `save ""` to keep nothing.
   bool durable() const { return appendonly || save; }
+  // Overrides the passwords so far. An empty one leaves those of `user default`, as in Redis.
+  void SetPassword(std::string password);
 
   Action action = Action::kServe;
   ServerOptions server;
-  std::string password_file;    // Read by LoadConfig into server.password.
-  size_t max_memory_bytes = 0;  // 0 means the store's default.
+  std::string password_file;                         // Read by LoadConfig into server.password.
+  size_t max_memory_bytes = 0;                       // 0 means the store's default.
+  std::chrono::seconds unknown_request_lifetime{0};  // 0 means for ever.
 
   std::string dir = ".";
+  bool must_exist = false;
+  std::string store_marker;  // A file that exists once there has been a store.
   bool appendonly = true;
   bool save = true;
 
@@ -38,9 +44,12 @@ struct Config {
 
   // The names of the directives that only tune Redis.
   std::set<std::string> ignored;
+  // For the log, if `requirepass` and `user default` disagree.
+  const char* password_note = nullptr;
 };
 
-// Applies `directives` in order, so that the last one for a setting wins. Touches no file.
+// Applies `directives` in order, so that the last one for a setting wins. As in Redis, `user`
+// comes after all the rest. Touches no file.
 absl::Status Apply(const Directives& directives, Config& config);
 
 // `arguments` are those after the program's name. `environment_password` may be null; it

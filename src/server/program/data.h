@@ -11,11 +11,12 @@
 
 namespace once::server {
 
-// The absolute path of once-data under `dir`. It fails unless `dir` exists, so that a mistyped or
-// unmounted folder cannot pass for an empty store.
+// The absolute path of once-data under `dir`. It fails unless `dir` exists, and if `dir` is itself
+// the store, so that a mistaken path cannot pass for an empty store.
 absl::StatusOr<std::filesystem::path> DataFolder(const Config& config);
 
-// Logs the progress of a long recovery. Refuses to create a store beside Redis's data.
+// Logs the progress of a long recovery. Refuses to create a store beside Redis's data, or
+// where `must-exist` or `store-marker` says that there should be one already.
 absl::StatusOr<Store> OpenStore(const Config& config);
 
 }  // namespace once::server

@@ -95,10 +95,18 @@ absl::StatusOr<Directives> ParseFlags(std::span<const std::string> arguments) {
   Directives directives;
   for (const std::string& argument : arguments) {
     if (argument.starts_with("--")) {
-      const size_t equals = argument.find('=');
-      const std::string flag = argument.substr(0, equals);
+      const size_t end = argument.find_first_of("= \t\r\n");
+      const std::string flag = argument.substr(0, end);
       directives.push_back({absl::AsciiStrToLower(flag.substr(2)), {}, Shown(flag)});
-      if (equals != std::string::npos) directives.back().values = {argument.substr(equals + 1)};
+      if (end == std::string::npos) continue;
+      const std::string_view rest = std::string_view(argument).substr(end + 1);
+      resp::Words words;
+      if (argument[end] == '=') {
+        words.views = {rest};
+      } else if (!resp::SplitInline(rest, words)) {
+        return directives.back().Error("unbalanced quotes");
+      }
+      directives.back().values = {words.views.begin(), words.views.end()};
     } else if (!directives.empty()) {
       directives.back().values.push_back(argument);
     } else {

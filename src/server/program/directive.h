@@ -27,7 +27,8 @@ using Directives = std::vector<Directive>;
 
 absl::StatusOr<Directives> ParseDirectives(std::string_view text, const std::string& file_name);
 
-// Each flag takes the words up to the next flag, or one value as in --name=value.
+// Each flag takes the words up to the next flag, or one value as in --name=value. A flag that
+// shares its argument with its values, as in "--save 900 1", is split like a line of a file.
 absl::StatusOr<Directives> ParseFlags(std::span<const std::string> arguments);
 
 // Reads a file, and in place of each `include` the files that it names.

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,6 +38,7 @@ absl::Status Validate(const Config& config) {
     Log(absl::StrCat("ignoring settings that only tune Redis: ",
                      absl::StrJoin(config.ignored, " ")));
   }
+  if (config.password_note != nullptr) Log(config.password_note);
   absl::Status status = Server::Validate(config.server);
   if (config.durable()) status.Update(DataFolder(config).status());
   return status;
@@ -46,15 +48,19 @@ absl::Status Serve(Config config) {
   HandleSignals();
   RaiseOpenFileLimit();
   KeepFreedBuffers();
+  SizeThreadStacks();
   if (absl::Status status = Validate(config); !status.ok()) return status;
   const absl::StatusOr<Store> store = OpenStore(config);
   if (!store.ok()) return store.status();
 
   std::string mode = "in memory only: a restart forgets every token and claim";
   if (const auto folder = DataFolder(config); folder.ok() && config.durable()) {
-    mode = absl::StrCat("durable, data in ", folder->string());
+    mode = absl::StrCat("durable, data in ", folder->string(),
+                        store->stats().recovered ? " (recovered)" : " (a new, empty store)");
     config.server.reported_config["dir"] = folder->parent_path();
   }
+  config.server.reported_config["unknown-request-lifetime"] =
+      absl::StrCat(config.unknown_request_lifetime.count());
   config.server.log = Log;
   config.server.on_shutdown = RequestStop;
   DeferStopSignals();
@@ -63,7 +69,7 @@ absl::Status Serve(Config config) {
 
   Log(absl::StrCat("once-server " ONCE_VERSION " is ready on ", server->Describe(), "; ", mode));
   NotifyServiceManager("READY=1");
-  WaitForStopRequest();
+  while (!WaitForStopRequest()) ReleaseFreedBuffers();
   NotifyServiceManager("STOPPING=1");
   Log("stopping: finishing the commands already accepted");
   return absl::OkStatus();
@@ -93,12 +99,15 @@ absl::Status Run(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace once::server
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const absl::Status status = once::server::Run({argv + 1, argv + argc});
   if (status.ok()) return EXIT_SUCCESS;
   std::fprintf(stderr, "once-server: %s\n", std::string(status.message()).c_str());
   if (absl::IsDataLoss(status)) {
     std::fputs("once-server: read about --salvage in docs/durability.md before going on\n", stderr);
   }
+  return EXIT_FAILURE;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "once-server: out of memory or threads: %s\n", error.what());
   return EXIT_FAILURE;
 }

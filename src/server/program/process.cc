@@ -1,6 +1,7 @@
 #include "server/program/process.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -13,10 +14,13 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "resp/script/limits.h"
 #include "server/descriptor.h"
 
 namespace once::server {
 namespace {
+
+constexpr int kKeptFreeBytes = 32 << 20;
 
 sem_t stop_requests;  // Unlike a condition variable, a signal handler may post to it.
 
@@ -47,9 +51,11 @@ void DeferStopSignals() {
 
 void RequestStop() { sem_post(&stop_requests); }
 
-void WaitForStopRequest() {
-  while (sem_wait(&stop_requests) != 0) {
-  }
+bool WaitForStopRequest() {
+  timespec deadline = {};
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  ++deadline.tv_sec;
+  return sem_clockwait(&stop_requests, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
 void RaiseOpenFileLimit() {
@@ -61,7 +67,20 @@ void RaiseOpenFileLimit() {
 
 void KeepFreedBuffers() {
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, kKeptFreeBytes);
+}
+
+void ReleaseFreedBuffers() {
+  if (mallinfo2().fordblks > kKeptFreeBytes) malloc_trim(0);
+}
+
+void SizeThreadStacks() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  // A script's depth is checked only now and then.
+  pthread_attr_setstacksize(&attributes, 3 * resp::script::kMaxStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
 }
 
 void NotifyServiceManager(std::string_view state) {

@@ -16,7 +16,8 @@ void HandleSignals();
 // From now on those two signals do what RequestStop does.
 void DeferStopSignals();
 void RequestStop();
-void WaitForStopRequest();
+// Returns false if none has come within a second.
+bool WaitForStopRequest();
 
 // Raises the soft limit to the hard one.
 void RaiseOpenFileLimit();
@@ -24,6 +25,13 @@ void RaiseOpenFileLimit();
 // Has the allocator keep some freed memory, so that the buffers of one large value serve the next
 // without a fault on every page.
 void KeepFreedBuffers();
+// Returns the rest to the system. The allocator never does that by itself for a freed buffer that
+// lies below one in use.
+void ReleaseFreedBuffers();
+
+// Gives later threads the stack that a script needs, and no more, whatever `ulimit -s` says. Their
+// stacks count in full towards `ulimit -d`.
+void SizeThreadStacks();
 
 // Sends a state such as "READY=1" to the service manager, if there is one. See sd_notify(3).
 void NotifyServiceManager(std::string_view state);

@@ -1,9 +1,14 @@
 #include "server/program/settings.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "resp/command_table.h"
+#include "resp/digest.h"
+#include "server/program/default_user.h"
 
 namespace once::server {
 namespace {
@@ -43,8 +48,42 @@ Problem SetSave(Values values, Config& config) {
 }
 
 Problem SetPassword(Values values, Config& config) {
-  config.password_file.clear();
-  return ReadText(values, config.server.password);
+  std::string password;
+  if (Problem problem = ReadText(values, password)) return problem;
+  config.SetPassword(std::move(password));
+  return std::nullopt;
+}
+
+Problem SetUser(Values values, Config& config) {
+  std::set<resp::Sha256Digest> passwords;
+  if (Problem problem = ReadDefaultUser(values, passwords)) return problem;
+  const std::string& required = config.server.password;
+  const bool has_other = !required.empty() || !config.password_file.empty();
+  if (passwords.empty()) {
+    // Redis lets everyone in, to the surprise of whoever added requirepass to a rewritten file.
+    if (has_other) config.password_note = "requirepass holds, although user default has nopass";
+    return std::nullopt;
+  }
+  const bool differs = has_other && !passwords.contains(resp::Sha256(required));
+  config.SetPassword("");
+  config.server.password_digests = {passwords.begin(), passwords.end()};
+  if (differs) config.password_note = "ignoring requirepass, since user default has a password";
+  return std::nullopt;
+}
+
+Problem SetRename(Values values, Config& config) {
+  if (values.size() != 2) return "takes a command, and its new name or \"\"";
+  resp::Renames& renames = config.server.renamed_commands;
+  const absl::Status status = resp::CommandTable(renames).Rename(values[0], values[1]);
+  if (!status.ok()) return std::string(status.message());
+  renames.emplace_back(values[0], values[1]);
+  return std::nullopt;
+}
+
+Problem SetMustExist(Values values, Config& config) {
+  if (!values.empty()) return ReadYesNo(values, config.must_exist);
+  config.must_exist = true;
+  return std::nullopt;
 }
 
 Problem SetPasswordFile(Values values, Config& config) {
@@ -120,11 +159,20 @@ constexpr Setting kSettings[] = {
     // Data.
     {"dir", "FOLDER", "Data goes in once-data under it. Default: the current one.",
      [](Values v, Config& c) { return ReadText(v, c.dir); }},
+    {"must-exist", "[yes|no]", "Refuse to start with a new, empty store. Default: no.",
+     SetMustExist},
+    {"store-marker", "FILE", "Made with the store. While it exists, no other is made.",
+     [](Values v, Config& c) { return ReadText(v, c.store_marker); }},
     {"appendonly", "yes|no", "With no, and --save \"\" too, nothing is kept on disk.",
      [](Values v, Config& c) { return ReadYesNo(v, c.appendonly); }},
     {"save", "\"\"", "See --appendonly.", SetSave},
     {"maxmemory", "SIZE", "Refuse new entries past it. Default: 75% of memory.",
      [](Values v, Config& c) { return ReadSize(v, c.max_memory_bytes); }},
+    {"unknown-request-lifetime", "SECONDS",
+     "Forget an unknown request after this. Default: 0, never.",
+     [](Values v, Config& c) {
+       return ReadNumber(v, 0, 100 * kYearSeconds, c.unknown_request_lifetime);
+     }},
     {"ignore-redis-data", "yes|no", "Start an empty store beside Redis's files. Default: no.",
      [](Values v, Config& c) { return ReadYesNo(v, c.ignore_redis_data); }},
     {"dbfilename", "NAME", nullptr,
@@ -137,6 +185,9 @@ constexpr Setting kSettings[] = {
     // Access.
     {"requirepass", "PASSWORD", "Or set ONCE_REQUIREPASS, which ps does not show.", SetPassword},
     {"requirepass-file", "PATH", "Read the password from a file.", SetPasswordFile},
+    {"user", "default RULE...", nullptr, SetUser},
+    {"rename-command", "COMMAND NAME", "Give a command another name, or none with \"\".",
+     SetRename},
     {"protected-mode", "yes|no", "Need a password to listen beyond loopback. Default: yes.",
      [](Values v, Config& c) { return ReadYesNo(v, c.server.protected_mode); }},
     {"tls-port", "PORT", "For TLS.",
