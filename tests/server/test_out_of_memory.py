@@ -55,7 +55,7 @@ def test_a_maxmemory_that_the_process_cannot_have_loses_no_answered_write(start)
     [
         "local t = {} for i = 1, 1e9 do t[i] = {} end",
         "local t = {} for i = 1, 1e9 do pcall(function() t[i] = string.rep(i, 1e5) end) end",
-        "local t = {} for i = 1, 1e9 do t[i] = loadstring('return ' .. i) end",
+        "local t = {} for i = 1, 1e9 do t[i] = loadstring('--' .. i .. ('\\nf()'):rep(1e4)) end",
         "local s = string.rep('x', 1e6) for i = 1, 1e9 do redis.pcall('set', i, s) end",
         "local s, t = string.rep('x', 1e6), {} for i = 1, 200 do t[i] = s end return t",
     ],
