@@ -25,15 +25,20 @@
 #define ONCE_HTTP_H_
 
 #include <chrono>
+#include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "once/store.h"
+#include "once/text.h"
 
 namespace once::http {
 
@@ -44,7 +49,8 @@ struct Policy {
   }
 
   // Its value is 1 to 255 printable ASCII characters, in double quotes as in the IETF draft, or
-  // bare if it has no space, quote or comma.
+  // bare if it has no space, quote or comma. Parameters after the quotes, such as `;x=1`, are
+  // ignored.
   std::string header = "Idempotency-Key";
   bool issued = false;
   std::chrono::milliseconds token_ttl = std::chrono::minutes(5);
@@ -57,24 +63,52 @@ struct Policy {
   // A longer body is not kept. Its replay has the status and `Idempotent-Body-Omitted: true`.
   std::size_t max_body_bytes = std::size_t{1} << 20;
   // No other header is replayed, so an old `Set-Cookie` never is.
-  std::vector<std::string> replayed_headers = {"Content-Type",
-                                               "Content-Encoding",
-                                               "Content-Language",
-                                               "Content-Disposition",
-                                               "Content-Location",
-                                               "Location",
-                                               "ETag",
-                                               "Last-Modified"};
+  std::vector<std::string> replayed_headers = {
+      // What the body is, and how it may be used.
+      "Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition",
+      "Content-Location", "Content-Range", "Content-Security-Policy", "X-Content-Type-Options",
+      // Which resource it is, and how it may be cached.
+      "Location", "ETag", "Last-Modified", "Cache-Control", "Expires", "Vary",
+      // What a client needs in order to act on a 401, 405, 407, 415, 426, 429 or 503.
+      "WWW-Authenticate", "Allow", "Proxy-Authenticate", "Accept", "Accept-Encoding",
+      "Accept-Patch", "Upgrade", "Retry-After"};
+};
+
+// A list of texts. A body may be large, so a named container, a span, or a pointer and a size are
+// only viewed, and must outlive the list. A temporary container is copied, with its texts.
+class Pieces : public std::span<const std::string_view> {
+ public:
+  using Span = std::span<const std::string_view>;
+
+  Pieces() = default;
+  template <typename First, typename Second>
+    requires std::constructible_from<Span, First, Second>
+  Pieces(First first, Second second) : Span(first, second) {}
+  template <std::convertible_to<Span> Range>
+    requires(!std::same_as<std::remove_cvref_t<Range>, Pieces>)
+  Pieces(Range&& range) : Span(range) {  // NOLINT(google-explicit-constructor)
+    if constexpr (!std::ranges::borrowed_range<Range>) Own();
+  }
+  template <std::size_t kSize>
+  Pieces(const std::string_view (&&braced)[kSize])  // NOLINT(google-explicit-constructor)
+      : Span(braced) {
+    Own();
+  }
+
+ private:
+  void Own();
+
+  std::shared_ptr<const void> copy_;
 };
 
 // A request as it arrived.
 struct Incoming {
   // The authenticated user or tenant. Never what the client merely claims.
-  std::string_view caller;
-  std::string_view method;
-  std::string_view target;                 // The path and the query.
-  std::span<const std::string_view> keys;  // The value of each `Policy::header` line.
-  std::span<const std::string_view> body;  // In one piece, or the parts of a parsed one.
+  Text caller;
+  Text method;
+  Text target;  // The path and the query.
+  Pieces keys;  // The value of each `Policy::header` line.
+  Pieces body;  // In one piece, or the parts of a parsed one.
 };
 
 struct Response {
@@ -94,9 +128,15 @@ struct [[nodiscard]] Gate {
 class Idempotency {
  public:
   explicit Idempotency(const Store& store, Policy policy = {})
-      : store_(store), policy_(std::move(policy)) {}
+      : store_(store), policy_(std::make_shared<const Policy>(std::move(policy))) {}
 
-  [[nodiscard]] const Policy& policy() const { return policy_; }
+  // A move copies too, so none is ever empty.
+  Idempotency(const Idempotency&) = default;
+  Idempotency& operator=(const Idempotency&) = default;
+  ~Idempotency() = default;
+
+  [[nodiscard]] const Policy& policy() const& { return *policy_; }
+  [[nodiscard]] Policy policy() const&& { return *policy_; }
 
   Gate Begin(const Incoming& request) const;
 
@@ -107,13 +147,14 @@ class Idempotency {
   // The response of a route that issues tokens: a new one as plain text, never to be cached.
   [[nodiscard]] Response Issue(std::string_view caller) const;
 
-  // The same operations for event loops; see `Callback`. This object must outlive them.
+  // The same operations for event loops; see `Callback`. You may destroy this object while they
+  // are under way.
   void Begin(const Incoming& request, Callback<Gate> done) const;
   void Issue(std::string_view caller, Callback<Response> done) const;
 
  private:
   Store store_;
-  Policy policy_;
+  std::shared_ptr<const Policy> policy_;
 };
 
 }  // namespace once::http

@@ -14,21 +14,19 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "once/outcome.h"
+#include "once/part.h"
 
 namespace once {
-namespace internal {
-class Backend;
-}  // namespace internal
 
 // How long an entry lasts: a positive duration, or `kForever`.
 using Ttl = std::optional<std::chrono::milliseconds>;
 inline constexpr Ttl kForever = std::nullopt;
 
-// A view of a `Store`, valid while any copy of that store lives. Each call is atomic and safe from
+// A part of a `Store`. A copy of it keeps the store open. Each call is atomic and safe from
 // any thread. An empty key, a key over 64 KiB, a value over 64 MiB or a TTL of zero or less is
 // `kInvalidArgument`. Reading the value of a key that a RESP client made a hash is
 // `kFailedPrecondition`.
-class Keys {
+class Keys : internal::Part {
  public:
   // Creates the key, and wins, only if it is absent. The short form stores the value "1".
   Outcome Claim(std::string_view key, Ttl ttl) const;
@@ -72,9 +70,7 @@ class Keys {
 
  private:
   friend class Store;
-  explicit Keys(internal::Backend& backend) : backend_(&backend) {}
-
-  internal::Backend* backend_;
+  explicit Keys(const Part& part) : Part(part) {}
 };
 
 }  // namespace once

@@ -16,6 +16,7 @@
 
 #include "once/holding.h"
 #include "once/outcome.h"
+#include "once/part.h"
 
 namespace once {
 
@@ -46,8 +47,8 @@ class Lease {
   internal::Holding holding_;
 };
 
-// A view of a `Store`, valid while any copy of that store lives. Safe from any thread.
-class Locks {
+// A part of a `Store`. A copy of it keeps the store open. Safe from any thread.
+class Locks : internal::Part {
  public:
   // Takes the lock for `lease`, and is refused if it is still held after `wait`. Locks are not
   // reentrant, and waiters are served in no particular order. An empty name, one over 64 KiB, a
@@ -61,9 +62,7 @@ class Locks {
 
  private:
   friend class Store;
-  explicit Locks(internal::Backend& backend) : backend_(&backend) {}
-
-  internal::Backend* backend_;
+  explicit Locks(const Part& part) : Part(part) {}
 };
 
 }  // namespace once

@@ -18,6 +18,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "once/prerequisites.h"
 
 namespace once {
 
@@ -38,7 +39,8 @@ class [[nodiscard]] Outcome {
   // The arguments were bad or the store failed. Do not go ahead.
   [[nodiscard]] bool error() const { return state_ == State::kError; }
 
-  // The cause of an error. OK only for a win; a refusal is `kAborted`.
+  // The cause of an error. OK only for a win; a refusal is `kAborted`. Its message lasts as long
+  // as this outcome.
   [[nodiscard]] absl::Status status() const;
 
  private:

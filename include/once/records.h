@@ -20,6 +20,7 @@
 #include "absl/status/statusor.h"
 #include "once/keys.h"
 #include "once/outcome.h"
+#include "once/part.h"
 
 namespace once {
 
@@ -47,10 +48,10 @@ struct StateMachine {
   std::vector<Move> moves;
 };
 
-// A view of a `Store`, valid while any copy of that store lives. Each call is atomic and safe from
+// A part of a `Store`. A copy of it keeps the store open. Each call is atomic and safe from
 // any thread. Records are apart from `Keys`, and have the same limits. A write's winner gets the
 // new version.
-class Records {
+class Records : internal::Part {
  public:
   // Creates the record, and wins, only if it is absent. Later writes keep its deadline.
   OutcomeOf<Version> Create(std::string_view key, std::string_view value, Ttl ttl = kForever) const;
@@ -85,9 +86,7 @@ class Records {
 
  private:
   friend class Store;
-  explicit Records(internal::Backend& backend) : backend_(&backend) {}
-
-  internal::Backend* backend_;
+  explicit Records(const Part& part) : Part(part) {}
 };
 
 }  // namespace once

@@ -28,26 +28,29 @@
 #include "absl/status/statusor.h"
 #include "once/holding.h"
 #include "once/outcome.h"
+#include "once/part.h"
+#include "once/text.h"
 
 namespace once {
 
 // An empty scope or key, a text over `kMaxTextBytes`, or a lease or `keep` of zero or less is
-// `kInvalidArgument`, and changes nothing.
+// `kInvalidArgument`, and changes nothing. A request keeps its own copy of each text.
 struct Request {
   static constexpr std::size_t kMaxTextBytes = 4096;
   static constexpr std::size_t kMaxResponseBytes = std::size_t{16} << 20;
 
-  std::string_view scope;        // Who is calling. Nobody sees the responses of another scope.
-  std::string_view key;          // The same in each retry. A UUID may be in either letter case.
-  std::string_view fingerprint;  // Of the payload. A retry with another is a mismatch.
-  std::string_view note{};       // For an operator who finds the request unknown.
+  Text scope;        // Who is calling. Nobody sees the responses of another scope.
+  Text key;          // The same in each retry. A UUID may be in either letter case.
+  Text fingerprint;  // Of the payload. A retry with another is a mismatch.
+  Text note{};       // For an operator who finds the request unknown.
 
   std::chrono::milliseconds lease = std::chrono::seconds(30);  // How long the work may take.
   std::chrono::milliseconds keep = std::chrono::hours(24);     // The response, from completion.
   // How long a duplicate waits for the first one's result. At most a day.
   std::chrono::milliseconds wait{0};
 
-  // The key must be a token issued to `scope`. It is spent, and becomes the request's record.
+  // The key must be a token issued to `scope`. It is spent, and becomes the request's record. A
+  // full store still takes such a request, until it is a sixteenth over its limit.
   bool issued = false;
   // Runs an unknown request again, and disowns its holder. Only for work that is safe to repeat.
   bool takeover = false;
@@ -110,7 +113,7 @@ class RequestGuard {
   // `Request::kMaxResponseBytes`, or does not fit a full store, is left out.
   Outcome Complete(std::optional<std::string_view> response);
 
-  // States that nothing happened, and frees the key. An issued token may begin again until its
+  // States that nothing happened, and frees the key. An issued token is put back, with its
   // original deadline.
   Outcome Release();
 
@@ -155,8 +158,8 @@ struct UnknownRequests {
   std::string cursor;                 // Of the next page, or "0" after the last.
 };
 
-// A view of a `Store`, valid while any copy of that store lives. Safe from any thread.
-class Requests {
+// A part of a `Store`. A copy of it keeps the store open. Safe from any thread.
+class Requests : internal::Part {
  public:
   // Calls `work`, on this thread, unless the request has run or is running. If `work` throws, the
   // request becomes unknown and the exception passes on.
@@ -174,7 +177,8 @@ class Requests {
   absl::StatusOr<UnknownRequests> ListUnknown(std::string_view cursor) const;
 
   // Each says what really became of a request, and disowns its holder. It wins only if the request
-  // is unknown and has this fencing number.
+  // is unknown and has this fencing number. Both work in a full store, which leaves a response out
+  // only if that would take it more than a sixteenth over its limit.
   Outcome ResolveAsRetry(std::string_view scope, std::string_view key, std::uint64_t fence) const;
   Outcome ResolveAsDone(std::string_view scope, std::string_view key, std::uint64_t fence,
                         std::string_view response) const;
@@ -191,9 +195,7 @@ class Requests {
 
  private:
   friend class Store;
-  explicit Requests(internal::Backend& backend) : backend_(&backend) {}
-
-  internal::Backend* backend_;
+  explicit Requests(const Part& part) : Part(part) {}
 };
 
 }  // namespace once

@@ -13,7 +13,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <utility>
 
 #include "absl/status/statusor.h"
 #include "once/keys.h"
@@ -26,8 +25,8 @@
 
 namespace once {
 
-// A handle to a store. Copies share the store, which closes with the last of them. Every call is
-// safe from any thread.
+// A handle to a store. Copies of it and of its parts share the store, which closes with the last of
+// them. Every call is safe from any thread.
 //
 // Deadlines follow elapsed time, whatever the wall clock does. An entry is never dropped before
 // its deadline, and expired entries give their memory back without any call.
@@ -37,30 +36,49 @@ namespace once {
 class Store {
  public:
   // Opens or creates a durable store in the folder `dir`. No call on it answers, even with a read
-  // or a refusal, before the writes that the answer depends on are on disk.
+  // or a refusal, before the writes that the answer depends on are on disk. Only the last folder of
+  // the path is ever made; see also `Options::must_exist`.
   static absl::StatusOr<Store> Open(const std::filesystem::path& dir, const Options& options = {});
 
   // A store that keeps nothing. After a restart its tokens are refused and its claims forgotten.
   static Store InMemory(const Options& options = {});
 
   // For the project's other components.
-  explicit Store(std::shared_ptr<internal::Backend> backend) : backend_(std::move(backend)) {}
-  [[nodiscard]] internal::Backend& backend() const { return *backend_; }
+  explicit Store(std::shared_ptr<internal::Backend> backend);
+  [[nodiscard]] internal::Backend& backend() const { return *parts_->backend; }
 
   // A move copies too, so no handle is ever empty.
   Store(const Store&) = default;
   Store& operator=(const Store&) = default;
   ~Store() = default;
 
-  [[nodiscard]] Tokens tokens() const { return Tokens(*backend_); }
-  [[nodiscard]] Keys keys() const { return Keys(*backend_); }
-  [[nodiscard]] Requests requests() const { return Requests(*backend_); }
-  [[nodiscard]] Records records() const { return Records(*backend_); }
-  [[nodiscard]] Locks locks() const { return Locks(*backend_); }
+  // A call through one of these, as in `store.tokens().Consume(..)`, counts no reference.
+  [[nodiscard]] const Tokens& tokens() const& { return parts_->tokens; }
+  [[nodiscard]] const Keys& keys() const& { return parts_->keys; }
+  [[nodiscard]] const Requests& requests() const& { return parts_->requests; }
+  [[nodiscard]] const Records& records() const& { return parts_->records; }
+  [[nodiscard]] const Locks& locks() const& { return parts_->locks; }
+
+  // A temporary gives a copy, which may outlive it.
+  [[nodiscard]] Tokens tokens() const&& { return parts_->tokens; }
+  [[nodiscard]] Keys keys() const&& { return parts_->keys; }
+  [[nodiscard]] Requests requests() const&& { return parts_->requests; }
+  [[nodiscard]] Records records() const&& { return parts_->records; }
+  [[nodiscard]] Locks locks() const&& { return parts_->locks; }
+
   [[nodiscard]] Stats stats() const;
 
  private:
-  std::shared_ptr<internal::Backend> backend_;
+  struct Parts {
+    internal::Backend* backend;
+    Tokens tokens;
+    Keys keys;
+    Requests requests;
+    Records records;
+    Locks locks;
+  };
+
+  std::shared_ptr<const Parts> parts_;
 };
 
 }  // namespace once

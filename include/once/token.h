@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "once/prerequisites.h"
+
 namespace once {
 
 // A small value, cheap to copy. It has no `operator<<`, so that it does not slip into a log.
@@ -25,7 +27,8 @@ class Token {
 
   // The lower-case form, such as "3f2b8c1e-7a4d-4e9b-a1c6-5d0e8f7b2a93".
   [[nodiscard]] std::string ToString() const;
-  [[nodiscard]] constexpr const Bytes& bytes() const { return bytes_; }
+  [[nodiscard]] constexpr const Bytes& bytes() const& { return bytes_; }
+  [[nodiscard]] constexpr Bytes bytes() const&& { return bytes_; }
 
   friend constexpr auto operator<=>(const Token&, const Token&) = default;
 

@@ -16,15 +16,13 @@
 
 #include "absl/status/statusor.h"
 #include "once/outcome.h"
+#include "once/part.h"
 #include "once/token.h"
 
 namespace once {
-namespace internal {
-class Backend;
-}  // namespace internal
 
-// A view of a `Store`, valid while any copy of that store lives. Safe from any thread.
-class Tokens {
+// A part of a `Store`. A copy of it keeps the store open. Safe from any thread.
+class Tokens : internal::Part {
  public:
   // Makes a token that only `owner` can consume, for at least `ttl`. The owner is any text that
   // names the caller, such as a user or session id. An empty owner, or a TTL of zero or less, is
@@ -49,8 +47,8 @@ class Tokens {
   [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
                                                  std::span<const std::string_view> owners) const;
 
-  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will. Once a
-  // request has begun with it, it is that request's and this is refused, even after a release.
+  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will. A token
+  // that a request has begun with is spent, unless and until the request is released.
   Outcome Revoke(const Token& token) const;
 
   // The same operations for event loops; see `Callback`.
@@ -70,9 +68,7 @@ class Tokens {
 
  private:
   friend class Store;
-  explicit Tokens(internal::Backend& backend) : backend_(&backend) {}
-
-  internal::Backend* backend_;
+  explicit Tokens(const Part& part) : Part(part) {}
 };
 
 }  // namespace once

@@ -1,9 +1,11 @@
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "http/fingerprint.h"
 #include "http/key_header.h"
@@ -31,36 +33,29 @@ Response WhyNoKey(const Incoming& request) {
   return request.keys.empty() ? MissingKey() : MalformedKey();
 }
 
-// An HTTP request in the store's terms. It views its arguments.
-class Translation {
- public:
-  Translation(const Incoming& incoming, string_view key, const Policy& policy)
-      : fingerprint_(FingerprintOf(incoming)),
-        request_{.scope = incoming.caller,
-                 .key = key,
-                 .fingerprint = {fingerprint_.data(), fingerprint_.size()},
-                 .lease = policy.lease,
-                 .keep = policy.keep,
-                 .wait = policy.wait,
-                 .issued = policy.issued} {
-    // Without the query, which may hold secrets.
-    const string_view path = incoming.target.substr(0, incoming.target.find('?'));
-    std::size_t size = 0;
-    for (const string_view part : {incoming.method, string_view(" "), path}) {
-      size += part.copy(note_.data() + size, note_.size() - size);
-    }
-    request_.note = {note_.data(), size};
+// The method and the path. The query may hold secrets.
+Text NoteOf(const Incoming& request) {
+  const string_view path = request.target.substr(0, request.target.find('?'));
+  std::array<char, 256> note;
+  std::size_t size = 0;
+  for (const string_view part : {string_view(request.method), string_view(" "), path}) {
+    size += part.copy(note.data() + size, note.size() - size);
   }
-  Translation(const Translation&) = delete;
-  Translation& operator=(const Translation&) = delete;
+  return {note.data(), size};
+}
 
-  [[nodiscard]] const Request& request() const { return request_; }
-
- private:
-  Fingerprint fingerprint_;
-  std::array<char, 256> note_;
-  Request request_;
-};
+// An HTTP request in the store's terms.
+Request Translate(const Incoming& incoming, string_view key, const Policy& policy) {
+  const Fingerprint fingerprint = FingerprintOf(incoming);
+  return {.scope = incoming.caller,
+          .key = key,
+          .fingerprint = {fingerprint.data(), fingerprint.size()},
+          .note = NoteOf(incoming),
+          .lease = policy.lease,
+          .keep = policy.keep,
+          .wait = policy.wait,
+          .issued = policy.issued};
+}
 
 Gate GateFor(Admission&& admission, std::string&& key, const Policy& policy) {
   if (!admission.guard) return {.response = Refusal(admission.answer, policy)};
@@ -74,36 +69,49 @@ Response TokenResponse(const absl::StatusOr<Token>& token) {
 
 }  // namespace
 
+void Pieces::Own() {
+  struct Copy {
+    std::vector<std::string> texts;
+    std::vector<string_view> views;
+  };
+  auto copy = std::make_shared<Copy>();
+  copy->texts.assign(begin(), end());
+  copy->views.assign(copy->texts.begin(), copy->texts.end());
+  Span::operator=(copy->views);
+  copy_ = std::move(copy);
+}
+
 Gate Idempotency::Begin(const Incoming& request) const {
   std::optional<std::string> key = KeyOf(request);
   if (!key) return {.response = WhyNoKey(request)};
-  Admission admission = store_.requests().Begin(Translation(request, *key, policy_).request());
-  return GateFor(std::move(admission), *std::move(key), policy_);
+  Admission admission = store_.requests().Begin(Translate(request, *key, *policy_));
+  return GateFor(std::move(admission), *std::move(key), *policy_);
 }
 
 void Idempotency::Begin(const Incoming& request, Callback<Gate> done) const {
   const std::optional<std::string> key = KeyOf(request);
   if (!key) return done({.response = WhyNoKey(request)});
-  store_.requests().Begin(Translation(request, *key, policy_).request(),
-                          [this, key = *key, done = std::move(done)](Admission begun) mutable {
-                            done(GateFor(std::move(begun), std::move(key), policy_));
-                          });
+  store_.requests().Begin(
+      Translate(request, *key, *policy_),
+      [policy = policy_, key = *key, done = std::move(done)](Admission begun) mutable {
+        done(GateFor(std::move(begun), std::move(key), *policy));
+      });
 }
 
 std::string Idempotency::Encode(const Response& response) const {
   internal::Scratch scratch;
   return std::string(EncodeResponse(response.status, response.headers, response.body,
-                                    response.streamed, policy_, scratch));
+                                    response.streamed, *policy_, scratch));
 }
 
 Response Idempotency::Issue(string_view caller) const {
   if (!Identifies(caller)) return AnonymousCaller();
-  return TokenResponse(store_.tokens().Issue(caller, policy_.token_ttl));
+  return TokenResponse(store_.tokens().Issue(caller, policy_->token_ttl));
 }
 
 void Idempotency::Issue(string_view caller, Callback<Response> done) const {
   if (!Identifies(caller)) return done(AnonymousCaller());
-  store_.tokens().Issue(caller, policy_.token_ttl,
+  store_.tokens().Issue(caller, policy_->token_ttl,
                         [done = std::move(done)](const absl::StatusOr<Token>& token) mutable {
                           done(TokenResponse(token));
                         });

@@ -9,8 +9,9 @@
 
 namespace once::http {
 
-// The key, from a string as in RFC 8941 or from the bare word that most clients send. Nothing if
-// it is malformed, empty or over 255 characters.
+// The key, from a string item as in RFC 8941, whose parameters are ignored, or from the bare word
+// that most clients send, all of which is the key. Nothing if it is malformed, empty or over 255
+// characters.
 std::optional<std::string> ParseKeyHeader(std::string_view value);
 
 }  // namespace once::http

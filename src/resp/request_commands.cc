@@ -18,15 +18,12 @@ namespace {
 
 using internal::Change;
 using internal::Current;
+using internal::IssuedToken;
 using internal::Opening;
 using internal::RequestRules;
 using std::string_view;
 
 const Store& StoreOf(const Call& call) { return call.worker.service().store(); }
-
-internal::Millis UnknownLifetime(const Call& call) {
-  return StoreOf(call).backend().unknown_request_lifetime();
-}
 
 // Replies with the error, if there is one.
 bool Passes(Call& call, const absl::Status& status) {
@@ -35,23 +32,31 @@ bool Passes(Call& call, const absl::Status& status) {
 }
 
 // Runs `rule`, which writes the reply, on the request that the first two arguments name.
-void Update(Call& call, internal::Rule rule, const internal::IssuedToken* issued = nullptr) {
+void Update(Call& call, internal::Rule rule,
+            const std::optional<IssuedToken>& issued = std::nullopt) {
   if (!Passes(call, internal::CheckRequestName(call.args[1], call.args[2]))) return;
   const internal::RequestName name(call.args[1], call.args[2]);
-  const internal::RequestKeys keys(call.transaction.engine(), name.text(), issued);
+  const internal::RequestKeys keys(call.transaction.engine(), name.text(),
+                                   issued ? &*issued : nullptr);
   if (!call.unit.Lock(keys.all())) return;
   internal::LocalRequestsOf(StoreOf(call)).Apply(call.transaction, keys, rule);
 }
 
 // Runs one of the rules that win or are refused, and replies 1 or 0.
 template <auto kRule>
-void Decide(Call& call, const auto&... arguments) {
-  RequestRules rules(UnknownLifetime(call));
-  Update(call, [&](const Current& current) {
+void Decide(Call& call, const std::optional<IssuedToken>& token, const auto&... arguments) {
+  RequestRules rules(StoreOf(call).backend());
+  const auto rule = [&](const Current& current) {
     Change change = (rules.*kRule)(current, arguments...);
     call.reply.Integer(rules.won() ? 1 : 0);
     return change;
-  });
+  };
+  Update(call, rule, token);
+}
+
+// The token that freeing the request may put back.
+std::optional<IssuedToken> TokenOf(const Call& call) {
+  return internal::IssuedTokenOf(call.args[1], call.args[2]);
 }
 
 // Returns the error, or nothing.
@@ -127,40 +132,27 @@ void Begin(Call& call) {
   if (const auto error = ReadOptions(call.args.subspan(5), request)) {
     return call.reply.Error(*error);
   }
-  const internal::Millis lifetime = UnknownLifetime(call);
-  if (!Passes(call, internal::CheckBegin(request, lifetime)) ||
-      !Passes(call, internal::CheckAttempt(attempt))) {
+  RequestRules rules(StoreOf(call).backend());
+  if (!Passes(call, rules.CheckBegin(request)) || !Passes(call, internal::CheckAttempt(attempt))) {
     return;
   }
-  const auto issued = internal::IssuedTokenOf(request);
-  RequestRules rules(lifetime);
   const auto rule = [&](const Current& current) {
     Opening opening;
     Change change = rules.Begin(current, request, attempt, opening);
     WriteOpening(call.reply, opening);
     return change;
   };
-  Update(call, rule, issued ? &*issued : nullptr);
+  Update(call, rule, internal::IssuedTokenOf(request));
 }
 
 void Complete(Call& call) {
   if (!Passes(call, internal::CheckAttempt(call.args[3]))) return;
-  // A failed commit cannot be tried again here, so ask first. Near the limit another thread may
-  // take the room in between, and the store then goes over by this one response.
-  std::optional<string_view> response = call.args[4];
-  if (!call.transaction.engine().table().HasRoom(std::ssize(*response))) response.reset();
-  RequestRules rules(UnknownLifetime(call));
-  Update(call, [&](const Current& current) {
-    Change change = rules.Complete(current, call.args[3], response);
-    change.ignores_memory_limit = change.kind == Change::Kind::kPut;
-    call.reply.Integer(rules.won() ? 1 : 0);
-    return change;
-  });
+  Decide<&RequestRules::Complete>(call, std::nullopt, call.args[3], call.args[4]);
 }
 
 void Release(Call& call) {
   if (!Passes(call, internal::CheckAttempt(call.args[3]))) return;
-  Decide<&RequestRules::Release>(call, call.args[3]);
+  Decide<&RequestRules::Release>(call, TokenOf(call), call.args[3]);
 }
 
 void Renew(Call& call) {
@@ -168,7 +160,7 @@ void Renew(Call& call) {
   if (!lease) return call.reply.Error(kNotAnInteger);
   if (Passes(call, internal::CheckAttempt(call.args[3])) &&
       Passes(call, internal::CheckTtl("lease", *lease))) {
-    Decide<&RequestRules::Renew>(call, call.args[3], *lease);
+    Decide<&RequestRules::Renew>(call, std::nullopt, call.args[3], *lease);
   }
 }
 
@@ -182,7 +174,7 @@ void Resolve(Call& call) {
   } else if (call.args.size() != 5 || !Is(call.args[4], "retry")) {
     return call.reply.Error(kSyntaxError);
   }
-  Decide<&RequestRules::Resolve>(call, static_cast<uint64_t>(*fence), response);
+  Decide<&RequestRules::Resolve>(call, TokenOf(call), static_cast<uint64_t>(*fence), response);
 }
 
 void Inspect(Call& call) {

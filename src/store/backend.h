@@ -3,7 +3,9 @@
 #ifndef ONCE_STORE_BACKEND_H_
 #define ONCE_STORE_BACKEND_H_
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +33,10 @@ struct IssuedToken {
   std::string_view owner;
 };
 
+// Whether a write may take a full store a little over its limit. That room is kept for what gets
+// a store out of being full, or honours a token that it has issued.
+enum class Reserve : bool { kSpare, kUse };
+
 // Is shown a request's name, and its entry with the time.
 using RequestVisitor = absl::FunctionRef<void(std::string_view name, const Current&)>;
 
@@ -54,7 +60,8 @@ class Backend {
   virtual absl::Status Update(Space space, std::string_view key, Rule rule, Position& position) = 0;
 
   // Runs a rule on an entry of `kRequestSpace`, atomically with reading `issued`, unless that is
-  // null, and perhaps spending it. The token is always the `TokenOfRequest(name)`.
+  // null, and perhaps spending it or putting it back. The token is always the
+  // `TokenOfRequest(name)`.
   virtual absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,
                                      Position& position) = 0;
 
@@ -67,6 +74,10 @@ class Backend {
   // `Options::unknown_request_lifetime`, or `kNever`.
   [[nodiscard]] virtual Millis unknown_request_lifetime() const = 0;
 
+  // Whether the store can take `bytes` more, or nothing if only the write would tell. A rule may
+  // ask, and after a yes, its write may ignore the memory limit.
+  [[nodiscard]] virtual std::optional<bool> HasRoom(std::size_t bytes, Reserve reserve) const;
+
   // Creates a key of database 0 if it is absent. `ttl` may be `kNever`.
   virtual Outcome Claim(std::string_view key, std::string_view value, Millis ttl,
                         Position& position);
@@ -74,6 +85,13 @@ class Backend {
   // Erases the entry, and wins, if its value is `expected`.
   virtual Outcome EraseIfEqual(Space space, std::string_view key, std::string_view expected,
                                Position& position);
+
+  // A new attempt, or a lock's secret.
+  [[nodiscard]] virtual Token NewSecret();
+
+  // Runs `repair` in the background until it no longer gives `kUnavailable`, or the store closes.
+  // A local store drops it, since no failure of a local store passes by itself in that way.
+  virtual void KeepTrying(absl::AnyInvocable<absl::Status()> repair);
 
   // Blocks until `position` is safe.
   virtual absl::Status Wait(Position position) = 0;
@@ -88,7 +106,7 @@ class Backend {
   [[nodiscard]] virtual Engine* engine() { return nullptr; }
 
   // A caller that waits for a lock or a response submits its next try from here.
-  Timer& timer() { return timer_; }
+  Timer& timer() { return *timer_; }
 
   // For a new guard or lease.
   [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tethers_.ForThisThread(); }
@@ -99,7 +117,7 @@ class Backend {
  protected:
   // Ends the calls of waiters, guards and leases. A backend's destructor must begin with it.
   void BeginClosing() {
-    timer_.Stop();
+    timer_->Stop();
     tethers_.Cut();
   }
 
@@ -107,12 +125,17 @@ class Backend {
 
  private:
   Engine* in_memory_ = nullptr;
-  Timer timer_;
+  std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
   Tethers tethers_;
 };
 
 // What reading a hash as a string gets.
 absl::Status WrongTypeError();
+
+// What a callback gets when its store closes during a wait, and when the system refuses memory or a
+// thread. They are made where nothing may throw, so without memory they have no message.
+absl::Status ClosedError() noexcept;
+absl::Status SystemRefusedError() noexcept;
 
 // When something that starts at `now` ends. `ttl` may be `kNever`.
 constexpr Millis DeadlineAfter(Millis now, Millis ttl) {

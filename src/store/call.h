@@ -7,9 +7,10 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
+#include <new>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -44,30 +45,57 @@ Argument Own(Argument argument) {
 }
 inline std::string Own(std::string_view text) { return std::string(text); }
 
-// Returns at once, and gives `done` the operation's result when that is safe to act on.
+// Runs `step` where an exception would end the process. Returns false if the system refused it
+// memory or a thread.
+bool Survives(auto step) {
+  try {
+    step();
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+// Returns at once, and gives `done` the operation's result when that is safe to act on. `blank` is
+// any result of the right shape, so that reporting a failure takes no memory. If this throws,
+// `done` is not called.
 template <auto kOperation, typename Result, typename... Arguments>
-void Defer(Backend& backend, Callback<Result> done, Arguments... arguments) {
-  auto result = std::make_unique<std::optional<Result>>();
+void DeferInto(Result blank, Backend& backend, Callback<Result> done, Arguments... arguments) {
+  auto result = std::make_unique<Result>(std::move(blank));
   auto work = [&backend, &result = *result, ... owned = Own(std::move(arguments))](Position& at) {
-    result.emplace(kOperation(backend, at, owned...));
+    if (!Survives([&] { result = kOperation(backend, at, owned...); })) {
+      Fail(result, SystemRefusedError());
+    }
   };
+  // By the time that this callback runs, an earlier one may have closed the store.
   backend.Submit(std::move(work), [result = std::move(result),
                                    done = std::move(done)](const absl::Status& status) mutable {
-    if (!status.ok()) Fail(result->value(), status);
-    done(std::move(result->value()));
+    if (!status.ok()) Fail(*result, status);
+    done(std::move(*result));
   });
 }
 
-// For a destructor: starts an operation whose result nobody needs, and waits for nothing.
+// The same for a result that can be made from a status.
+template <auto kOperation, typename Result, typename... Arguments>
+void Defer(Backend& backend, Callback<Result> done, Arguments... arguments) {
+  DeferInto<kOperation>(Result(absl::CancelledError()), backend, std::move(done),
+                        std::move(arguments)...);
+}
+
+// For a destructor: starts an operation whose result nobody needs, and waits for nothing. If the
+// system refuses it, what it would have ended lapses with its lease.
 template <auto kOperation, typename... Arguments>
 void Post(Backend& backend, Arguments... arguments) {
-  if (backend.engine() == nullptr) {
-    Defer<kOperation>(backend, Callback<Outcome>([](const Outcome&) {}), arguments...);
-    return;
-  }
-  // A local `Submit` would pause while the disk is behind.
-  Position position = 0;
-  static_cast<void>(kOperation(backend, position, arguments...));
+  Survives([&] {
+    if (backend.engine() == nullptr) {
+      return Defer<kOperation>(backend, Callback<Outcome>([](const Outcome&) {}), arguments...);
+    }
+    // A local `Submit` would pause while the disk is behind.
+    Position position = 0;
+    static_cast<void>(kOperation(backend, position, arguments...));
+  });
 }
 
 }  // namespace once::internal

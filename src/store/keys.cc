@@ -117,58 +117,58 @@ void Keys::Claim(string_view key, Ttl ttl, Callback<Outcome> done) const {
 }
 
 Outcome Keys::Claim(string_view key, string_view value, Ttl ttl) const {
-  return Await<ClaimKey>(*backend_, key, value, ttl);
+  return Await<ClaimKey>(backend(), key, value, ttl);
 }
 void Keys::Claim(string_view key, string_view value, Ttl ttl, Callback<Outcome> done) const {
-  Defer<ClaimKey>(*backend_, std::move(done), key, value, ttl);
+  Defer<ClaimKey>(backend(), std::move(done), key, value, ttl);
 }
 
 absl::StatusOr<std::optional<std::string>> Keys::Get(string_view key) const {
-  return Await<GetKey>(*backend_, key);
+  return Await<GetKey>(backend(), key);
 }
 void Keys::Get(string_view key, Callback<absl::StatusOr<std::optional<std::string>>> done) const {
-  Defer<GetKey>(*backend_, std::move(done), key);
+  Defer<GetKey>(backend(), std::move(done), key);
 }
 
 absl::Status Keys::Put(string_view key, string_view value, Ttl ttl) const {
-  return Await<PutKey>(*backend_, key, value, ttl);
+  return Await<PutKey>(backend(), key, value, ttl);
 }
 void Keys::Put(string_view key, string_view value, Ttl ttl, Callback<absl::Status> done) const {
-  Defer<PutKey>(*backend_, std::move(done), key, value, ttl);
+  Defer<PutKey>(backend(), std::move(done), key, value, ttl);
 }
 
-Outcome Keys::Erase(string_view key) const { return Await<EraseKey>(*backend_, key); }
+Outcome Keys::Erase(string_view key) const { return Await<EraseKey>(backend(), key); }
 void Keys::Erase(string_view key, Callback<Outcome> done) const {
-  Defer<EraseKey>(*backend_, std::move(done), key);
+  Defer<EraseKey>(backend(), std::move(done), key);
 }
 
 OutcomeOf<std::string> Keys::GetAndDelete(string_view key) const {
-  return Await<TakeKey>(*backend_, key);
+  return Await<TakeKey>(backend(), key);
 }
 void Keys::GetAndDelete(string_view key, Callback<OutcomeOf<std::string>> done) const {
-  Defer<TakeKey>(*backend_, std::move(done), key);
+  Defer<TakeKey>(backend(), std::move(done), key);
 }
 
 Outcome Keys::CompareAndDelete(string_view key, string_view expected) const {
-  return Await<EraseIfEqual>(*backend_, key, expected);
+  return Await<EraseIfEqual>(backend(), key, expected);
 }
 void Keys::CompareAndDelete(string_view key, string_view expected, Callback<Outcome> done) const {
-  Defer<EraseIfEqual>(*backend_, std::move(done), key, expected);
+  Defer<EraseIfEqual>(backend(), std::move(done), key, expected);
 }
 
 Outcome Keys::CompareAndSwap(string_view key, string_view expected, string_view desired) const {
-  return Await<SwapIfEqual>(*backend_, key, expected, desired);
+  return Await<SwapIfEqual>(backend(), key, expected, desired);
 }
 void Keys::CompareAndSwap(string_view key, string_view expected, string_view desired,
                           Callback<Outcome> done) const {
-  Defer<SwapIfEqual>(*backend_, std::move(done), key, expected, desired);
+  Defer<SwapIfEqual>(backend(), std::move(done), key, expected, desired);
 }
 
 Outcome Keys::Expire(string_view key, Ttl ttl) const {
-  return Await<ExpireKey>(*backend_, key, ttl);
+  return Await<ExpireKey>(backend(), key, ttl);
 }
 void Keys::Expire(string_view key, Ttl ttl, Callback<Outcome> done) const {
-  Defer<ExpireKey>(*backend_, std::move(done), key, ttl);
+  Defer<ExpireKey>(backend(), std::move(done), key, ttl);
 }
 
 }  // namespace once

@@ -77,6 +77,18 @@ class LocalBackend final : public LocalTokens {
     return lifetime ? lifetime->count() : kNever;
   }
 
+  [[nodiscard]] std::optional<bool> HasRoom(std::size_t bytes, Reserve reserve) const override {
+    const Table& table = engine_->table();
+    const std::int64_t over = reserve == Reserve::kUse ? table.max_bytes() / 16 : 0;
+    if (!table.HasRoom(static_cast<std::int64_t>(bytes) - over)) return false;
+    // A few large writes would use up the room that a full disk keeps for many small ones.
+    constexpr std::size_t kSmallBytes = 4096;
+    if (bytes <= kSmallBytes || engine_->log() == nullptr) return true;
+    Stats disk;
+    engine_->log()->Describe(disk);
+    return disk.write_status.ok();
+  }
+
   absl::Status Wait(Position position) override { return engine_->log()->Wait(position); }
 
   void Submit(absl::AnyInvocable<void(Position&)> work, Callback<absl::Status> done) override {

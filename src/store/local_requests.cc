@@ -5,6 +5,7 @@
 
 #include "store/checks.h"
 #include "store/request_entry.h"
+#include "store/request_rules.h"
 #include "store/token_rules.h"
 
 namespace once::internal {
@@ -19,6 +20,17 @@ std::uint64_t PlaceOf(const Mark& mark) { return mark.hash >> 32; }
 bool Ends(const Change& change) {
   return change.kind == Change::Kind::kErase ||
          (change.kind == Change::Kind::kPut && !RequestEntry::IsOpen(change.value));
+}
+
+// The token is smaller than the request that it replaces, so a full store can take it.
+void ReturnToken(Transaction& transaction, const Key& key, std::string_view owner,
+                 Millis deadline) {
+  const OwnerTag tag(transaction.engine(), owner);
+  transaction.Apply(key, [&](const Current&) {
+    Change change = Change::Put(tag.value(), deadline);
+    change.ignores_memory_limit = true;
+    return change;
+  });
 }
 
 bool TryBriefly(Lock& lock) {
@@ -62,8 +74,17 @@ void LocalRequests::Apply(Transaction& transaction, const RequestKeys& keys, Rul
   const IssuedToken* const issued = keys.issued_;
   const Millis token_deadline =
       issued != nullptr ? FindToken(transaction, token_key, issued->owner).value_or(0) : 0;
-  const Change change = transaction.Apply(key, rule, token_deadline);
+  Millis returned_until = 0;
+  const auto with_token = [&](const Current& current) {
+    const Change wanted = rule(current);
+    if (!ReturnsToken(wanted)) return wanted;
+    returned_until = wanted.deadline;
+    return Change::Erase();
+  };
+  const Change change =
+      transaction.Apply(key, issued != nullptr ? Rule(with_token) : rule, token_deadline);
   if (change.spends_token) ConsumeToken(transaction, token_key, issued->owner);
+  if (returned_until != 0) ReturnToken(transaction, token_key, issued->owner, returned_until);
 
   // A rollback puts back the mark of any request that it restores.
   RequestMarks& marks = engine_.request_marks(engine_.table().ShardNumber(key.hash));

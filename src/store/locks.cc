@@ -6,7 +6,6 @@
 #include <string>
 
 #include "store/holding_call.h"
-#include "store/random.h"
 #include "store/waiting.h"
 
 namespace once {
@@ -48,7 +47,7 @@ OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name,
   status.Update(internal::CheckWait(wait));
   if (!status.ok()) return Result(std::move(status));
 
-  const Token secret = internal::RandomToken();
+  const Token secret = backend.NewSecret();
   bool won = false;
   std::uint64_t fence = 0;
   const auto rule = [&](const Current& current) {
@@ -71,12 +70,12 @@ bool IsTaken(const OutcomeOf<Lease>& outcome) { return outcome.refused(); }
 }  // namespace
 
 OutcomeOf<Lease> Locks::Acquire(string_view name, milliseconds lease, milliseconds wait) const {
-  return internal::AwaitWhile<TryLock, IsTaken>(*backend_, wait, name, lease, wait);
+  return internal::AwaitWhile<TryLock, IsTaken>(backend(), wait, name, lease, wait);
 }
 void Locks::Acquire(string_view name, milliseconds lease, milliseconds wait,
                     Callback<OutcomeOf<Lease>> done) const {
-  internal::DeferWhile<TryLock, IsTaken>(*backend_, internal::Patience(wait), std::move(done),
-                                         std::string(name), lease, wait);
+  internal::DeferWhile<TryLock, IsTaken>(backend(), wait, std::move(done), std::string(name), lease,
+                                         wait);
 }
 
 Outcome Lease::Renew(milliseconds lease) { return AwaitAs<RenewLock>(holding_, lease); }

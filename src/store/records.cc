@@ -149,51 +149,51 @@ Outcome EraseRecord(Backend& backend, Position& position, string_view key, Versi
 }  // namespace
 
 OutcomeOf<Version> Records::Create(string_view key, string_view value, Ttl ttl) const {
-  return Await<CreateRecord>(*backend_, key, string_view(), value, ttl);
+  return Await<CreateRecord>(backend(), key, string_view(), value, ttl);
 }
 void Records::Create(string_view key, string_view value, Ttl ttl,
                      Callback<OutcomeOf<Version>> done) const {
-  Defer<CreateRecord>(*backend_, std::move(done), key, string_view(), value, ttl);
+  Defer<CreateRecord>(backend(), std::move(done), key, string_view(), value, ttl);
 }
 
 OutcomeOf<Version> Records::Create(string_view key, const StateMachine& machine, string_view value,
                                    Ttl ttl) const {
-  return Await<CreateRecord>(*backend_, key, machine.initial, value, ttl);
+  return Await<CreateRecord>(backend(), key, machine.initial, value, ttl);
 }
 void Records::Create(string_view key, const StateMachine& machine, string_view value, Ttl ttl,
                      Callback<OutcomeOf<Version>> done) const {
-  Defer<CreateRecord>(*backend_, std::move(done), key, machine.initial, value, ttl);
+  Defer<CreateRecord>(backend(), std::move(done), key, machine.initial, value, ttl);
 }
 
 absl::StatusOr<std::optional<Record>> Records::Get(string_view key) const {
-  return Await<GetRecord>(*backend_, key);
+  return Await<GetRecord>(backend(), key);
 }
 void Records::Get(string_view key, Callback<absl::StatusOr<std::optional<Record>>> done) const {
-  Defer<GetRecord>(*backend_, std::move(done), key);
+  Defer<GetRecord>(backend(), std::move(done), key);
 }
 
 OutcomeOf<Version> Records::Update(string_view key, Version expected, string_view value) const {
-  return Await<UpdateRecord>(*backend_, key, expected, value);
+  return Await<UpdateRecord>(backend(), key, expected, value);
 }
 void Records::Update(string_view key, Version expected, string_view value,
                      Callback<OutcomeOf<Version>> done) const {
-  Defer<UpdateRecord>(*backend_, std::move(done), key, expected, value);
+  Defer<UpdateRecord>(backend(), std::move(done), key, expected, value);
 }
 
 OutcomeOf<Version> Records::Move(string_view key, const StateMachine& machine,
                                  string_view to) const {
-  return Await<MoveRecord>(*backend_, key, machine, to);
+  return Await<MoveRecord>(backend(), key, machine, to);
 }
 void Records::Move(string_view key, const StateMachine& machine, string_view to,
                    Callback<OutcomeOf<Version>> done) const {
-  Defer<MoveRecord>(*backend_, std::move(done), key, machine, to);
+  Defer<MoveRecord>(backend(), std::move(done), key, machine, to);
 }
 
 Outcome Records::Erase(string_view key, Version expected) const {
-  return Await<EraseRecord>(*backend_, key, expected);
+  return Await<EraseRecord>(backend(), key, expected);
 }
 void Records::Erase(string_view key, Version expected, Callback<Outcome> done) const {
-  Defer<EraseRecord>(*backend_, std::move(done), key, expected);
+  Defer<EraseRecord>(backend(), std::move(done), key, expected);
 }
 
 }  // namespace once

@@ -1,6 +1,7 @@
 #include "store/request_rules.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "store/checks.h"
 #include "store/request_name.h"
@@ -32,13 +33,13 @@ absl::Status CheckAttempt(string_view attempt) {
   return Names(attempt) ? absl::OkStatus() : BadText("attempt", attempt);
 }
 
-absl::Status CheckBegin(const Request& request, Millis unknown_lifetime) {
+absl::Status RequestRules::CheckBegin(const Request& request) const {
   if (!Fits(request.fingerprint)) return BadText("fingerprint", request.fingerprint);
   if (!Fits(request.note)) return BadText("note", request.note);
   if (absl::Status status = CheckTtl("lease", request.lease.count()); !status.ok()) return status;
   if (absl::Status status = CheckTtl("keep", request.keep.count()); !status.ok()) return status;
-  if (unknown_lifetime != kNever) {
-    absl::Status status = CheckTtl("the store's unknown_request_lifetime", unknown_lifetime);
+  if (unknown_lifetime_ != kNever) {
+    absl::Status status = CheckTtl("the store's unknown_request_lifetime", unknown_lifetime_);
     if (!status.ok()) return status;
   }
   return CheckRequestName(request.scope, request.key);
@@ -92,6 +93,9 @@ Change RequestRules::Begin(const Current& current, const Request& request, strin
   Change change = Lease(entry, current.now + request.lease.count());
   change.takes_fence = true;
   change.spends_token = spends_token;
+  if (spends_token || (request.issued && old.released())) {
+    change.ignores_memory_limit = HasRoom(change.value.size(), Reserve::kUse).value_or(false);
+  }
   return change;
 }
 
@@ -102,8 +106,7 @@ Change RequestRules::Complete(const Current& current, string_view attempt,
   if (!won_) return Counting(Event::kStaleCompletion);
   if (entry.done()) return {.repeatable = true};
   if (response && response->size() <= Request::kMaxResponseBytes) entry.response = *response;
-  Change change = Finish(entry, current.now);
-  change.ignores_memory_limit = !entry.response;
+  Change change = Finish(entry, current.now, Reserve::kSpare);
   change.repeatable = true;
   return change;
 }
@@ -130,7 +133,16 @@ Change RequestRules::Resolve(const Current& current, std::uint64_t fence,
   if (!won_) return Change::Keep();
   entry.attempt = {};
   entry.response = response;
-  return response ? Finish(entry, current.now) : Free(entry, current.now);
+  return response ? Finish(entry, current.now, Reserve::kUse) : Free(entry, current.now);
+}
+
+bool RequestRules::RetryWithoutResponse(const absl::Status& failure) {
+  response_refused_ = std::exchange(wrote_response_, false) && absl::IsResourceExhausted(failure);
+  return response_refused_;
+}
+
+std::optional<bool> RequestRules::HasRoom(std::size_t bytes, Reserve reserve) const {
+  return store_ != nullptr ? store_->HasRoom(bytes, reserve) : std::nullopt;
 }
 
 Change RequestRules::Lease(RequestEntry& entry, Millis lease_end) {
@@ -140,9 +152,17 @@ Change RequestRules::Lease(RequestEntry& entry, Millis lease_end) {
   return change;
 }
 
-Change RequestRules::Finish(RequestEntry& entry, Millis now) {
+Change RequestRules::Finish(RequestEntry& entry, Millis now, Reserve reserve) {
+  const std::optional<bool> room =
+      entry.response && !response_refused_ ? HasRoom(entry.response->size(), reserve) : false;
+  if (room == false) entry.response.reset();
+  wrote_response_ = entry.response.has_value();
   entry.header.stage = entry.response ? Stage::kDone : Stage::kDoneWithoutResponse;
-  return Change::Put(entry.Encode(scratch_), now + entry.header.keep);
+  Change change = Change::Put(entry.Encode(scratch_), now + entry.header.keep);
+  // Near the limit another thread may take the room meanwhile, and the store then goes over by this
+  // one response. The ONCE.* commands could not try again after a refusal.
+  change.ignores_memory_limit = room.has_value();
+  return change;
 }
 
 Change RequestRules::Free(const RequestEntry& entry, Millis now) {

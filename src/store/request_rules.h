@@ -3,6 +3,7 @@
 #ifndef ONCE_STORE_REQUEST_RULES_H_
 #define ONCE_STORE_REQUEST_RULES_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -19,14 +20,23 @@ namespace once::internal {
 // Each error is `kInvalidArgument`. The rules take only arguments that have passed.
 absl::Status CheckRequestName(std::string_view scope, std::string_view key);
 absl::Status CheckAttempt(std::string_view attempt);
-absl::Status CheckBegin(const Request& request, Millis unknown_lifetime);
 absl::Status CheckResolution(std::string_view response);
 
-// Nothing unless the request is `issued` and its key has the form of a token.
-inline std::optional<IssuedToken> IssuedTokenOf(const Request& request) {
-  const std::optional<Token> token = request.issued ? Token::Parse(request.key) : std::nullopt;
+// Nothing unless the key has the form of a token. The result views `scope`.
+inline std::optional<IssuedToken> IssuedTokenOf(std::string_view scope, std::string_view key) {
+  const std::optional<Token> token = Token::Parse(key);
   if (!token) return std::nullopt;
-  return IssuedToken{*token, request.scope};
+  return IssuedToken{*token, scope};
+}
+inline std::optional<IssuedToken> IssuedTokenOf(const Request& request) {
+  return request.issued ? IssuedTokenOf(request.scope, request.key) : std::nullopt;
+}
+
+// Whether a change frees the key of a request that spent a token which has yet to expire. A backend
+// then erases the request and stores the token again, until the change's deadline, so that it can
+// be revoked. Stored as it is, the change only lets the token begin again.
+inline bool ReturnsToken(const Change& change) {
+  return change.kind == Change::Kind::kPut && RequestEntry::Decode(change.value).released();
 }
 
 // What a caller that begins a request is told.
@@ -50,9 +60,12 @@ struct Opening {
 // One object serves one update, and holds the bytes of the change that it gives.
 class RequestRules {
  public:
-  // An unknown request is forgotten after `unknown_lifetime`, which may be `kNever`.
+  explicit RequestRules(const Backend& store)
+      : store_(&store), unknown_lifetime_(store.unknown_request_lifetime()) {}
+  // For a store of unknown size, which forgets an unknown request after `unknown_lifetime`.
   explicit RequestRules(Millis unknown_lifetime) : unknown_lifetime_(unknown_lifetime) {}
 
+  absl::Status CheckBegin(const Request& request) const;
   Change Begin(const Current& current, const Request& request, std::string_view attempt,
                Opening& opening);
 
@@ -72,13 +85,22 @@ class RequestRules {
   // Of the last rule that ran.
   [[nodiscard]] bool won() const { return won_; }
 
+  // A response that the store has no room for is left out. A store that cannot tell beforehand
+  // refuses the write. If that is what `failure` means, this returns true, and the rule will leave
+  // the response out when it runs again.
+  bool RetryWithoutResponse(const absl::Status& failure);
+
  private:
+  [[nodiscard]] std::optional<bool> HasRoom(std::size_t bytes, Reserve reserve) const;
   Change Lease(RequestEntry& entry, Millis lease_end);
-  Change Finish(RequestEntry& entry, Millis now);
+  Change Finish(RequestEntry& entry, Millis now, Reserve reserve);
   Change Free(const RequestEntry& entry, Millis now);
 
+  const Backend* store_ = nullptr;
   Millis unknown_lifetime_;
   bool won_ = false;
+  bool wrote_response_ = false;
+  bool response_refused_ = false;
   Scratch scratch_;
 };
 

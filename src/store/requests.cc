@@ -2,7 +2,6 @@
 
 #include "store/engine.h"
 #include "store/holding_call.h"
-#include "store/random.h"
 #include "store/request_name.h"
 #include "store/request_rules.h"
 #include "store/waiting.h"
@@ -18,6 +17,7 @@ using internal::Current;
 using internal::Defer;
 using internal::DeferAs;
 using internal::Holding;
+using internal::IssuedToken;
 using internal::Millis;
 using internal::Opening;
 using internal::Position;
@@ -26,48 +26,51 @@ using internal::RequestRules;
 using std::string_view;
 using std::chrono::milliseconds;
 
-// A request that outlives the call.
-class OwnedRequest {
- public:
-  explicit OwnedRequest(const Request& request)
-      : settings_(request),
-        scope_(request.scope),
-        key_(request.key),
-        fingerprint_(request.fingerprint),
-        note_(request.note) {}
+// Runs one of the rules that win or are refused. `token` is the one that the rule may put back.
+template <auto kRule, typename... Arguments>
+Outcome DecideWith(const std::optional<IssuedToken>& token, Backend& backend, Position& position,
+                   string_view name, const Arguments&... arguments) {
+  RequestRules rules(backend);
+  const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
+  absl::Status status;
+  do {
+    status = backend.UpdateRequest(name, token ? &*token : nullptr, rule, position);
+  } while (!status.ok() && rules.RetryWithoutResponse(status));
+  return status.ok() ? Outcome::WonIf(rules.won()) : Outcome(std::move(status));
+}
 
-  operator Request() const {  // NOLINT(google-explicit-constructor): it stands in for one.
-    Request request = settings_;
-    request.scope = scope_;
-    request.key = key_;
-    request.fingerprint = fingerprint_;
-    request.note = note_;
-    return request;
-  }
-
- private:
-  Request settings_;
-  std::string scope_;
-  std::string key_;
-  std::string fingerprint_;
-  std::string note_;
-};
-
-// Runs one of the rules that win or are refused.
 template <auto kRule, typename... Arguments>
 Outcome Decide(Backend& backend, Position& position, string_view name,
                const Arguments&... arguments) {
-  RequestRules rules(backend.unknown_request_lifetime());
-  const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
-  absl::Status status = backend.UpdateRequest(name, nullptr, rule, position);
-  return status.ok() ? Outcome::WonIf(rules.won()) : Outcome(std::move(status));
+  return DecideWith<kRule>(std::nullopt, backend, position, name, arguments...);
+}
+
+// Only a local store must lock the token beforehand. For a remote one, naming it costs a read.
+std::optional<IssuedToken> TokenToLock(Backend& backend, string_view name) {
+  if (backend.engine() == nullptr) return std::nullopt;
+  const auto [scope, key] = internal::SplitRequestName(name);
+  return internal::IssuedTokenOf(scope, key);
 }
 
 Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
                         const std::optional<string_view>& response) {
-  Outcome outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
-  if (response && outcome.error() && absl::IsResourceExhausted(outcome.status())) {
-    outcome = Decide<&RequestRules::Complete>(backend, position, name, attempt, std::nullopt);
+  return Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
+}
+
+Outcome ReleaseOnce(Backend& backend, Position& position, string_view name, string_view attempt) {
+  return DecideWith<&RequestRules::Release>(TokenToLock(backend, name), backend, position, name,
+                                            attempt);
+}
+
+// A release that never reached the server would leave work that did not happen unknown.
+Outcome ReleaseRequest(Backend& backend, Position& position, string_view name,
+                       string_view attempt) {
+  Outcome outcome = ReleaseOnce(backend, position, name, attempt);
+  if (outcome.error()) {
+    backend.KeepTrying([&backend, name = std::string(name), attempt = std::string(attempt)] {
+      Position unused = 0;
+      return ReleaseOnce(backend, unused, name, attempt).status();
+    });
   }
   return outcome;
 }
@@ -80,7 +83,6 @@ Outcome RenewRequest(Backend& backend, Position& position, string_view name, str
   return Decide<&RequestRules::Renew>(backend, position, name, attempt, lease.count());
 }
 
-constexpr auto kReleaseRequest = Decide<&RequestRules::Release, string_view>;
 constexpr auto kAbandonRequest = Decide<&RequestRules::Abandon, string_view>;
 
 // For a caller that may not run the request.
@@ -103,15 +105,14 @@ Answer::Kind KindOf(Opening::Kind kind) {
 enum class Reach : bool { kThisCall, kAnywhere };
 
 Admission BeginRequest(Backend& backend, Position& position, const Request& request, Reach reach) {
-  const Millis lifetime = backend.unknown_request_lifetime();
-  absl::Status status = internal::CheckBegin(request, lifetime);
+  RequestRules rules(backend);
+  absl::Status status = rules.CheckBegin(request);
   if (status.ok()) status = internal::CheckWait(request.wait);
   if (!status.ok()) return Admission(std::move(status));
 
   const RequestName name(request.scope, request.key);
-  const Token attempt = internal::RandomToken();
+  const Token attempt = backend.NewSecret();
   const auto issued = internal::IssuedTokenOf(request);
-  RequestRules rules(lifetime);
   Opening opening;
   std::optional<std::string> response;
   const auto rule = [&](const Current& current) {
@@ -180,7 +181,8 @@ Outcome ResolveRequest(Backend& backend, Position& position, string_view scope, 
   if (response) status.Update(internal::CheckResolution(*response));
   if (!status.ok()) return Outcome(std::move(status));
   const RequestName name(scope, key);
-  return Decide<&RequestRules::Resolve>(backend, position, name.text(), fence, response);
+  return DecideWith<&RequestRules::Resolve>(TokenToLock(backend, name.text()), backend, position,
+                                            name.text(), fence, response);
 }
 
 }  // namespace
@@ -196,11 +198,11 @@ void RequestGuard::Complete(std::optional<string_view> response, Callback<Outcom
 
 Outcome RequestGuard::Release() {
   holding_.Settle();
-  return AwaitAs<kReleaseRequest>(holding_);
+  return AwaitAs<ReleaseRequest>(holding_);
 }
 void RequestGuard::Release(Callback<Outcome> done) {
   holding_.Settle();
-  DeferAs<kReleaseRequest>(holding_, std::move(done));
+  DeferAs<ReleaseRequest>(holding_, std::move(done));
 }
 
 Outcome RequestGuard::Renew(milliseconds lease) { return AwaitAs<RenewRequest>(holding_, lease); }
@@ -213,7 +215,7 @@ Answer Requests::Run(const Request& request, absl::FunctionRef<Report()> work) c
 }
 
 Answer Requests::Run(const Request& request, absl::FunctionRef<Report(std::uint64_t)> work) const {
-  Admission admission = Admit(*backend_, request, Reach::kThisCall);
+  Admission admission = Admit(backend(), request, Reach::kThisCall);
   if (!admission.guard) return std::move(admission.answer);
   RequestGuard& guard = *admission.guard;
   Report report = work(guard.fence());
@@ -227,46 +229,45 @@ Answer Requests::Run(const Request& request, absl::FunctionRef<Report(std::uint6
 }
 
 Admission Requests::Begin(const Request& request) const {
-  return Admit(*backend_, request, Reach::kAnywhere);
+  return Admit(backend(), request, Reach::kAnywhere);
 }
 void Requests::Begin(const Request& request, Callback<Admission> done) const {
-  internal::DeferWhile<BeginRequest, IsRunningElsewhere>(
-      *backend_, internal::Patience(request.wait), std::move(done), OwnedRequest(request),
-      Reach::kAnywhere);
+  internal::DeferWhile<BeginRequest, IsRunningElsewhere>(backend(), request.wait, std::move(done),
+                                                         request, Reach::kAnywhere);
 }
 
 absl::StatusOr<std::optional<RequestInfo>> Requests::Inspect(string_view scope,
                                                              string_view key) const {
-  return Await<InspectRequest>(*backend_, scope, key);
+  return Await<InspectRequest>(backend(), scope, key);
 }
 void Requests::Inspect(string_view scope, string_view key,
                        Callback<absl::StatusOr<std::optional<RequestInfo>>> done) const {
-  Defer<InspectRequest>(*backend_, std::move(done), scope, key);
+  Defer<InspectRequest>(backend(), std::move(done), scope, key);
 }
 
 absl::StatusOr<UnknownRequests> Requests::ListUnknown(string_view cursor) const {
-  return Await<ListPage>(*backend_, cursor);
+  return Await<ListPage>(backend(), cursor);
 }
 void Requests::ListUnknown(string_view cursor,
                            Callback<absl::StatusOr<UnknownRequests>> done) const {
-  Defer<ListPage>(*backend_, std::move(done), cursor);
+  Defer<ListPage>(backend(), std::move(done), cursor);
 }
 
 Outcome Requests::ResolveAsRetry(string_view scope, string_view key, std::uint64_t fence) const {
-  return Await<ResolveRequest>(*backend_, scope, key, fence, std::nullopt);
+  return Await<ResolveRequest>(backend(), scope, key, fence, std::nullopt);
 }
 void Requests::ResolveAsRetry(string_view scope, string_view key, std::uint64_t fence,
                               Callback<Outcome> done) const {
-  Defer<ResolveRequest>(*backend_, std::move(done), scope, key, fence, std::nullopt);
+  Defer<ResolveRequest>(backend(), std::move(done), scope, key, fence, std::nullopt);
 }
 
 Outcome Requests::ResolveAsDone(string_view scope, string_view key, std::uint64_t fence,
                                 string_view response) const {
-  return Await<ResolveRequest>(*backend_, scope, key, fence, response);
+  return Await<ResolveRequest>(backend(), scope, key, fence, response);
 }
 void Requests::ResolveAsDone(string_view scope, string_view key, std::uint64_t fence,
                              string_view response, Callback<Outcome> done) const {
-  Defer<ResolveRequest>(*backend_, std::move(done), scope, key, fence, response);
+  Defer<ResolveRequest>(backend(), std::move(done), scope, key, fence, response);
 }
 
 }  // namespace once

@@ -11,6 +11,13 @@ Store Store::InMemory(const Options& options) {
   return internal::MakeLocalStore(std::move(engine));
 }
 
-Stats Store::stats() const { return backend_->stats(); }
+Store::Store(std::shared_ptr<internal::Backend> backend) {
+  internal::Backend* const shared = backend.get();
+  const internal::Part part(std::move(backend));
+  parts_ = std::make_shared<const Parts>(
+      Parts{shared, Tokens(part), Keys(part), Requests(part), Records(part), Locks(part)});
+}
+
+Stats Store::stats() const { return backend().stats(); }
 
 }  // namespace once

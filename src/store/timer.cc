@@ -1,71 +1,49 @@
 #include "store/timer.h"
 
-#include <condition_variable>
-#include <map>
-#include <mutex>
-#include <thread>
 #include <utility>
 
 namespace once::internal {
-namespace {
 
 using std::chrono::steady_clock;
 
-absl::Status Cancelled() { return absl::CancelledError("the store closed during the wait"); }
-
-}  // namespace
-
-struct Timer::State {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::multimap<steady_clock::time_point, Callback<absl::Status>> waiting;
-  bool stopped = false;
-  std::jthread thread;
-};
-
-Timer::Timer() : state_(std::make_shared<State>()) {}
-
-Timer::~Timer() { Stop(); }
-
-void Timer::After(std::chrono::milliseconds delay, Callback<absl::Status> wake) {
-  std::unique_lock lock(state_->mutex);
-  if (state_->stopped) {
+void Timer::After(std::chrono::milliseconds delay, Callback<bool> wake) {
+  std::unique_lock lock(mutex_);
+  if (stopped_) {
     lock.unlock();
-    wake(Cancelled());
-    return;
+    return wake(false);
   }
-  if (!state_->thread.joinable()) {
-    state_->thread =
-        StartThread("once-timer", [state = state_](const std::stop_token&) { Run(*state); });
+  if (!thread_.joinable()) {
+    thread_ = StartThread("once-timer",
+                          [self = shared_from_this()](const std::stop_token&) { self->Run(); });
   }
-  const auto added = state_->waiting.emplace(steady_clock::now() + delay, std::move(wake));
-  if (added == state_->waiting.begin()) state_->changed.notify_one();
+  const auto added = waiting_.emplace(steady_clock::now() + delay, std::move(wake));
+  if (added == waiting_.begin()) changed_.notify_one();
 }
 
 void Timer::Stop() {
-  // A forked child has no such thread. The reference that the thread held keeps the state there.
+  // A forked child has no such thread. The reference that the thread held keeps the timer there.
   if (fork_guard_.forked()) return;
-  std::unique_lock lock(state_->mutex);
-  state_->stopped = true;
-  auto cancelled = std::exchange(state_->waiting, {});
-  std::jthread thread = std::move(state_->thread);
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  auto cancelled = std::exchange(waiting_, {});
+  std::jthread thread = std::move(thread_);
   lock.unlock();
-  state_->changed.notify_one();
+  changed_.notify_one();
   if (thread.get_id() == std::this_thread::get_id()) thread.detach();
-  for (auto& [due, wake] : cancelled) wake(Cancelled());
+  for (auto& [due, wake] : cancelled) wake(false);
 }
 
-void Timer::Run(State& state) {
-  std::unique_lock lock(state.mutex);
-  while (!state.stopped) {
-    if (state.waiting.empty()) {
-      state.changed.wait(lock);
-    } else if (const auto due = state.waiting.begin()->first; due > steady_clock::now()) {
-      state.changed.wait_until(lock, due);
+void Timer::Run() {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    if (waiting_.empty()) {
+      changed_.wait(lock);
+    } else if (const auto due = waiting_.begin()->first; due > steady_clock::now()) {
+      changed_.wait_until(lock, due);
     } else {
-      auto next = state.waiting.extract(state.waiting.begin());
+      auto next = waiting_.extract(waiting_.begin());
       lock.unlock();
-      std::exchange(next.mapped(), nullptr)(absl::OkStatus());
+      std::exchange(next.mapped(), nullptr)(true);
       lock.lock();
     }
   }

@@ -4,36 +4,37 @@
 #define ONCE_STORE_TIMER_H_
 
 #include <chrono>
+#include <condition_variable>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <thread>
 
-#include "absl/status/status.h"
 #include "once/outcome.h"
 #include "store/process.h"
 
 namespace once::internal {
 
-// Safe from any thread, its own callbacks included.
-class Timer {
+// Safe from any thread, its own callbacks included. Make it with `std::make_shared`: its thread
+// shares it until `Stop`, since a callback may be what closes the store.
+class Timer : public std::enable_shared_from_this<Timer> {
  public:
-  Timer();
-  ~Timer();
-  Timer(const Timer&) = delete;
-  Timer& operator=(const Timer&) = delete;
-
-  // Calls `wake` exactly once: with OK after `delay`, or with `kCancelled` if the timer stops.
-  void After(std::chrono::milliseconds delay, Callback<absl::Status> wake);
+  // Calls `wake` exactly once: with true after `delay`, or with false if the timer stops. If the
+  // system refuses memory or a thread, it throws instead.
+  void After(std::chrono::milliseconds delay, Callback<bool> wake);
 
   // Cancels what is waiting and whatever comes later, and waits for a callback under way.
   void Stop();
 
  private:
-  struct State;
-
-  static void Run(State& state);
+  void Run();
 
   ForkGuard fork_guard_;
-  // The thread shares it, since a callback may be what destroys the timer.
-  std::shared_ptr<State> state_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::multimap<std::chrono::steady_clock::time_point, Callback<bool>> waiting_;
+  bool stopped_ = false;
+  std::jthread thread_;
 };
 
 }  // namespace once::internal

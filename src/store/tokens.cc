@@ -12,6 +12,7 @@ namespace {
 using internal::Await;
 using internal::Backend;
 using internal::Defer;
+using internal::DeferInto;
 using internal::Position;
 using std::chrono::milliseconds;
 
@@ -63,6 +64,8 @@ std::vector<Outcome> ConsumeEachAsCopied(Backend& backend, Position& position,
   return ConsumeEachAs(backend, position, tokens, views);
 }
 
+std::vector<Outcome> Refusals(std::size_t count) { return std::vector(count, Outcome::Refused()); }
+
 Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
   return backend.Revoke(token, position);
 }
@@ -98,31 +101,31 @@ Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
 }  // namespace
 
 absl::StatusOr<Token> Tokens::Issue(std::string_view owner, milliseconds ttl) const {
-  return Await<IssueOne>(*backend_, owner, ttl);
+  return Await<IssueOne>(backend(), owner, ttl);
 }
 void Tokens::Issue(std::string_view owner, milliseconds ttl,
                    Callback<absl::StatusOr<Token>> done) const {
-  Defer<IssueOne>(*backend_, std::move(done), owner, ttl);
+  Defer<IssueOne>(backend(), std::move(done), owner, ttl);
 }
 
 absl::StatusOr<std::vector<Token>> Tokens::IssueMany(std::string_view owner, milliseconds ttl,
                                                      std::size_t count) const {
-  return Await<IssueBatch>(*backend_, owner, ttl, count);
+  return Await<IssueBatch>(backend(), owner, ttl, count);
 }
 void Tokens::IssueMany(std::string_view owner, milliseconds ttl, std::size_t count,
                        Callback<absl::StatusOr<std::vector<Token>>> done) const {
-  Defer<IssueBatch>(*backend_, std::move(done), owner, ttl, count);
+  Defer<IssueBatch>(backend(), std::move(done), owner, ttl, count);
 }
 
 Outcome Tokens::Consume(const Token& token, std::string_view owner) const {
-  return ConsumeByShortcut(*backend_, token, owner);
+  return ConsumeByShortcut(backend(), token, owner);
 }
 void Tokens::Consume(const Token& token, std::string_view owner, Callback<Outcome> done) const {
-  Defer<ConsumeOne>(*backend_, std::move(done), token, owner);
+  Defer<ConsumeOne>(backend(), std::move(done), token, owner);
 }
 
 Outcome Tokens::Consume(std::string_view text, std::string_view owner) const {
-  return ConsumeByShortcut(*backend_, TokenOrNil(text), owner);
+  return ConsumeByShortcut(backend(), TokenOrNil(text), owner);
 }
 void Tokens::Consume(std::string_view text, std::string_view owner, Callback<Outcome> done) const {
   Consume(TokenOrNil(text), owner, std::move(done));
@@ -130,26 +133,28 @@ void Tokens::Consume(std::string_view text, std::string_view owner, Callback<Out
 
 std::vector<Outcome> Tokens::ConsumeMany(std::span<const Token> tokens,
                                          std::string_view owner) const {
-  return Await<ConsumeAllAs>(*backend_, tokens, owner);
+  return Await<ConsumeAllAs>(backend(), tokens, owner);
 }
 void Tokens::ConsumeMany(std::span<const Token> tokens, std::string_view owner,
                          Callback<std::vector<Outcome>> done) const {
-  Defer<ConsumeAllAs>(*backend_, std::move(done), std::vector(tokens.begin(), tokens.end()), owner);
+  DeferInto<ConsumeAllAs>(Refusals(tokens.size()), backend(), std::move(done),
+                          std::vector(tokens.begin(), tokens.end()), owner);
 }
 
 std::vector<Outcome> Tokens::ConsumeMany(std::span<const Token> tokens,
                                          std::span<const std::string_view> owners) const {
-  return Await<ConsumeEachAs>(*backend_, tokens, owners);
+  return Await<ConsumeEachAs>(backend(), tokens, owners);
 }
 void Tokens::ConsumeMany(std::span<const Token> tokens, std::span<const std::string_view> owners,
                          Callback<std::vector<Outcome>> done) const {
-  Defer<ConsumeEachAsCopied>(*backend_, std::move(done), std::vector(tokens.begin(), tokens.end()),
-                             std::vector<std::string>(owners.begin(), owners.end()));
+  DeferInto<ConsumeEachAsCopied>(Refusals(tokens.size()), backend(), std::move(done),
+                                 std::vector(tokens.begin(), tokens.end()),
+                                 std::vector<std::string>(owners.begin(), owners.end()));
 }
 
-Outcome Tokens::Revoke(const Token& token) const { return Await<RevokeOne>(*backend_, token); }
+Outcome Tokens::Revoke(const Token& token) const { return Await<RevokeOne>(backend(), token); }
 void Tokens::Revoke(const Token& token, Callback<Outcome> done) const {
-  Defer<RevokeOne>(*backend_, std::move(done), token);
+  Defer<RevokeOne>(backend(), std::move(done), token);
 }
 
 }  // namespace once

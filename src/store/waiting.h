@@ -7,9 +7,12 @@
 #define ONCE_STORE_WAITING_H_
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "store/call.h"
@@ -56,20 +59,67 @@ auto AwaitWhile(Backend& backend, std::chrono::milliseconds wait, const Argument
   return result;
 }
 
+// A wait that blocks no thread. Its steps run on the store's threads, so none may throw.
+template <auto kOperation, auto kBusy, typename Result, typename... Owned>
+class Waiter : public std::enable_shared_from_this<Waiter<kOperation, kBusy, Result, Owned...>> {
+ public:
+  Waiter(Backend& backend, std::chrono::milliseconds wait, Callback<Result> done,
+         const Owned&... owned)
+      : backend_(backend),
+        timer_(backend.timer().shared_from_this()),
+        patience_(wait),
+        done_(std::move(done)),
+        owned_(owned...) {}
+
+  void Try() {
+    Step([&] {
+      Callback<Result> check = [self = this->shared_from_this()](Result result) {
+        self->Check(std::move(result));
+      };
+      const auto defer = [&](const Owned&... owned) {
+        Defer<kOperation>(backend_, std::move(check), owned...);
+      };
+      std::apply(defer, owned_);
+    });
+  }
+
+ private:
+  // The store may have gone, so this leaves `backend_` alone. The timer says that a try is due only
+  // while the store is open, and closing waits for that try.
+  void Check(Result result) {
+    const auto pause = kBusy(result) ? patience_.NextPause() : std::nullopt;
+    if (!pause) return Finish(std::move(result));
+    Step([&] {
+      timer_->After(*pause, [self = this->shared_from_this()](bool due) {
+        due ? self->Try() : self->Finish(Result(ClosedError()));
+      });
+    });
+  }
+
+  void Step(auto step) {
+    if (!Survives(step)) Finish(Result(SystemRefusedError()));
+  }
+
+  // A try that threw may have been queued all the same.
+  void Finish(Result result) {
+    if (!finished_.exchange(true)) std::exchange(done_, nullptr)(std::move(result));
+  }
+
+  Backend& backend_;
+  const std::shared_ptr<Timer> timer_;
+  const Patience patience_;
+  Callback<Result> done_;
+  std::atomic<bool> finished_ = false;
+  const std::tuple<Owned...> owned_;
+};
+
 // As `Defer`, while `kBusy(result)`. The arguments must own their text.
 template <auto kOperation, auto kBusy, typename Result, typename... Owned>
-void DeferWhile(Backend& backend, Patience patience, Callback<Result> done, const Owned&... owned) {
-  Callback<Result> check = [&backend, patience, done = std::move(done),
-                            owned...](Result result) mutable {
-    const auto pause = kBusy(result) ? patience.NextPause() : std::nullopt;
-    if (!pause) return done(std::move(result));
-    backend.timer().After(*pause, [&backend, patience, done = std::move(done),
-                                   owned...](const absl::Status& status) mutable {
-      if (!status.ok()) return done(Result(status));
-      DeferWhile<kOperation, kBusy>(backend, patience, std::move(done), owned...);
-    });
-  };
-  Defer<kOperation>(backend, std::move(check), owned...);
+void DeferWhile(Backend& backend, std::chrono::milliseconds wait, Callback<Result> done,
+                const Owned&... owned) {
+  if (wait.count() <= 0) return Defer<kOperation>(backend, std::move(done), owned...);
+  using Wait = Waiter<kOperation, kBusy, Result, Owned...>;
+  std::make_shared<Wait>(backend, wait, std::move(done), owned...)->Try();
 }
 
 }  // namespace once::internal

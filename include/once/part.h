@@ -1,0 +1,31 @@
+// What `Tokens`, `Keys` and the other parts of a `Store` have in common. Not for direct use.
+
+#ifndef ONCE_PART_H_
+#define ONCE_PART_H_
+
+#include <memory>
+#include <utility>
+
+namespace once::internal {
+
+class Backend;
+
+class Part {
+ public:
+  explicit Part(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
+
+  // A move copies too, so no part is ever empty.
+  Part(const Part&) = default;
+  Part& operator=(const Part&) = default;
+  ~Part() = default;
+
+ protected:
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_PART_H_
