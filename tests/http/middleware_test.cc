@@ -265,5 +265,22 @@ TEST_F(MiddlewareTest, AnIssuedTokenSurvivesARejectedFormAndPaysOnce) {
   EXPECT_EQ(charges, 1);
 }
 
+TEST(Attempt, ACopyKeepsItsTextsAfterTheHandlerHasReturned) {
+  Attempt kept;
+  const Middleware once(Store::InMemory(), [](const httplib::Request&) { return "alice"; });
+  const Middleware::Handler route =
+      once([&kept](const httplib::Request&, httplib::Response&, Attempt& attempt) {
+        if (kept.fence == 0) kept = attempt;
+      });
+  for (const char* key : {"first", "other"}) {
+    httplib::Request request;
+    request.set_header("Idempotency-Key", key);
+    httplib::Response response;
+    route(request, response);
+  }
+  EXPECT_EQ(std::string(kept.caller), "alice");
+  EXPECT_EQ(std::string(kept.key), "first");
+}
+
 }  // namespace
 }  // namespace once::http
