@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from servers import BUILD, ROOT
+from servers import BUILD, conda_program
 
 HERE = Path(__file__).parent
 HEADERS = ["store.h", "token.h", "http.h", "server.h", "remote.h", "recovery.h"]
@@ -23,9 +23,7 @@ def run(*words, succeeds=True):
 
 
 def conda_prefix(package):
-    script = 'source .dev/lib.sh && conda_prefix "$1"'
-    command = ["bash", "-c", script, "-", package]
-    return Path(subprocess.check_output(command, cwd=ROOT, text=True).strip())
+    return conda_program(package).parents[1]
 
 
 @pytest.fixture(scope="module")
