@@ -5,7 +5,7 @@ groups:
       - alert: OnceRefusesWrites
         expr: once_writable == 0
         annotations:
-          summary: Memory or the disk is full, or a sync failed. /health says which.
+          summary: Memory or the disk is full, a sync failed, or the folder is gone. /health says which.
       - alert: OnceRefusedForSpace
         expr: increase(once_refused_for_space_total[5m]) > 0
         annotations:

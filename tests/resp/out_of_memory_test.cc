@@ -19,8 +19,7 @@ const std::string kLong(300, 'v');
 
 class OutOfMemory : public RespTest {
  protected:
-  // Calls `attempt` on a new store for every number of allocations, until Starved is not refused
-  // one.
+  // Calls `attempt` on a new store, with one more allocation each time, until Starved has enough.
   void ForEachFailure(const std::function<void()>& attempt) {
     for (allowed_ = 0, failed_ = true; failed_ && !HasFailure(); ++allowed_) {
       SCOPED_TRACE("after " + std::to_string(allowed_) + " allocations");
@@ -49,7 +48,9 @@ class OutOfMemory : public RespTest {
   void ExpectAllOrNothing(const std::string& setup, const std::string& command) {
     SCOPED_TRACE(command);
     const auto prepare = [&] {
-      Run("SET a " + kLong + "\r\nHSET h f " + kLong + "\r\nPEXPIRE h 9000\r\n" + setup);
+      // On another worker, so that the command finds no buffers ready.
+      Connection(*this).Run("SET a " + kLong + "\r\nHSET h f " + kLong + "\r\nPEXPIRE h 9000");
+      Run(setup);
     };
     Start();
     prepare();

@@ -1,5 +1,6 @@
 """The data folder: a wrong one, a missing one, and one that changes under the server."""
 
+import resource
 import shutil
 
 import pytest
@@ -103,15 +104,18 @@ def test_health_and_writes_fail_once_the_folder_is_gone(start, tmp_path):
     wait_until(lambda: "refusing writes" in server.log())
 
 
-def test_a_compaction_that_fails_shows_in_the_log_info_and_metrics(start, tmp_path):
+def test_a_compaction_that_fails_shows_in_the_log_info_and_metrics(start):
     server = start("--metrics-port", port := free_port())
     client = server.connect()
-    (obstacle := tmp_path / "once-data" / "snapshot.tmp").mkdir()
-    for _ in range(100):
-        assert client.call("SET", "k", "x" * (1 << 20)) == "OK"
+    for key in range(20):
+        assert client.call("SET", key, "x" * (1 << 20)) == "OK"
+    # The log's files fit under this limit, and a snapshot does not.
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (10 << 20, resource.RLIM_INFINITY))
+    for size in 1 << 20, 1 << 15, 1 << 10:
+        assert any(client.call("SET", "k", "x" * size) != "OK" for _ in range(1000))
     wait_until(lambda: "cannot compact" in server.log())
-    assert "snapshot.tmp" in client.info()["once_compaction_status"]
+    assert "snapshot" in client.info()["once_compaction_status"]
     found = metrics(port)
     assert found["once_failed_compactions_total"] >= found["once_compaction_failing"] == 1
-    obstacle.rmdir()
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     wait_until(lambda: "compacting works again" in server.log())

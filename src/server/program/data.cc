@@ -19,11 +19,11 @@ namespace fs = std::filesystem;
 
 constexpr char kFolderName[] = "once-data";
 
+// Every store has a segment of the log. A file named "snapshot" might be anyone's.
 bool HoldsStore(const fs::path& folder) {
   std::error_code error;
   for (fs::directory_iterator file(folder, error), end; file != end; file.increment(error)) {
-    const std::string name = file->path().filename();
-    if (journal::SegmentNumber(name) || journal::MarkerNumber(name)) return true;
+    if (journal::SegmentNumber(file->path().filename())) return true;
   }
   return false;
 }
