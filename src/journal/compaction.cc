@@ -23,10 +23,18 @@ std::uint64_t Compaction::disk_bytes() const {
          journal_.segments_.BytesBefore(std::numeric_limits<std::uint64_t>::max());
 }
 
-absl::Status Compaction::Reserve(std::uint64_t bytes) {
-  const std::uint64_t margin =
-      bytes / 20 + std::max(journal_.room_bytes(), journal_.options_.min_segment_bytes);
-  return journal_.StopUnlessTransient(journal_.snapshot_room_.Hold(bytes, bytes + margin));
+absl::Status Compaction::Reserve(absl::FunctionRef<std::uint64_t()> size) {
+  const auto measure = [&] {
+    // The room is read first, so a record that is appended meanwhile counts twice and not never.
+    const std::uint64_t room = std::max(journal_.segments_.making_bytes() + journal_.room_bytes(),
+                                        journal_.options_.min_segment_bytes);
+    const std::uint64_t bytes = size();
+    // The snapshot after this one needs as much again. The history that is freed provides that,
+    // except for the entries that are in the newest segments.
+    const std::uint64_t unfreed = bytes + room - std::min(bytes + room, history_bytes());
+    return SnapshotRoom::Need{bytes, bytes / 20 + room + unfreed};
+  };
+  return journal_.StopUnlessTransient(journal_.snapshot_room_.Hold(measure, journal_.full()));
 }
 
 absl::Status Compaction::Begin() {
@@ -35,7 +43,7 @@ absl::Status Compaction::Begin() {
     header_ = {.segment = journal_.synced_segment_, .first_group = journal_.synced() + 1};
   }
   header_.id = NewFileId();
-  const absl::StatusOr<File*> file = journal_.snapshot_room_.Lend();
+  const absl::StatusOr<File*> file = journal_.snapshot_room_.Lend(journal_.full());
   if (!file.ok()) return journal_.StopUnlessTransient(file.status());
   file_ = *file;
   offset_ = kBlockBytes;

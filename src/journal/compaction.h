@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "journal/folder.h"
@@ -35,7 +36,7 @@ class Compaction {
   // Holds space for a next snapshot of this size, and for all that the log could add to it, so that
   // a full disk can still be compacted. It fails only if it cannot hold the size itself. Not
   // between Begin and Finish.
-  absl::Status Reserve(std::uint64_t bytes);
+  absl::Status Reserve(absl::FunctionRef<std::uint64_t()> size);
 
   // Once the log has grown by this much more, each block of it waits for one Options::pause, and
   // then for any write of the snapshot that is under way. So however slow the disk is, the snapshot

@@ -99,9 +99,13 @@ Journal::~Journal() {
 absl::Status Journal::Close() {
   absl::Status status = Wait(appended());
   if (status.ok()) status = MarkSynced();
-  if (!status.ok() || !segment_) return status;
-  // Whatever filled the disk could take the space that Trim frees, and the next run needs it.
-  return full() ? folder_->Sync() : segments_.Trim(segment_->number, end_offset_);
+  if (!status.ok()) return status;
+  // Whatever filled the disk could take any space that is left free, and the next run needs it.
+  if (full()) {
+    snapshot_room_.HoldWhatIsLeft();
+    return folder_->Sync();
+  }
+  return segment_ ? segments_.Trim(segment_->number, end_offset_) : status;
 }
 
 absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {

@@ -108,6 +108,8 @@ absl::Status Segments::Make(std::uint64_t bytes) {
   sizes_.try_emplace(segment->number, 0);
   lock.unlock();
 
+  making_bytes_ = bytes;
+  const absl::Cleanup done = [this] { making_bytes_ = 0; };
   absl::Status status = Fill(*segment);
   if (status.ok()) status = folder_.Rename(kNewSegmentName, name);
   if (status.ok()) status = folder_.Sync();
@@ -134,7 +136,8 @@ absl::Status Segments::Fill(const Segment& segment) {
 
   absl::Status status = file.Reserve(segment.bytes);
   if (status.ok() && SpareBytes() + segment.bytes >= kept_bytes() + options_.min_segment_bytes) {
-    status = snapshot_room_.Grow(segment.bytes);
+    // Its entries may go into two snapshots before a compaction frees it.
+    status = snapshot_room_.Grow(2 * segment.bytes);
   }
   const FileHeader header{.id = segment.id, .segment = segment.number, .made_bytes = segment.bytes};
   if (status.ok()) status = WriteFileHeader(header, file);

@@ -35,7 +35,7 @@ struct Segment {
 // written blocks changes no metadata and takes half as long. Thread-safe.
 //
 // The last of the spares are the kept room. Any spare beyond those is made only if the snapshot's
-// room can grow by as much, so ordinary records never leave the disk too full to be compacted.
+// room can grow to match, so ordinary records never leave the disk too full to be compacted.
 class Segments {
  public:
   Segments(Folder& folder, SnapshotRoom& snapshot_room, const Options& options,
@@ -63,6 +63,8 @@ class Segments {
 
   bool HasSpare(std::uint64_t group_bytes, Room room) const;
   std::uint64_t SpareBytes() const;
+  // Of a segment that is about to become a spare, or 0.
+  std::uint64_t making_bytes() const { return making_bytes_; }
   std::uint64_t BytesBefore(std::uint64_t number) const;
 
  private:
@@ -88,6 +90,7 @@ class Segments {
   std::mutex making_;  // Held while a file is made. Taken before mutex_.
   std::uint64_t next_number_;
   Marker marker_;
+  std::atomic<std::uint64_t> making_bytes_ = 0;
   std::atomic<int> in_a_hurry_ = 0;  // Calls of Provide.
 
   mutable std::mutex mutex_;

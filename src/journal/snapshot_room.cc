@@ -1,35 +1,53 @@
 #include "journal/snapshot_room.h"
 
+#include <bit>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "journal/format.h"
 
 namespace once::journal {
 
-absl::Status SnapshotRoom::Hold(std::uint64_t least, std::uint64_t wanted) {
+absl::Status SnapshotRoom::Hold(absl::FunctionRef<Need()> measure, bool full) {
   const std::lock_guard lock(mutex_);
-  wanted_bytes_ = wanted = RoundUpToBlock(wanted);
+  const auto [least, margin] = measure();
+  const std::uint64_t wanted = wanted_bytes_ = RoundUpToBlock(least + margin);
   // A little too much is left alone, or a busy store would resize the file at every call.
-  if (held_bytes_ > wanted + (wanted - least) / 2) {
+  if (held_bytes_ > wanted + least / 20) {
     held_bytes_ = wanted;
     return file_->Truncate(wanted);
   }
-  const absl::Status held = HoldAtLeast(wanted);
-  return absl::IsResourceExhausted(held) ? HoldAtLeast(RoundUpToBlock(least)) : held;
+  if (!full) {
+    if (absl::Status held = HoldAtLeast(wanted); !absl::IsResourceExhausted(held)) return held;
+  }
+  return HoldAtLeast(RoundUpToBlock(least));
 }
 
 absl::Status SnapshotRoom::Grow(std::uint64_t bytes) {
   const std::lock_guard lock(mutex_);
+  if (lent_ && short_when_lent_) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("cannot reserve space for ", folder_.PathOf(kNewSnapshotName),
+                     ": No space left on device, until a compaction has made some"));
+  }
   if (lent_ || wanted_bytes_ == 0) return absl::OkStatus();
   absl::Status held = HoldAtLeast(wanted_bytes_ + bytes);
   if (held.ok()) wanted_bytes_ += bytes;
   return held;
 }
 
-absl::StatusOr<File*> SnapshotRoom::Lend() {
+void SnapshotRoom::HoldWhatIsLeft() {
+  const std::lock_guard lock(mutex_);
+  for (std::uint64_t step = std::bit_floor(wanted_bytes_.load()); step >= kBlockBytes; step /= 2) {
+    if (held_bytes_ + step <= wanted_bytes_) HoldAtLeast(held_bytes_ + step).IgnoreError();
+  }
+}
+
+absl::StatusOr<File*> SnapshotRoom::Lend(bool full) {
   const std::lock_guard lock(mutex_);
   if (absl::Status created = CreateFile(); !created.ok()) return created;
   lent_ = true;
+  short_when_lent_ = full || held_bytes_ < wanted_bytes_;
   return file_.get();
 }
 

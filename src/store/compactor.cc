@@ -50,7 +50,11 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   if (*removed) return behind_ ? Rest::zero() : kBetweenRemovals;
 
   const double guess = GuessLiveBytes();
-  const auto live = static_cast<std::uint64_t>(guess * correction_);
+  const std::uint64_t live = LiveBytes();
+  // If the space is not there, the log gets no more files for ordinary writes, which shows as a
+  // full disk. The guess may be too high, so a compaction is tried all the same.
+  files_.Reserve([&] { return LiveBytes(); }).IgnoreError();
+
   // On a full disk, even a little is worth having back.
   const bool full = journal_.full();
   const std::uint64_t slack =
@@ -61,7 +65,7 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
       (full && history > files_.snapshot_bytes())) {
     // A snapshot that did not fit is written again only with more space, or less to put in it.
     if (written_at_failure_ > 0 && guess >= guess_at_start_) {
-      absl::Status held = files_.Reserve(written_at_failure_ + journal::kBlockBytes);
+      absl::Status held = files_.Reserve([&] { return written_at_failure_; });
       if (!held.ok()) return held;
     }
     if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
@@ -76,9 +80,6 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
     return Rest::zero();
   }
 
-  // If the space is not there, the log gets no more files for ordinary writes, which shows as a
-  // full disk.
-  files_.Reserve(live).IgnoreError();
   return kWhileIdle;
 }
 
@@ -134,6 +135,10 @@ absl::Status Compactor::Finish() {
     correction_ = static_cast<double>(files_.snapshot_bytes()) / guess;
   }
   return status;
+}
+
+std::uint64_t Compactor::LiveBytes() const {
+  return static_cast<std::uint64_t>(GuessLiveBytes() * correction_);
 }
 
 double Compactor::GuessLiveBytes() const {

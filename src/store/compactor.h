@@ -57,6 +57,8 @@ class Compactor {
   void KeepUp();
   void Fail(const absl::Status& cause);
   absl::Status Finish();
+  // The size that a snapshot would have now: the guess, corrected.
+  [[nodiscard]] std::uint64_t LiveBytes() const;
   [[nodiscard]] double GuessLiveBytes() const;
 
   Engine& engine_;

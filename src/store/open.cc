@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <string>
 #include <system_error>
 #include <utility>
 
@@ -53,6 +54,17 @@ absl::StatusOr<std::unique_ptr<Engine>> Recover(std::unique_ptr<journal::Folder>
   return engine;
 }
 
+// once-server keeps its store one level down, and an empty one beside that would forget its claims.
+absl::Status RefuseAServersDir(journal::Folder& folder) {
+  if (journal::FindJournal(folder).ok()) return absl::OkStatus();
+  const std::string inner_path = folder.PathOf("once-data");
+  const auto inner = journal::OpenFolder(inner_path, journal::Access::kRead);
+  if (!inner.ok() || !journal::FindJournal(**inner).ok()) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrCat(folder.PathOf(""),
+                                                    " is the dir of a once-server, whose store is ",
+                                                    inner_path, "; open that, or another folder"));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
@@ -74,6 +86,7 @@ absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Option
   auto folder = journal::OpenFolder(
       dir, options.must_exist ? journal::Access::kWrite : journal::Access::kCreate);
   if (!folder.ok()) return folder.status();
+  if (absl::Status alone = internal::RefuseAServersDir(**folder); !alone.ok()) return alone;
   auto engine = internal::OpenEngine(*std::move(folder), options, {});
   if (!engine.ok()) return engine.status();
   return internal::MakeLocalStore(*std::move(engine));

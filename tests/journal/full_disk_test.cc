@@ -149,6 +149,35 @@ TEST_F(FullOfKeys, GetsOutIfTheDiskFilledWhileItWasClosed) {
   ExpectToBeOut();
 }
 
+TEST_F(FullOfKeys, DoesNotGiveTheLogTheSpaceThatACompactionNeeds) {
+  Fill();
+  Reopen();
+  LogOf(*store_).compactor().Request();
+  do {
+    ASSERT_EQ(LogOf(*store_).compactor().Step().status(), absl::OkStatus());
+    LogOf(*store_).journal().Prepare();
+    PutTen();
+  } while (LogOf(*store_).compactor().finished() == 0);
+  LetThreadsRun();
+  EraseOneByOne();
+  ExpectToBeOut();
+}
+
+TEST_F(FullOfKeys, KeepsTheSnapshotsShareOfALogFileThatIsBeingMade) {
+  LetThreadsRun();
+  disk_.set_hook([&](Operation operation, const std::string& file) {
+    if (operation == Operation::kSync && file == journal::kNewSegmentName) {
+      const std::uint64_t held = disk_.files()[journal::kNewSnapshotName].size();
+      EXPECT_TRUE(LogOf(*store_).compactor().Step().ok());
+      EXPECT_GE(disk_.files()[journal::kNewSnapshotName].size(), held);
+    }
+    return absl::OkStatus();
+  });
+  while (keys_ < 30) ASSERT_TRUE(PutTen());
+  LogOf(*store_).journal().Prepare();
+  disk_.set_hook(nullptr);
+}
+
 TEST_F(FullOfKeys, SlowsDeletesMoreAsTheKeptRoomRunsOut) {
   int pauses = 0;
   durability_.journal.pause = [&] { ++pauses; };

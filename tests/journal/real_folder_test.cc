@@ -77,6 +77,12 @@ TEST_F(RealFolder, IsNotCreatedIfItMustExist) {
   EXPECT_TRUE(Store::Open(folder_.path(), {.must_exist = true}).value().stats().recovered);
 }
 
+TEST_F(RealFolder, IsNotCreatedBesideAServersStore) {
+  ASSERT_TRUE(Store::Open(folder_.path() / "once-data").ok());
+  EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "the dir of a once-server"));
+  EXPECT_TRUE(folder_.Read().empty());
+}
+
 TEST_F(RealFolder, IsCreatedPrivate) {
   fs::create_directory(folder_.path() / "a");
   const Store store = Store::Open(folder_.path() / "a/b/").value();
