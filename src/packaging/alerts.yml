@@ -5,7 +5,7 @@ groups:
       - alert: OnceRefusesWrites
         expr: once_writable == 0
         annotations:
-          summary: Memory or the disk is full, or a sync failed. /health says which.
+          summary: Memory or the disk is full, a sync failed, or the folder is gone. /health says which.
       - alert: OnceRefusedForSpace
         expr: increase(once_refused_for_space_total[5m]) > 0
         annotations:
@@ -14,6 +14,15 @@ groups:
         expr: once_durable == 0
         annotations:
           summary: A restart will forget every claim.
+      - alert: OnceRestartedEmpty
+        expr: resets(once_commands_total[1d]) > 0 and once_recovered == 0 and once_durable == 1
+        annotations:
+          summary: The server restarted with a new store. Check that its volume is mounted.
+      - alert: OnceCannotCompact
+        expr: once_compaction_failing == 1
+        for: 5m
+        annotations:
+          summary: The log grows until the disk is full. The server's own log and INFO say why.
       - alert: OnceUnknownRequests
         expr: once_oldest_unknown_age_seconds > 300
         annotations:
