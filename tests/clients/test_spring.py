@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import signal
 import subprocess
 import threading
 import time
@@ -83,7 +84,7 @@ class Shop:
 
 
 @contextlib.contextmanager
-def running_shop(generation, client, folder):
+def running_shop(generation, client, folder, more_settings=()):
     with contextlib.ExitStack() as stack:
         shop = Shop(client, folder, stack)
         prefix = "spring.redis" if generation == "boot2" else "spring.data.redis"
@@ -94,6 +95,7 @@ def running_shop(generation, client, folder):
             f"{prefix}.port": shop.server.port,
             "spring.profiles.active": client,
             "management.endpoint.health.show-details": "always",
+            **dict(more_settings),
         }
         if client == "lettuce":
             settings["spring.autoconfigure.exclude"] = REDISSON_STARTERS[generation]
@@ -159,6 +161,65 @@ class Flows:
         assert [pay("first"), pay("first")] == [(200, "paid first")] * 2
         assert pay("second")[0] == 422
         assert (shop.payments("first"), shop.payments("second")) == (1, 0)
+
+
+class TestTheExampleWithoutItsServer:
+    """OnceRequests.java with a short timeout, while once-server is paused or restarted."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def shop(cls, tmp_path_factory):
+        log = tmp_path_factory.mktemp("log") / "shop.log"
+        settings = {"spring.data.redis.timeout": "1s", "lease": 3000, "logging.file.name": log}
+        with running_shop("boot4", "lettuce", tmp_path_factory.mktemp("data"), settings) as shop:
+            shop.log = log
+            wait_until(lambda: cls.pay(shop, "warm")[0] == 200)  # Loads the scripts.
+            yield shop
+
+    @staticmethod
+    def pay(shop, order):
+        return shop.request(f"/request/pay?order={order}", token=f"secret-{order}")
+
+    @staticmethod
+    def stored(shop, order):
+        with shop.server.connect() as link:
+            words = link.call("ONCE.INSPECT", "user_001", f"secret-{order}") or []
+        return dict(zip(words[::2], words[1::2], strict=True))
+
+    @contextlib.contextmanager
+    def charged(self, shop, order):
+        """Holds a payment just after its charge, and expects its response in the end."""
+        with ThreadPoolExecutor(1) as pool:
+            payment = pool.submit(self.pay, shop, order)
+            try:
+                wait_until(lambda: shop.payments(order) == 1)
+                yield
+            finally:
+                shop.request("/request/proceed")
+            assert payment.result() == (200, f"paid {order}")
+
+    def test_a_begin_that_timed_out_is_released(self, shop):
+        shop.server.process.send_signal(signal.SIGSTOP)
+        status = self.pay(shop, "paused")[0]
+        shop.server.process.send_signal(signal.SIGCONT)
+        assert (status, shop.payments("paused")) == (503, 0)
+        wait_until(lambda: self.pay(shop, "paused") == (200, "paid paused"))
+        assert shop.payments("paused") == 1
+
+    def test_a_completion_is_repeated_until_the_server_is_back(self, shop):
+        with self.charged(shop, "held-1"):
+            shop.server_stack.close()
+        shop.kill_and_restart_server()
+        wait_until(lambda: self.pay(shop, "held-1") == (200, "paid held-1"))
+        assert shop.payments("held-1") == 1
+        assert "ONCE.COMPLETE failed" in shop.log.read_text()
+        assert "secret-" not in shop.log.read_text()
+
+    def test_work_that_outlasts_its_lease_stays_running(self, shop):
+        with self.charged(shop, "held-2"):
+            lease_end = self.stored(shop, "held-2")[b"started"] / 1000 + 3
+            wait_until(lambda: time.time() > lease_end + 0.5)
+            assert self.stored(shop, "held-2")[b"state"] == b"running"
 
 
 class TestLettuce(Flows):
