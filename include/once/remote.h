@@ -57,9 +57,10 @@ struct RemoteOptions {
 //
 // The store behaves as a local one does, except that:
 // - The server's clock decides deadlines.
-// - A write is reported only once the primary's replicas have it.
+// - A call is answered only once the primary's replicas have all that it wrote or saw.
 // - `kUnavailable` from a write means that it may or may not have happened. Never take it for a
 //   win. It is not sent again, unless it belongs to a request, whose attempt shows what happened.
+//   A request or a lock that a failed call may have taken is released once the server answers.
 // - Calls that take a callback run on the store's threads, in no particular order.
 // - `stats()` counts this store's own calls, and says nothing of what the server holds.
 absl::StatusOr<Store> Connect(std::string_view url, const RemoteOptions& options = {});

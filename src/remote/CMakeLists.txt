@@ -10,4 +10,4 @@ once_target(once_remote)
 set_target_properties(once_remote PROPERTIES EXPORT_NAME remote POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(once_remote
   PUBLIC once::once
-  PRIVATE absl::inlined_vector absl::strings OpenSSL::SSL PkgConfig::hiredis)
+  PRIVATE absl::cleanup absl::inlined_vector absl::strings OpenSSL::SSL PkgConfig::hiredis)

@@ -7,6 +7,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
+#include "remote/text.h"
 
 namespace once::remote {
 
@@ -46,6 +47,19 @@ void Command::QueueOn(Connection& connection) const {
   } else {
     connection.Queue({name_, script_->sha1}, words_, word_count_);
   }
+}
+
+std::string_view Command::key() const {
+  std::string_view words = words_;
+  const auto take_word = [&words] {  // From "$<size>\r\n<word>\r\n".
+    const std::size_t end = words.find('\r');
+    const std::size_t size = ParseNumber<std::size_t>(words.substr(1, end - 1)).value_or(0);
+    const std::string_view word = words.substr(end + 2, size);
+    words.remove_prefix(end + size + 4);
+    return word;
+  };
+  if (script_ != nullptr) take_word();  // How many keys there are.
+  return take_word();
 }
 
 bool Command::wrote() const {

@@ -26,7 +26,8 @@ struct Script {
 
 // A command that may write must answer nil, 0, an array or an error when it wrote nothing, and
 // something else when it wrote.
-enum class Access : std::uint8_t { kRead, kWrite };
+// `kScan` names no key. The first word of any other command is a key.
+enum class Access : std::uint8_t { kScan, kRead, kWrite };
 
 class Command {
  public:
@@ -41,6 +42,9 @@ class Command {
   void QueueOn(Connection& connection) const;
 
   [[nodiscard]] bool writes() const { return access_ == Access::kWrite; }
+  [[nodiscard]] bool has_key() const { return access_ != Access::kScan; }
+  // The first key.
+  [[nodiscard]] std::string_view key() const;
   [[nodiscard]] Slot slot() const { return slot_; }
   [[nodiscard]] std::size_t bytes() const { return words_.size(); }
   // Whether the reply says that the command changed something.

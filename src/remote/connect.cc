@@ -100,15 +100,22 @@ class RemoteBackend final : public internal::Backend {
     return lifetime ? lifetime->count() : internal::kNever;
   }
 
+  [[nodiscard]] Token NewSecret() override {
+    Token secret;
+    DrawFromKernel({&secret, 1});
+    return secret;
+  }
+
+  void KeepTrying(absl::AnyInvocable<absl::Status()> repair) override {
+    if (!forked()) client_.entries.repairs().Add(std::move(repair));
+  }
+
   absl::Status Wait(Position) override { return absl::OkStatus(); }
 
   void Submit(absl::AnyInvocable<void(Position&)> work, Callback<absl::Status> done) override {
-    auto task = [work = std::move(work)]() mutable {
-      Position unused = 0;
-      work(unused);
-    };
-    if (!forked()) return client_.workers.Submit(std::move(task), std::move(done));
-    task();  // Fails at once.
+    if (!forked()) return client_.workers.Submit(std::move(work), std::move(done));
+    Position unused = 0;
+    work(unused);  // Fails at once.
     done(absl::OkStatus());
   }
 

@@ -58,8 +58,9 @@ void AppendWord(std::string& out, std::string_view word) {
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const Address& address,
-                                                             const Settings& settings) {
-  auto stream = Stream::Open(address, settings.options.timeout, settings.tls.get());
+                                                             const Settings& settings,
+                                                             std::chrono::milliseconds timeout) {
+  auto stream = Stream::Open(address, timeout, settings.tls.get());
   if (!stream.ok()) return stream.status();
   auto connection = std::make_unique<Connection>(*std::move(stream));
   if (connection->reader_ == nullptr) return absl::ResourceExhaustedError("out of memory");

@@ -42,7 +42,12 @@ class Connection {
  public:
   // Connects, logs in and selects the database.
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address,
-                                                          const Settings& settings);
+                                                          const Settings& settings) {
+    return Open(address, settings, settings.options.timeout);
+  }
+  static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address,
+                                                          const Settings& settings,
+                                                          std::chrono::milliseconds timeout);
   explicit Connection(Stream stream);
 
   // Adds a command to those that `Flush` will send. `more` holds `more_count` further words, each

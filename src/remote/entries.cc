@@ -11,6 +11,7 @@
 #include "remote/text.h"
 #include "store/checks.h"
 #include "store/request_entry.h"
+#include "store/request_name.h"
 
 namespace once::remote {
 namespace {
@@ -32,15 +33,19 @@ bool Suffices(Snapshot::Source source, const Change& change) {
   const bool keeps = change.kind == Change::Kind::kKeep;
   // Only a swap puts a guess to the test, and a wrong one would have a large value sent twice.
   if (source == Snapshot::Source::kGuess) return !keeps && change.value.size() < kLargeBytes;
-  return source == Snapshot::Source::kRead || (keeps && !change.repeatable);
+  return source == Snapshot::Source::kRead || keeps;
 }
 
-// Changes nothing, but is a write, so the replicas must catch up with the entry.
-Change Rewrite(const Current& current) {
-  Change change = Change::Put(current.value, current.deadline);
-  change.ignores_memory_limit = true;
-  change.repeatable = true;
-  return change;
+// PERSIST sends the replicas nothing when there is no deadline, so WAIT would cover nothing.
+bool ChangesNothing(const Current& current, const Change& change) {
+  return change.kind == Change::Kind::kSetDeadline && !change.takes_fence &&
+         change.deadline == internal::kNever && current.deadline == internal::kNever;
+}
+
+// A released request stands for its token, which is stored again so that it can also be revoked.
+bool ReturnsToken(internal::Space space, const Change& change) {
+  return space == internal::kRequestSpace && change.kind == Change::Kind::kPut &&
+         internal::RequestEntry::Decode(change.value).released();
 }
 
 }  // namespace
@@ -120,25 +125,27 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
   const std::optional<Snapshot> guess = Guess(target, guessed_value);
   absl::StatusOr<Snapshot> seen = guess ? *guess : read();
   absl::Status doubt;  // Why a write of this update may have happened unseen.
+  std::optional<Undo> undo;
   for (int doubts = 0; seen.ok();) {
     const Current& current = seen->current;
+    if (undo && undo->Lapsed(current)) break;
     Change change = rule(current);
-    const std::optional<internal::Event> event = change.event;
+    if (ChangesNothing(current, change)) change.kind = Change::Kind::kKeep;
     if (!Suffices(seen->source, change)) {
       seen = read();
       continue;
     }
-    if (change.kind == Change::Kind::kKeep) {
-      if (!current.exists || (doubt.ok() && !change.repeatable)) return event;
-      change = Rewrite(current);  // The rule may have found its own write, not yet replicated.
-    }
+    if (change.kind == Change::Kind::kKeep) return change.event;
 
-    Command swap = MakeSwap(target, *seen, change);
+    const bool returns_token = ReturnsToken(space, change);
+    Command swap = returns_token ? ReturnToken(target, name, *seen, change.deadline)
+                                 : MakeSwap(target, *seen, change);
     router_.Run({&swap, 1});
     if (swap.reply.ok() && swap.reply->integer() == 1) {
-      recent_.Note(target.keys.front(), current, change);
-      return event;
+      recent_.Note(target.keys.front(), current, returns_token ? Change::Erase() : change);
+      return change.event;
     }
+    if (swap.in_doubt) undo = Undo::Of(space, current, change);
     if (!deadline) deadline = Clock::now() + router_.options().timeout;
     if (swap.in_doubt && change.repeatable && ++doubts < kMaxDoubts) {
       doubt = swap.reply.status();
@@ -149,7 +156,24 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
       seen = absl::UnavailableError("other callers kept changing the entry until the timeout");
     }
   }
+  if (undo) repairs_.Add(RepairOf(space, name, *std::move(undo)));
   return doubt.ok() ? seen.status() : doubt;
+}
+
+Command RemoteEntries::ReturnToken(const Target& target, std::string_view name,
+                                   const Snapshot& seen, internal::Millis deadline) const {
+  Target with_token = {.slot = target.slot, .keys = {target.keys[0], target.keys[1]}};
+  with_token.keys.push_back(
+      layout_.TokenKey(internal::TokenOfRequest(name).value_or(Token())).text);
+  return MakeReturn(with_token, seen, internal::SplitRequestName(name).scope, deadline);
+}
+
+Repairs::Repair RemoteEntries::RepairOf(internal::Space space, std::string_view name, Undo undo) {
+  return [this, space, name = std::string(name), undo = std::move(undo)] {
+    internal::RequestRules rules(internal::kNever);
+    const auto rule = [&](const Current& current) { return undo.Apply(current, rules); };
+    return Update(space, name, nullptr, rule).status();
+  };
 }
 
 // A cursor is "<slot>-<that slot's primary's own cursor>".
@@ -165,7 +189,7 @@ absl::StatusOr<std::string> RemoteEntries::ScanRequests(std::string_view cursor,
   // SCAN names no key, so no redirect would correct an old map.
   if (cursor == "0-0") router_.topology().Doubt();
 
-  Command scan(Access::kRead, *slot, "SCAN");
+  Command scan(Access::kScan, *slot, "SCAN");
   scan.Add(inner).Add("MATCH").Add(layout_.RequestPattern()).Add("COUNT").Add(kKeysPerScan);
   const absl::StatusOr<Reply> page = router_.Run(std::move(scan));
   if (!page.ok()) return page.status();

@@ -14,8 +14,10 @@
 #include "once/outcome.h"
 #include "remote/layout.h"
 #include "remote/recent_entries.h"
+#include "remote/repairs.h"
 #include "remote/router.h"
 #include "remote/snapshot.h"
+#include "remote/undo.h"
 #include "store/backend.h"
 
 namespace once::remote {
@@ -28,7 +30,8 @@ class RemoteEntries {
   Outcome Claim(std::string_view key, std::string_view value, internal::Millis ttl) const;
   Outcome EraseIfEqual(internal::Space space, std::string_view name, std::string_view expected);
 
-  // `issued` may be null. Returns the event of the rule's last run.
+  // `issued` may be null. Returns the event of the rule's last run. If it fails, a begin or an
+  // acquisition that may have happened is taken back in the background.
   absl::StatusOr<std::optional<internal::Event>> Update(internal::Space space,
                                                         std::string_view name,
                                                         const internal::IssuedToken* issued,
@@ -37,7 +40,12 @@ class RemoteEntries {
   absl::StatusOr<std::string> ScanRequests(std::string_view cursor,
                                            internal::RequestVisitor visit) const;
 
+  [[nodiscard]] Repairs& repairs() { return repairs_; }
+
  private:
+  [[nodiscard]] Command ReturnToken(const Target& target, std::string_view name,
+                                    const Snapshot& seen, internal::Millis deadline) const;
+  Repairs::Repair RepairOf(internal::Space space, std::string_view name, Undo undo);
   [[nodiscard]] Target TargetOf(internal::Space space, std::string_view name,
                                 const internal::IssuedToken* issued) const;
   // The result views `value`.
@@ -49,6 +57,7 @@ class RemoteEntries {
   Router& router_;
   const Layout& layout_;
   RecentEntries recent_;
+  Repairs repairs_;  // Last, since they use the rest.
 };
 
 }  // namespace once::remote

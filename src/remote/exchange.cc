@@ -1,11 +1,29 @@
 #include "remote/exchange.h"
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "remote/scripts.h"
 
 namespace once::remote {
+namespace {
+
+// After a WAIT this long, the replicas are counted again, since one may have left.
+constexpr std::chrono::milliseconds kLongestWait(100);
+
+// Never zero, which WAIT takes to mean for ever.
+std::chrono::milliseconds PatienceOf(const Node& node) {
+  return (node.settings().options.timeout + std::chrono::milliseconds(1)) / 2;
+}
+
+// Whether a failover could make the command's reply untrue.
+bool ShowsData(const Command* command) {
+  return command->has_key() && command->reply.ok() && command->reply->error().empty();
+}
+
+}  // namespace
 
 Exchange::Exchange(Node& node, std::span<Command* const> commands)
     : node_(node), commands_(commands) {
@@ -13,27 +31,30 @@ Exchange::Exchange(Node& node, std::span<Command* const> commands)
   status_ = loan.status();
   if (!status_.ok()) return;
   connection_ = *std::move(loan);
-  status_ = Send();
+  if (node_.replicas().blocked() && commands_.front()->has_key()) status_ = TryReplicas();
+  if (status_.ok()) status_ = Send();
+}
+
+// If this fails, nothing has been sent, so no token is spent for a caller who gets an error.
+absl::Status Exchange::TryReplicas() {
+  if (absl::Status status = Inspect(); !status.ok()) return status;
+  const absl::StatusOr<Reply> touched = Touch(*commands_.front());
+  if (!touched.ok()) return touched.status();
+  // The command will get the same error, such as MOVED, and the router knows what to do with it.
+  return touched->error().empty() ? AwaitReplicas() : SkipWait();
 }
 
 absl::Status Exchange::Send() {
+  sent_ = true;
   inspects_ = node_.due();
   if (inspects_) connection_->Queue({"INFO"});
   const Clock::time_point now = Clock::now();
   for (Command* command : commands_) {
     command->sent = now;
-    if (command->asking) connection_->Queue({"ASKING"});
-    command->QueueOn(*connection_);
+    Queue(*command);
   }
-  const int replicas = node_.replicas();
-  if (replicas > 0 && std::ranges::any_of(commands_, &Command::writes)) QueueWait(replicas);
+  if (commands_.back()->writes()) QueueWait();
   return connection_->Flush();
-}
-
-void Exchange::QueueWait(int replicas) {
-  awaited_ = replicas;
-  const auto limit_ms = (node_.settings().options.timeout.count() + 1) / 2;  // 0 is for ever.
-  connection_->Queue({"WAIT", absl::StrCat(awaited_), absl::StrCat(limit_ms)});
 }
 
 absl::Status Exchange::Receive() {
@@ -44,10 +65,7 @@ absl::Status Exchange::Receive() {
     fitness = node_.Inspect(*info);
   }
   for (Command* command : commands_) {
-    if (command->asking) {
-      if (const auto asked = connection_->Receive(); !asked.ok()) return asked.status();
-    }
-    command->reply = connection_->Receive();
+    command->reply = ReplyTo(*command);
     if (!command->reply.ok()) return command->reply.status();
     ++answered_;
     // What an unfit server says cannot be trusted, but it does show whether the command wrote.
@@ -57,29 +75,27 @@ absl::Status Exchange::Receive() {
 }
 
 absl::Status Exchange::Confirm() {
-  const bool wrote = std::ranges::any_of(commands_, &Command::wrote);
-  // The count may have changed since the commands were sent.
-  const int needed = wrote ? node_.replicas() : 0;
-  std::int64_t acknowledged = 0;
-  while (awaited_ > 0 || acknowledged < needed) {
-    if (awaited_ == 0) {
-      QueueWait(needed);
-      if (absl::Status status = connection_->Flush(); !status.ok()) return status;
-    }
-    const absl::StatusOr<Reply> count = connection_->Receive();
-    if (!count.ok()) return count.status();
-    if (wrote && !count->integer()) return count->Unexpected();
-    acknowledged = count->integer().value_or(0);
-    if (acknowledged < std::min(std::exchange(awaited_, 0), needed)) {
-      return absl::UnavailableError(
-          absl::StrCat(acknowledged, " of ", needed, " replicas acknowledged in time"));
+  if (awaited_ == 0 && node_.replicas().wanted() == 0) return absl::OkStatus();
+  const auto last = std::find_if(commands_.rbegin(), commands_.rend(), ShowsData);
+  if (last == commands_.rend()) return SkipWait();
+  if ((*last)->wrote()) return AwaitReplicas();
+
+  // Since Redis 7.2, WAIT covers the stream only up to this connection's own last write. What the
+  // command saw may be a later write of another's.
+  if (absl::Status status = SkipWait(); !status.ok()) return status;
+  const absl::StatusOr<Reply> touched = Touch(**last);
+  if (!touched.ok()) return touched.status();
+  if (!touched->error().empty()) {
+    for (Command* command : commands_) {
+      if (ShowsData(command) && !command->wrote()) {
+        command->reply = node_.Blame(touched->Unexpected());
+      }
     }
   }
-  return absl::OkStatus();
+  return AwaitReplicas();
 }
 
 void Exchange::Finish() {
-  const bool sent = connection_ != nullptr;
   if (status_.ok()) status_ = Receive();
   if (status_.ok()) status_ = Confirm();
   if (status_.ok()) return node_.Return(std::move(connection_));
@@ -91,9 +107,78 @@ void Exchange::Finish() {
                            absl::StrCat(failure.message(), "; the write may have happened"));
   for (std::size_t i = 0; i < commands_.size(); ++i) {
     Command& command = *commands_[i];
-    command.in_doubt = i < answered_ ? command.wrote() : sent && command.writes();
-    if (command.in_doubt || i >= answered_) command.reply = command.in_doubt ? doubt : failure;
+    command.in_doubt = i < answered_ ? command.wrote() : sent_ && command.writes();
+    if (i >= answered_ || ShowsData(&command)) command.reply = command.in_doubt ? doubt : failure;
   }
+}
+
+void Exchange::Queue(const Command& command) {
+  if (command.asking) connection_->Queue({"ASKING"});
+  command.QueueOn(*connection_);
+}
+
+absl::StatusOr<Reply> Exchange::ReplyTo(const Command& command) {
+  if (command.asking) {
+    if (const auto asked = connection_->Receive(); !asked.ok()) return asked.status();
+  }
+  return connection_->Receive();
+}
+
+absl::Status Exchange::Inspect() {
+  const absl::StatusOr<Reply> info = connection_->Call({"INFO"});
+  return info.ok() ? node_.Inspect(*info) : info.status();
+}
+
+void Exchange::QueueWait() {
+  awaited_ = node_.replicas().wanted();
+  if (awaited_ == 0) return;
+  const auto limit = std::min(PatienceOf(node_), kLongestWait);
+  connection_->Queue({"WAIT", absl::StrCat(awaited_), absl::StrCat(limit.count())});
+}
+
+absl::StatusOr<Reply> Exchange::Touch(const Command& command) {
+  Command touch(Access::kWrite, command.slot(), TouchScript(), 1);
+  touch.Add(command.key());
+  touch.asking = command.asking;
+  touch.with_source = true;
+  Queue(touch);
+  QueueWait();
+  if (absl::Status status = connection_->Flush(); !status.ok()) return status;
+  return ReplyTo(touch);
+}
+
+absl::Status Exchange::AwaitReplicas() {
+  Replicas& replicas = node_.replicas();
+  const Clock::time_point deadline = Clock::now() + PatienceOf(node_);
+  for (std::int64_t acknowledged = 0; awaited_ > 0 || acknowledged < replicas.wanted();) {
+    if (awaited_ == 0) {
+      QueueWait();
+      if (absl::Status status = connection_->Flush(); !status.ok()) return status;
+      continue;
+    }
+    const absl::StatusOr<Reply> count = connection_->Receive();
+    if (!count.ok()) return count.status();
+    if (!count->integer()) return count->Unexpected();
+    acknowledged = *count->integer();
+    if (acknowledged >= std::exchange(awaited_, 0)) continue;
+
+    const bool late = Clock::now() >= deadline;
+    if (late) replicas.StopHoping();
+    if (absl::Status status = Inspect(); !status.ok()) return status;
+    if (!node_.primary()) return absl::UnavailableError("the server has become a replica");
+    if (const int required = replicas.required(); late && acknowledged < required) {
+      replicas.set_stalled(true);
+      return absl::UnavailableError(
+          absl::StrCat(acknowledged, " of ", required, " replicas acknowledged in time"));
+    }
+    acknowledged = 0;  // The replica that left may be the one that had acknowledged.
+  }
+  replicas.set_stalled(false);
+  return absl::OkStatus();
+}
+
+absl::Status Exchange::SkipWait() {
+  return std::exchange(awaited_, 0) > 0 ? connection_->Receive().status() : absl::OkStatus();
 }
 
 }  // namespace once::remote

@@ -1,5 +1,6 @@
 #include "remote/node.h"
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "remote/server_info.h"
 
@@ -19,6 +20,7 @@ absl::StatusOr<Node::Loan> Node::Borrow() {
     if (!has_room() && !returned_.wait_for(lock, settings_.options.timeout, has_room)) {
       return absl::UnavailableError("all of max_connections stayed busy");
     }
+    idle_.reserve(idle_.size() + on_loan_ + 1);  // So that ending a loan cannot fail.
     alone = ++on_loan_ == 1;
     if (!idle_.empty()) {
       connection = std::move(idle_.back());
@@ -28,12 +30,13 @@ absl::StatusOr<Node::Loan> Node::Borrow() {
   // An unfit server gets no command until a new connection finds it mended.
   if (connection == nullptr || unfit_ || !connection->Usable()) {
     connection.reset();
+    absl::Cleanup end_loan = [this] { EndLoan(nullptr); };
     absl::StatusOr<std::unique_ptr<Connection>> opened = Open();
     if (!opened.ok()) {
-      EndLoan(nullptr);
       Suspect();
       return opened.status();
     }
+    std::move(end_loan).Cancel();
     connection = *std::move(opened);
   }
   // Among several callers, the CPU is better spent on another's call.
@@ -77,7 +80,8 @@ absl::Status Node::Inspect(ReplyView info) {
     CloseIdle();
     return server.status();
   }
-  fed_ = server->replicas;
+  primary_ = server->primary;
+  replicas_.Note(server->replicas);
   in_cluster_ = server->in_cluster;
   next_inspection_ = Clock::now() + kInspectionInterval;
   unfit_ = false;

@@ -3,7 +3,6 @@
 #ifndef ONCE_REMOTE_NODE_H_
 #define ONCE_REMOTE_NODE_H_
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
@@ -14,6 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "remote/connection.h"
+#include "remote/replicas.h"
 #include "remote/server_clock.h"
 
 namespace once::remote {
@@ -39,20 +39,18 @@ class Node {
 
   // Takes in the reply to INFO, and fails if the server is no place for the store.
   absl::Status Inspect(ReplyView info);
-  // Whether a caller should send INFO along with its commands: about once a second, and after
-  // anything has gone wrong.
-  [[nodiscard]] bool due() const { return suspect_ || Clock::now() >= next_inspection_.load(); }
+  // Whether a caller should send INFO along with its commands: about once a second, after anything
+  // has gone wrong, and while a replica is on its way in.
+  [[nodiscard]] bool due() const {
+    return suspect_ || replicas_.changing() || Clock::now() >= next_inspection_.load();
+  }
   void Suspect() { suspect_ = true; }
 
-  // How many replicas must have a write: all that the server feeds, and all that the cluster would
-  // promote. The second counts when the server is the one cut off, and so feeds none.
-  [[nodiscard]] int replicas() const { return std::max(fed_.load(), listed_.load()); }
-  [[nodiscard]] bool replica_counts_agree() const { return fed_ == listed_; }
-  void set_listed_replicas(int count) { listed_ = count; }
-
+  [[nodiscard]] Replicas& replicas() { return replicas_; }
   [[nodiscard]] ServerClock& clock() { return clock_; }
   [[nodiscard]] bool suspect() const { return suspect_; }
   [[nodiscard]] bool in_cluster() const { return in_cluster_; }
+  [[nodiscard]] bool primary() const { return primary_; }
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
@@ -66,6 +64,7 @@ class Node {
   const Address address_;
   const Settings& settings_;
   ServerClock clock_;
+  Replicas replicas_{settings_};
 
   std::mutex mutex_;
   std::condition_variable returned_;
@@ -76,8 +75,7 @@ class Node {
   std::atomic<bool> suspect_ = false;
   std::atomic<bool> unfit_ = false;  // The last inspection failed.
   std::atomic<bool> in_cluster_ = false;
-  std::atomic<int> fed_ = 0;
-  std::atomic<int> listed_ = 0;
+  std::atomic<bool> primary_ = true;
 };
 
 }  // namespace once::remote

@@ -1,6 +1,7 @@
 #include "remote/recent_entries.h"
 
 #include <functional>
+#include <new>
 
 namespace once::remote {
 
@@ -16,9 +17,13 @@ void RecentEntries::Note(std::string_view key, const Current& current, const Cha
   const std::unique_lock lock(entry.mutex, std::try_to_lock);
   if (!lock.owns_lock()) return;
   if (exists && value.size() <= kMaxValueBytes) {
+    try {
+      entry.value = value;
+    } catch (const std::bad_alloc&) {
+      return;  // A guess is not worth the result of a write that has been made.
+    }
     entry.hash = hash;
     entry.deadline = change.kind == Change::Kind::kKeep ? current.deadline : change.deadline;
-    entry.value = value;
   } else if (entry.hash == hash) {
     entry.deadline = 0;
   }

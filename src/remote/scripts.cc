@@ -38,6 +38,9 @@ if same then
   if fence > 0 then redis.call('SET', KEYS[2], ARGV[6]) end
   local action, forever = ARGV[3], ARGV[5] == '-1'
   if action == 'erase' then redis.call('DEL', KEYS[1])
+  elseif action == 'return' then
+    redis.call('DEL', KEYS[1])
+    redis.call('SET', KEYS[3], ARGV[4], 'PXAT', ARGV[5])
   elseif action == 'put' and forever then redis.call('SET', KEYS[1], ARGV[4])
   elseif action == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
   elseif forever then redis.call('PERSIST', KEYS[1])
@@ -86,6 +89,28 @@ const Script& ReadScript() {
 
 const Script& SwapScript() {
   static const Script& script = Keep(std::string(kGet) + kSwap + kTell);
+  return script;
+}
+
+// It writes only to the caller's key, since any other may belong to another node while the slot
+// moves. PERSIST comes first for a full server. A deadline that is set to the present millisecond
+// erases its key at once, so that millisecond is waited out.
+const Script& TouchScript() {
+  static const Script& script = Keep(R"(local key = KEYS[1]
+local deadline = redis.call('PEXPIRETIME', key)
+if deadline == -2 then
+  redis.call('PERSIST', key)
+  redis.call('SET', key, '')
+  redis.call('DEL', key)
+elseif deadline == -1 then
+  redis.call('PEXPIREAT', key, '9000000000000000')
+  redis.call('PERSIST', key)
+else
+  local time = redis.call('TIME')
+  if deadline <= time[1] * 1000 + time[2] / 1000 + 1 then return {err = 'TRYAGAIN expiring'} end
+  redis.call('PEXPIREAT', key, string.format('%.0f', deadline))
+end
+return 1)");
   return script;
 }
 

@@ -22,7 +22,7 @@ const Script& ReadScript();
 
 // Keys: as above. Arguments:
 //   1, 2  the value and the PEXPIRETIME that were read
-//   3     put, expire or erase
+//   3     put, expire, erase, or return: erase the entry, and put the token
 //   4, 5  the new value, and the new deadline or -1
 //   6     the fencing number to take, or 0
 //   7     the owner whose token to spend, or nothing
@@ -32,6 +32,10 @@ const Script& ReadScript();
 // Answers 1, or if anything differs from what was read or guessed, what a new read would. A final
 // value comes alone, in an array of one.
 const Script& SwapScript();
+
+// Keys: any one. Leaves it as it is, but in a way that is sent to the replicas, so that a WAIT
+// afterwards covers every earlier write. Answers 1.
+const Script& TouchScript();
 
 }  // namespace once::remote
 

@@ -34,6 +34,13 @@ Slot SlotOf(std::string_view tag) {
   return crc % kSlots;
 }
 
+Slot SlotOfKey(std::string_view key) {
+  const std::size_t open = key.find('{');
+  const std::size_t close = key.find('}', open);
+  const bool tagged = close != std::string_view::npos && close > open + 1;
+  return SlotOf(tagged ? key.substr(open + 1, close - open - 1) : key);
+}
+
 absl::StatusOr<std::vector<SlotRange>> ParseSlots(ReplyView reply, const Address& source) {
   if (!reply.error().empty()) return reply.Unexpected();
   if (reply.size() == 0) return absl::UnavailableError("the cluster has no slots assigned");

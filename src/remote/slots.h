@@ -21,6 +21,9 @@ inline constexpr std::size_t kSlots = 16384;
 // The slot of every key whose hash tag, the text in its first braces, is `tag`.
 Slot SlotOf(std::string_view tag);
 
+// The slot of any key.
+Slot SlotOfKey(std::string_view key);
+
 struct SlotRange {
   Slot first = 0;
   Slot last = 0;

@@ -32,6 +32,23 @@ Command MakeScript(Access access, const Script& script, const Target& target) {
   return command;
 }
 
+Command MakeSwapFor(std::string_view action, const Target& target, const Snapshot& snapshot,
+                    const Change& change) {
+  const Current& current = snapshot.current;
+  Command swap = MakeScript(Access::kWrite, SwapScript(), target);
+  swap.Add(current.value).Add(current.exists ? ToWire(current.deadline) : kNoKey);
+  swap.Add(action);
+  swap.Add(change.value).Add(ToWire(change.deadline));
+  swap.Add(static_cast<std::int64_t>(change.takes_fence ? current.fence : 0));
+  swap.Add(change.spends_token ? target.owner : "");
+  swap.Add(change.ignores_memory_limit && target.keys.size() > 1 ? "1" : "0");
+  if (snapshot.source == Snapshot::Source::kGuess) {
+    swap.Add(static_cast<std::int64_t>(snapshot.now_us));
+    if (!target.final_head.empty()) swap.Add(target.final_head);
+  }
+  return swap;
+}
+
 }  // namespace
 
 Command MakeRead(const Target& target) { return MakeScript(Access::kRead, ReadScript(), target); }
@@ -68,20 +85,16 @@ absl::StatusOr<Snapshot> ParseRead(const Target& target, const absl::StatusOr<Re
 }
 
 Command MakeSwap(const Target& target, const Snapshot& snapshot, const Change& change) {
-  const Current& current = snapshot.current;
-  const bool puts = change.kind == Change::Kind::kPut;
-  Command swap = MakeScript(Access::kWrite, SwapScript(), target);
-  swap.Add(current.value).Add(current.exists ? ToWire(current.deadline) : kNoKey);
-  swap.Add(puts ? "put" : change.kind == Change::Kind::kErase ? "erase" : "expire");
-  swap.Add(change.value).Add(ToWire(change.deadline));
-  swap.Add(static_cast<std::int64_t>(change.takes_fence ? current.fence : 0));
-  swap.Add(change.spends_token ? target.owner : "");
-  swap.Add(change.ignores_memory_limit && target.keys.size() > 1 ? "1" : "0");
-  if (snapshot.source == Snapshot::Source::kGuess) {
-    swap.Add(static_cast<std::int64_t>(snapshot.now_us));
-    if (!target.final_head.empty()) swap.Add(target.final_head);
-  }
-  return swap;
+  if (change.kind == Change::Kind::kPut) return MakeSwapFor("put", target, snapshot, change);
+  const bool erases = change.kind == Change::Kind::kErase;
+  return MakeSwapFor(erases ? "erase" : "expire", target, snapshot, change);
+}
+
+Command MakeReturn(const Target& target, const Snapshot& snapshot, std::string_view owner,
+                   Millis deadline) {
+  Change change = Change::Put(owner, deadline);
+  change.ignores_memory_limit = true;
+  return MakeSwapFor("return", target, snapshot, change);
 }
 
 }  // namespace once::remote

@@ -44,6 +44,10 @@ absl::StatusOr<Snapshot> ParseRead(const Target& target, const absl::StatusOr<Re
 // Makes the change, and answers 1, if the snapshot holds.
 Command MakeSwap(const Target& target, const Snapshot& snapshot, const internal::Change& change);
 
+// Erases a request and stores its token, the target's third key, if the snapshot holds.
+Command MakeReturn(const Target& target, const Snapshot& snapshot, std::string_view owner,
+                   internal::Millis deadline);
+
 }  // namespace once::remote
 
 #endif  // ONCE_REMOTE_SNAPSHOT_H_

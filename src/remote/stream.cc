@@ -16,6 +16,7 @@ namespace once::remote {
 namespace {
 
 constexpr std::size_t kTlsRecordBytes = 16 << 10;
+constexpr char kCannotConnect[] = "cannot connect: ";
 
 }  // namespace
 
@@ -30,7 +31,7 @@ absl::StatusOr<Stream> Stream::Open(const Address& address, std::chrono::millise
   if (context == nullptr) return absl::ResourceExhaustedError("out of memory");
   if (context->err != 0 || redisSetTimeout(context, limit) != REDIS_OK ||
       redisEnableKeepAlive(context) != REDIS_OK) {
-    return absl::UnavailableError(absl::StrCat("cannot connect: ", context->errstr));
+    return absl::UnavailableError(absl::StrCat(kCannotConnect, context->errstr));
   }
   fcntl(context->fd, F_SETFD, FD_CLOEXEC);
   if (tls == nullptr) return stream;
@@ -41,6 +42,12 @@ absl::StatusOr<Stream> Stream::Open(const Address& address, std::chrono::millise
   const auto shaken = stream.DriveTls([&] { return SSL_do_handshake(stream.tls_.get()); });
   if (!shaken.ok()) return shaken.status();
   return stream;
+}
+
+bool NothingListens(const absl::Status& failure) {
+  // hiredis keeps only the text of `errno`.
+  return failure.message() ==
+         absl::StrCat(kCannotConnect, std::generic_category().message(ECONNREFUSED));
 }
 
 absl::Status Stream::Write(std::string_view bytes) {

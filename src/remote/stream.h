@@ -65,6 +65,9 @@ class Stream {
   bool may_spin_ = false;
 };
 
+// Whether `Stream::Open` failed because the host has no server on that port.
+bool NothingListens(const absl::Status& failure);
+
 }  // namespace once::remote
 
 #endif  // ONCE_REMOTE_STREAM_H_

@@ -1,6 +1,11 @@
 #include "remote/tokens.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
 
 #include "remote/scripts.h"
 #include "store/random.h"
@@ -36,12 +41,25 @@ Outcome OutcomeAt(const absl::StatusOr<Reply>& reply, std::size_t index, std::si
 
 }  // namespace
 
+void DrawFromKernel(std::span<Token> tokens) {
+  std::array<internal::Bits, 16> bits;  // As much as one call gives.
+  while (!tokens.empty()) {
+    const std::size_t count = std::min(tokens.size(), bits.size());
+    if (getentropy(bits.data(), count * sizeof(internal::Bits)) != 0) {
+      std::perror("once: getentropy");
+      std::abort();
+    }
+    std::ranges::transform(std::span(bits).first(count), tokens.begin(), internal::AsToken);
+    tokens = tokens.subspan(count);
+  }
+}
+
 absl::Status RemoteTokens::Issue(std::string_view owner, internal::Millis ttl,
                                  std::span<Token> tokens) const {
+  DrawFromKernel(tokens);
   for (auto token = tokens.begin(); token != tokens.end();) {
     Pipeline pipeline;
     for (; token != tokens.end() && !pipeline.full(); ++token) {
-      *token = internal::RandomToken();
       const RemoteKey key = layout_.TokenKey(*token);
       Command set(Access::kWrite, key.slot, "SET");
       set.Add(key.text).Add(owner).Add("PX").Add(ttl);

@@ -15,6 +15,11 @@
 
 namespace once::remote {
 
+// Fills `tokens` from the kernel. A pool in this process would be copied with a virtual machine,
+// and the clones would draw the same tokens for the store that they share. The kernel reseeds when
+// the hypervisor tells it of a clone. If the kernel fails, the process aborts.
+void DrawFromKernel(std::span<Token> tokens);
+
 // Each method is that of `Backend`, in one round trip, or one for every few thousand tokens.
 class RemoteTokens {
  public:

@@ -54,7 +54,7 @@ absl::Status Topology::LoadFrom(Node& source) {
   std::set<Node*> members = {&seed_};
   for (const SlotRange& range : *ranges) {
     Node& primary = NodeAt(range.primary);
-    primary.set_listed_replicas(static_cast<int>(range.replicas.size()));
+    primary.replicas().List(range.replicas);
     for (Slot slot = range.first; slot <= range.last; ++slot) SetOwner(slot, primary);
     members.insert(&primary);
     for (const Address& replica : range.replicas) members.insert(&NodeAt(replica));

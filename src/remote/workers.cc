@@ -3,7 +3,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -15,15 +17,27 @@ namespace once::remote {
 namespace {
 
 struct Task {
-  absl::AnyInvocable<void()> work;
+  Workers::Work work;
   Callback<absl::Status> done;
   Clock::time_point submitted;
 };
 
-void Refuse(Task task, absl::Status reason) {
+// Made in advance, since copying a status allocates nothing.
+struct Failures {
+  absl::Status stalled = absl::UnavailableError("the calls before this one timed out");
+  absl::Status crowded = absl::ResourceExhaustedError("too many calls are waiting");
+  absl::Status no_worker = absl::ResourceExhaustedError("no memory or thread is left for the call");
+};
+
+void Perform(Task& task) {
+  internal::Position unused = 0;
+  task.work(unused);
+}
+
+void Refuse(Task task, const absl::Status& reason) {
   {
-    const Refusal refusal(std::move(reason));
-    task.work();
+    const Refusal refusal(reason);
+    Perform(task);
   }
   task.done(absl::OkStatus());
 }
@@ -38,6 +52,7 @@ struct Workers::Shared {
   void Serve();
   void Run(Task task);
 
+  const Failures failures;
   const std::size_t max_threads;
   const std::chrono::milliseconds timeout;
   std::atomic<Clock::time_point> stall_began{};
@@ -60,18 +75,20 @@ void Workers::Shared::Serve() {
     Task task = std::move(waiting.front());
     waiting.pop_front();
     lock.unlock();
-    Run(std::move(task));
+    try {
+      Run(std::move(task));
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+      // It came from `done`, which has thus been called, and there is nobody else to tell.
+    }
     lock.lock();
   }
 }
 
 void Workers::Shared::Run(Task task) {
   // Otherwise, with the server down, a backlog would drain at one timeout a task.
-  if (task.submitted < stall_began.load()) {
-    return Refuse(std::move(task), absl::UnavailableError("the calls before this one timed out"));
-  }
+  if (task.submitted < stall_began.load()) return Refuse(std::move(task), failures.stalled);
   const Clock::time_point began = Clock::now();
-  task.work();
+  Perform(task);
   if (Clock::now() - began >= timeout) stall_began = began;
   task.done(absl::OkStatus());
 }
@@ -94,21 +111,37 @@ Workers::~Workers() {
   shared_->Serve();  // If this is the only worker, the rest of the tasks are still waiting.
 }
 
-void Workers::Submit(absl::AnyInvocable<void()> work, Callback<absl::Status> done) {
+void Workers::Submit(Work work, Callback<absl::Status> done) {
   Task task = {.work = std::move(work), .done = std::move(done), .submitted = Clock::now()};
   Shared& shared = *shared_;
   std::unique_lock lock(shared.mutex);
-  if (shared.waiting.size() >= kMaxWaiting) {
+  const bool crowded = shared.waiting.size() >= kMaxWaiting;
+  if (crowded || !MakeRoom()) {
     lock.unlock();
-    return Refuse(std::move(task), absl::ResourceExhaustedError("too many calls are waiting"));
+    return Refuse(std::move(task), crowded ? shared.failures.crowded : shared.failures.no_worker);
   }
-  shared.waiting.push_back(std::move(task));
-  if (shared.waiting.size() > shared.idle && shared.threads.size() < shared.max_threads &&
-      !shared.stopping) {
-    shared.threads.push_back(internal::StartThread(
-        "once-remote", [keep = shared_](const std::stop_token&) { keep->Serve(); }));
-  }
+  shared.waiting.back() = std::move(task);
   shared.changed.notify_one();
+}
+
+bool Workers::MakeRoom() {
+  Shared& shared = *shared_;
+  if (shared.waiting.size() >= shared.idle && shared.threads.size() < shared.max_threads &&
+      !shared.stopping) {
+    try {
+      shared.threads.reserve(shared.threads.size() + 1);  // A dropped thread would be joined here.
+      shared.threads.push_back(internal::StartThread(
+          "once-remote", [keep = shared_](const std::stop_token&) { keep->Serve(); }));
+    } catch (const std::exception&) {
+      if (shared.threads.empty()) return false;
+    }
+  }
+  try {
+    shared.waiting.emplace_back();
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
 }
 
 }  // namespace once::remote

@@ -9,12 +9,15 @@
 
 #include "absl/functional/any_invocable.h"
 #include "once/outcome.h"
+#include "store/spaces.h"
 
 namespace once::remote {
 
 // Safe from any thread. Threads start as they are needed.
 class Workers {
  public:
+  using Work = absl::AnyInvocable<void(internal::Position&)>;
+
   // Past this many waiting tasks, a new one is refused.
   static constexpr std::size_t kMaxWaiting = 1'000'000;
 
@@ -24,12 +27,16 @@ class Workers {
   // Finishes every task first. A task's `done` may be what destroys this.
   ~Workers();
 
-  // Runs `work` and then `done`, and never blocks. Refused work still runs, under a `Refusal`, so
-  // that it makes its own kind of error.
-  void Submit(absl::AnyInvocable<void()> work, Callback<absl::Status> done);
+  // Runs `work` and then `done`, exactly once, and never blocks. Refused work still runs, under a
+  // `Refusal`, so that it makes its own kind of error. `work` must not throw.
+  void Submit(Work work, Callback<absl::Status> done);
 
  private:
   struct Shared;
+
+  // Adds an empty task to the queue, if there is memory for it and a thread that will run it. The
+  // caller holds the mutex.
+  bool MakeRoom();
 
   std::shared_ptr<Shared> shared_;
 };

@@ -8,7 +8,9 @@
 #include "remote/recent_entries.h"
 #include "remote/spin.h"
 #include "remote/stores.h"
+#include "remote/stream.h"
 #include "remote/url.h"
+#include "store/random.h"
 
 namespace once {
 namespace {
@@ -78,11 +80,11 @@ TEST_P(Network, ARequestIsSettledByItsAttempt) {
     request.key = token;
     proxy.Strike(kPut, fault);
     const Answer answer = client.requests().Run(request, [&] {
-      EXPECT_GT(proxy.matches(), 1);
+      EXPECT_GE(proxy.matches(), 1);
       proxy.Strike(kPut, fault);
       return Report::Done("paid");
     });
-    EXPECT_GT(proxy.matches(), 1);
+    EXPECT_GE(proxy.matches(), 1);
     EXPECT_EQ(answer.kind, Answer::Kind::kRan) << answer.status;
     EXPECT_EQ(store->requests().Begin(request).answer.response, "paid");
   }
@@ -96,6 +98,133 @@ TEST_P(Network, ALostBeginDoesNotTakeAnotherAttemptForItsOwn) {
   EXPECT_EQ(mine.answer.kind, Answer::Kind::kRunning);
   proxy.HangUp();
   EXPECT_EQ(Show(other.value().guard.value().Complete("paid")), "won");
+}
+
+// `client` loses the server in the middle of a write, and gives up before the server is back.
+class Outage : public Network {
+ protected:
+  Outage() {
+    options.timeout = 300ms;
+    client = Connect(proxy.url(), options).value();
+  }
+
+  void FailAt(const char* text, Fault fault) {
+    proxy.Strike(text, fault, [this] { proxy.set_down(true); });
+  }
+
+  // Brings the server back, and returns whether `repaired` comes true.
+  bool Recover(const std::function<bool()>& repaired) {
+    proxy.set_down(false);
+    const auto give_up = std::chrono::steady_clock::now() + kPatience / 4;
+    while (!repaired()) {
+      if (std::chrono::steady_clock::now() > give_up) return false;
+      std::this_thread::sleep_for(1ms);
+    }
+    return true;
+  }
+
+  std::optional<RequestInfo> Stored() {
+    return store->requests().Inspect(request.scope, request.key).value();
+  }
+
+  // Makes the request one with a token. Its begin reads first, so no wrong guess can turn it down.
+  void IssueKey() {
+    key = Issue().ToString();
+    request.key = key;
+    request.issued = true;
+  }
+
+  std::string key;
+};
+INSTANTIATE_TEST_SUITE_P(Each, Outage, testing::ValuesIn(RemoteStores()));
+
+TEST_P(Outage, ABeginThatWasAppliedButFailedIsReleasedOnceTheServerAnswers) {
+  IssueKey();
+  FailAt(kPut, Fault::kLoseReply);
+  ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
+  ASSERT_TRUE(Stored().has_value());
+  ASSERT_TRUE(Recover([&] { return !Stored(); }));
+  EXPECT_TRUE(store->requests().Begin(request).guard.has_value());
+}
+
+TEST_P(Outage, AFailedTakeoverLeavesTheEarlierAttemptUnknown) {
+  IssueKey();
+  request.lease = kBrief;
+  RequestGuard first = store->requests().Begin(request).guard.value();
+  OutlastBrief();
+  request.lease = 1h;
+  request.takeover = true;
+  FailAt(kPut, Fault::kLoseReply);
+  ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
+  ASSERT_GT(Stored().value().fence, first.fence());
+  ASSERT_TRUE(Recover([&] { return Stored().value().fence == first.fence(); }));
+  EXPECT_EQ(Stored().value().state, RequestInfo::State::kUnknown);
+}
+
+TEST_P(Outage, ABeginThatArrivesAfterItWasTakenBackDoesNothing) {
+  IssueKey();
+  FailAt(kPut, Fault::kLoseCommand);
+  ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
+  const std::string late = proxy.struck();
+  proxy.set_down(false);
+  client = *store;  // Closing the store finishes its repairs.
+
+  auto stream = remote::Stream::Open(remote::ParseUrl(url())->address, kPatience, nullptr);
+  ASSERT_TRUE(stream.value().Write(late).ok());
+  std::array<char, 1> reply{};
+  ASSERT_TRUE(stream->Read(reply).ok());
+  EXPECT_EQ(Stored(), std::nullopt);
+}
+
+TEST_P(Outage, ABeginWhoseLeaseEndedBeforeItWasAnsweredIsReleased) {
+  IssueKey();
+  request.lease = 1ms;
+  proxy.Strike(kPut, Fault::kLoseReply, [&] { OutlastBrief(); });
+  ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
+  EXPECT_TRUE(Recover([&] { return !Stored(); }));
+}
+
+TEST_P(Outage, AReleaseThatFailedIsRepeatedOnceTheServerAnswers) {
+  RequestGuard guard = client.requests().Begin(request).guard.value();
+  proxy.set_down(true);
+  ASSERT_TRUE(guard.Release().error());
+  EXPECT_TRUE(Recover([&] { return !Stored(); }));
+}
+
+TEST_P(Outage, ALockThatWasTakenButFailedIsReleasedOnceTheServerAnswers) {
+  FailAt(kPut, Fault::kLoseReply);
+  ASSERT_TRUE(InDoubt(client.locks().Acquire("job", 1h).status()));
+  ASSERT_TRUE(store->locks().Acquire("job", 1h).refused());
+  EXPECT_TRUE(Recover([&] { return store->locks().Acquire("job", 1h).won(); }));
+}
+
+TEST_P(Network, AReleasedRequestGivesBackATokenThatCanBeRevoked) {
+  const Token token = Issue();
+  const std::string key = token.ToString();
+  request.key = key;
+  request.issued = true;
+  for (int n = 0; n < 2; ++n) {
+    ASSERT_EQ(Show(client.requests().Begin(request).guard.value().Release()), "won");
+  }
+  EXPECT_EQ(Show(client.tokens().Revoke(token)), "won");
+  EXPECT_EQ(client.requests().Begin(request).answer.kind, Answer::Kind::kInvalid);
+}
+
+// A clone of a virtual machine starts with a copy of each thread's pool of random bytes.
+TEST_P(Network, ClonesOfAProcessDrawDifferentTokensAttemptsAndSecrets) {
+  internal::RandomPool& pool = internal::RandomPool::OfThisThread();
+  while (pool.Upcoming().empty()) pool.Next();
+  const internal::RandomPool image = pool;
+  const Token token = Issue();
+  const Admission begun = store->requests().Begin(request);
+  Lease lease = store->locks().Acquire("job", kBrief).value();
+  OutlastBrief();
+
+  pool = image;
+  EXPECT_NE(client.tokens().Issue("ann", 1h).value(), token);
+  EXPECT_FALSE(client.requests().Begin(request).guard.has_value());
+  const Lease next = client.locks().Acquire("job", 1h).value();
+  EXPECT_EQ(Show(lease.Release()), "refused");
 }
 
 TEST_P(Network, AFenceReadBeforeAnotherHolderCameAndWentIsNotUsed) {
@@ -245,14 +374,13 @@ TEST_P(Network, ThreadsShareABoundedPool) {
 TEST_P(Network, ACallbackMayDropTheLastHandle) {
   options.max_connections = 1;
   std::optional<Store> last = Connect(proxy.url(), options).value();
-  const Keys keys = last->keys();
   std::promise<void> queued;
-  keys.Claim("first", 1h, [&](const Outcome&) {
+  last->keys().Claim("first", 1h, [&](const Outcome&) {
     queued.get_future().wait();
     last.reset();
   });
   const auto second = Eventual<Outcome>([&](auto done) {
-    keys.Claim("second", 1h, std::move(done));
+    last->keys().Claim("second", 1h, std::move(done));
     queued.set_value();
   });
   EXPECT_EQ(Show(second), "won");

@@ -82,15 +82,35 @@ TEST(Layout, KeepsItsNames) {
 TEST(ServerInfo, OnlyAServerKnownToKeepItsKeysIsFit) {
   const std::string recent = "# Server\r\nredis_version:7.2.4\r\n";
   const std::string keeps = "maxmemory_policy:noeviction\r\n";
-  EXPECT_EQ(ReadServerInfo(recent + keeps +
-                           "slave0:ip=::1,port=1,state=online,offset=1,lag=0\r\n"
-                           "slave1:ip=::1,port=2,state=wait_bgsave,offset=0,lag=0\r\n")
-                .value()
-                .replicas,
-            1);
+  EXPECT_TRUE(ReadServerInfo(recent + keeps).ok());
   EXPECT_FALSE(ReadServerInfo(recent).ok());
   EXPECT_FALSE(ReadServerInfo(recent + "maxmemory_policy:volatile-lru\r\n").ok());
   EXPECT_FALSE(ReadServerInfo("# Server\r\nredis_version:6.2.14\r\n" + keeps).ok());
+}
+
+ServerInfo InfoWith(const std::string& lines) {
+  return ReadServerInfo("redis_version:7.2.4\r\nmaxmemory_policy:noeviction\r\n" + lines).value();
+}
+
+TEST(ServerInfo, AnOnlineReplicaThatHasAcknowledgedNothingIsCountedApart) {
+  const ReplicaCounts counts = InfoWith(
+                                   "slave0:ip=::1,port=1,state=online,offset=1,lag=0\r\n"
+                                   "slave1:ip=::1,port=2,state=online,offset=0,lag=0\r\n"
+                                   "slave2:ip=::1,port=3,state=wait_bgsave,offset=0,lag=0\r\n")
+                                   .replicas;
+  EXPECT_EQ(counts.attached, 3);
+  EXPECT_EQ(counts.online, 2);
+  EXPECT_EQ(counts.acking, 1);
+}
+
+TEST(ServerInfo, AReplicaStandsForElectionOnlyForAWhileAfterItLostItsPrimary) {
+  const std::string down = "master_link_down_since_seconds:";
+  EXPECT_EQ(InfoWith("master_link_status:up").candidacy, Candidacy::kCurrent);
+  EXPECT_EQ(InfoWith(down + "0").candidacy, Candidacy::kStale);
+  EXPECT_EQ(InfoWith(down + "175").candidacy, Candidacy::kStale);
+  EXPECT_EQ(InfoWith(down + "181").candidacy, Candidacy::kNone);
+  EXPECT_EQ(InfoWith(down + "-1").candidacy, Candidacy::kNone);
+  EXPECT_EQ(InfoWith("loading:1").candidacy, Candidacy::kNone);
 }
 
 }  // namespace

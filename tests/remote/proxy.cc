@@ -70,6 +70,11 @@ void Proxy::Strike(std::string text, Fault fault, std::function<void()> before) 
   matches_ = 0;
 }
 
+std::string Proxy::struck() {
+  const std::lock_guard lock(mutex_);
+  return struck_;
+}
+
 void Proxy::HangUp() {
   const std::lock_guard lock(mutex_);
   for (const int socket : sockets_) shutdown(socket, SHUT_RDWR);
@@ -77,9 +82,11 @@ void Proxy::HangUp() {
 
 Proxy::Fault Proxy::Judge(const std::string& packet) {
   const std::lock_guard lock(mutex_);
+  if (down_) return Fault::kLoseCommand;
   if (text_.empty() || packet.find(text_) == std::string::npos || ++matches_ > 1) {
     return Fault::kNone;
   }
+  struck_ = packet;
   before_();
   return fault_;
 }

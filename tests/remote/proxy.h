@@ -31,10 +31,15 @@ class Proxy {
   void Strike(std::string text, Fault fault, std::function<void()> before = [] {});
   // How many packets from clients have contained the text of the last `Strike`.
   [[nodiscard]] int matches() const { return matches_; }
+  // The packet that was struck last.
+  [[nodiscard]] std::string struck();
   [[nodiscard]] int connections() const { return connections_; }
 
   // Closes every connection, as a restart or an idle timeout would.
   void HangUp();
+
+  // While it is set, each connection is closed as soon as its client sends anything.
+  void set_down(bool down) { down_ = down; }
 
  private:
   void Relay(int client, int server);
@@ -44,9 +49,11 @@ class Proxy {
   std::uint16_t port_ = 0;
   std::atomic<int> matches_ = 0;
   std::atomic<int> connections_ = 0;
+  std::atomic<bool> down_ = false;
 
   std::mutex mutex_;
   std::string text_;
+  std::string struck_;
   Fault fault_ = Fault::kNone;
   std::function<void()> before_;
   std::vector<int> sockets_;

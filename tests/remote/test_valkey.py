@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from certificate import make_certificate
-from deployments import await_replica, call, driver, url, valkey
+from deployments import DOCUMENTED_RIGHTS, await_replica, call, driver, url, valkey
 from probes import wait_until
 from servers import free_port
 
@@ -22,10 +22,8 @@ def commands_run(server, name):
 
 
 def test_logs_in_with_only_the_documented_rights():
-    rights = "+info +select +wait +asking +cluster|slots +scan +eval +evalsha +time +get +mget"
-    rights += " +set +del +persist +pexpireat +pexpiretime"
     with valkey() as server, server.connect() as admin:
-        admin.call("ACL", "SETUSER", "shop", "on", ">s3/cr@t", "~once:*", *rights.split())
+        admin.call("ACL", "SETUSER", "shop", "on", ">s3/cr@t", "~once:*", *DOCUMENTED_RIGHTS)
         admin.call("CONFIG", "SET", "requirepass", "hunter2")
         place = f"127.0.0.1:{server.port}"
         with driver(f"redis://shop:s3%2Fcr%40t@{place}/3") as store:
@@ -135,9 +133,10 @@ def test_no_win_is_reported_before_the_replica_has_it():
             replica.process.send_signal(signal.SIGSTOP)
             assert "0 of 1 replicas acknowledged" in store.one("finish")
             assert "0 of 1 replicas acknowledged" in store.one("consume", lost)
-            assert store.one("consume", spent) == "refused"
             replica.process.send_signal(signal.SIGCONT)
             assert store.one("consume", kept) == "won"
+            # Once the replica was known to be stalled, no more writes were sent.
+            assert store.many("consume", [lost, spent]) == ["won", "refused"]
 
 
 def test_a_replica_added_later_is_waited_for():

@@ -15,6 +15,11 @@ from servers import MEMORY_ONLY, Server, conda_program, free_port, once_server, 
 from wire import Error
 
 SLOTS = 16384
+# Those of the ACL line in docs/remote.md.
+DOCUMENTED_RIGHTS = (
+    *("+info", "+select", "+wait", "+asking", "+cluster|slots", "+scan", "+eval", "+evalsha"),
+    *("+time", "+get", "+mget", "+set", "+del", "+persist", "+pexpireat", "+pexpiretime"),
+)
 
 
 def program(name: str) -> Path:
@@ -48,8 +53,18 @@ def valkey(*flags: object, port: int | None = None) -> Iterator[Server]:
         yield server
 
 
+@contextlib.contextmanager
+def restarted(server: Server, *flags: object) -> Iterator[Server]:
+    """Starts a server that has ended again, with its port, its folder and more flags."""
+    words = server.process.args
+    assert isinstance(words, list)
+    with serving(words[0], words[-1], [*words[1:-6], *flags], port=server.port) as again:
+        yield again
+
+
 def await_replica(primary: Server) -> None:
     with primary.connect() as client:
+        wait_until(lambda: "state=online" in client.info("replication").get("slave0", ""))
         client.call("PUBLISH", "nudge", "")  # A cluster lists no replica that has had no data.
         wait_until(lambda: client.call("WAIT", 1, 100) == 1)
 

@@ -41,7 +41,13 @@ std::string Run(const once::Store& store, const std::string& key, bool issued, b
 
 std::string Do(const once::Store& store, const std::string& verb, const std::string& word) {
   if (verb == "consume") return Show(store.tokens().Consume(word, "ann"));
+  if (verb == "consume-as-bob") return Show(store.tokens().Consume(word, "bob"));
   if (verb == "claim") return Show(store.keys().Claim(word, 1h));
+  if (verb == "get") {
+    const auto value = store.keys().Get(word);
+    return value.ok() ? value->value_or("absent") : value.status().ToString();
+  }
+  if (verb == "run") return Run(store, word, /*issued=*/false, /*pauses=*/false);
   if (verb == "spend") return Run(store, word, /*issued=*/true, /*pauses=*/false);
   if (verb == "run-slowly") return Run(store, word, /*issued=*/false, /*pauses=*/true);
   if (verb == "issue") {
