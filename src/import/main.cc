@@ -4,11 +4,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "import/report.h"
 #include "import/server.h"
+#include "import/source.h"
 #include "import/survey.h"
 #include "import/transfer.h"
 
@@ -19,6 +21,7 @@ constexpr char kUsage[] = R"(usage: once-import [OPTION...] FROM TO
 
 Copies the strings and hashes of a running Redis or Valkey to an empty once-server, with their
 databases and TTLs, and then compares the two. It only reads FROM. Stop FROM's writers first.
+If FROM is a node of a cluster, every primary of that cluster is copied.
 
 FROM and TO are host:port, redis://[[user]:password@]host[:port], or rediss://... for TLS.
 ONCE_FROM_PASSWORD and ONCE_TO_PASSWORD keep the passwords off the command line.
@@ -26,7 +29,7 @@ ONCE_FROM_PASSWORD and ONCE_TO_PASSWORD keep the passwords off the command line.
   --dry-run             write nothing; name the key types and commands that once-server lacks
   --skip-unsupported    leave behind keys of other types, and databases past 15
   --merge               accept a TO that has keys, and replace those that FROM has too;
-                        for a cluster, import each primary in turn with this
+                        of a cluster, read only the node that FROM names
   --tls-ca-file FILE    trust these authorities in place of the system's
   --tls-cert-file FILE  present this certificate,
   --tls-key-file FILE   with this key
@@ -84,7 +87,8 @@ Arguments ParseArguments(std::span<char*> words) {
   return arguments;
 }
 
-Server Connect(const std::string& name, const std::string& url, const RemoteOptions& options) {
+remote::Settings SettingsOf(const std::string& name, const std::string& url,
+                            const RemoteOptions& options) {
   // The TLS files are for whichever end uses TLS.
   absl::StatusOr<remote::Settings> settings = remote::Settings::From(
       url, IsPlain(url) ? RemoteOptions{.timeout = options.timeout} : options);
@@ -92,13 +96,10 @@ Server Connect(const std::string& name, const std::string& url, const RemoteOpti
   if (settings->url.database != 0) Fail(name + ": every database is copied, so name none");
   const char* const password = std::getenv(("ONCE_" + name + "_PASSWORD").c_str());
   if (password != nullptr && settings->url.password.empty()) settings->url.password = password;
-  return {name, *settings};
+  return *std::move(settings);
 }
 
 void CheckThatCopyingIsSafe(const Arguments& arguments, const Survey& survey, Server& to) {
-  if (survey.cluster_node && !arguments.merge) {
-    Fail("FROM is one node of a cluster. Import each primary in turn, with --merge");
-  }
   if (survey.hashes_with_field_ttls > 0) {
     Fail("copied fields would never expire. Delete those hashes, or their TTLs with HPERSIST");
   }
@@ -114,14 +115,17 @@ void CheckThatCopyingIsSafe(const Arguments& arguments, const Survey& survey, Se
 }
 
 void Import(const Arguments& arguments) {
-  Server from = Connect("FROM", arguments.urls[0], arguments.options);
-  Server to = Connect("TO", arguments.urls[1], arguments.options);
+  Source from(SettingsOf("FROM", arguments.urls[0], arguments.options),
+              /*one_node=*/arguments.merge);
+  const remote::Settings settings = SettingsOf("TO", arguments.urls[1], arguments.options);
+  Server to("TO", settings.url.address, settings);
   if (!to.Info("server").contains("once_version")) {
     Fail("TO is not a once-server. The old server comes first: once-import FROM TO");
   }
   const Survey survey = TakeSurvey(from, to);
   CheckThatCopyingIsSafe(arguments, survey, to);
   if (arguments.dry_run) {
+    from.CheckThatNoKeyEscaped();
     absl::PrintF("dry run: nothing stops the copy, and nothing was written\n");
     return;
   }
@@ -130,6 +134,7 @@ void Import(const Arguments& arguments) {
   const int64_t copied = transfer.Copy();
   int64_t differences = transfer.VerifyKeysOfFrom();
   if (differences == 0 && !arguments.merge) differences = transfer.VerifyKeysOfTo();
+  from.CheckThatNoKeyEscaped();
   if (differences > 0) {
     Fail(absl::StrCat(
         "at least ", differences,

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "import/report.h"
 #include "store/spaces.h"
 
@@ -37,13 +36,9 @@ Entry::Type Entry::TypeNamed(std::string_view name) {
   return name == "none" ? Type::kAbsent : Type::kOther;
 }
 
-int64_t NumberIn(const std::string& line, const std::string& name) {
-  const size_t at = ("," + line).find("," + name + "=");
-  return at == std::string::npos ? 0 : std::atoll(&line[at + name.size() + 1]);
-}
-
-Server::Server(std::string name, const remote::Settings& settings) : name_(std::move(name)) {
-  auto connection = remote::Connection::Open(settings.url.address, settings);
+Server::Server(std::string name, const remote::Address& address, const remote::Settings& settings)
+    : name_(std::move(name)), address_(address) {
+  auto connection = remote::Connection::Open(address, settings);
   // With TLS at one end only, there is silence or a closed connection, perhaps not until a command.
   const absl::Status status =
       connection.ok() ? (*connection)->Call({"INFO", "server"}).status() : connection.status();
@@ -64,9 +59,7 @@ void Server::Check(const absl::Status& status) const {
 remote::Reply Server::Receive() {
   absl::StatusOr<remote::Reply> reply = connection_->Receive();
   Check(reply.status());
-  if (reply->error_code() == "MOVED" || reply->error_code() == "ASK") {
-    Fail(name_ + ": the cluster is moving keys between nodes. Let that finish, and start again");
-  }
+  if (reply->error_code() == "MOVED" || reply->error_code() == "ASK") FailAsMoving();
   if (!reply->error().empty() && reply->error_code() != "WRONGTYPE") Check(reply->Unexpected());
   return *std::move(reply);
 }
@@ -77,14 +70,8 @@ remote::Reply Server::Call(std::initializer_list<std::string_view> words) {
   return Receive();
 }
 
-Fields Server::Info(std::string_view section) {
-  const std::string text = Text(Call({"INFO", section}));
-  Fields fields;
-  for (const absl::string_view line : absl::StrSplit(text, "\r\n")) {
-    fields.insert(
-        std::pair<std::string, std::string>(absl::StrSplit(line, absl::MaxSplits(':', 1))));
-  }
-  return fields;
+remote::InfoFields Server::Info(std::string_view section) {
+  return remote::ParseInfo(Text(Call({"INFO", section})));
 }
 
 std::map<int, std::string> Server::Databases() {
@@ -100,6 +87,21 @@ bool Server::HasCommand(const std::string& name) {
 }
 
 void Server::Select(int database) { Call({"SELECT", std::to_string(database)}); }
+
+std::vector<remote::SlotRange> Server::Slots() {
+  auto ranges = remote::ParseSlots(Call({"CLUSTER", "SLOTS"}), address_);
+  Check(ranges.status());
+  return *std::move(ranges);
+}
+
+// Its own line then has a word such as "[93->-<the other node's id>]".
+bool Server::MovesSlots() {
+  return Text(Call({"CLUSTER", "NODES"})).find("->-") != std::string::npos;
+}
+
+void Server::FailAsMoving() const {
+  Fail(name_ + ": the cluster is moving keys between nodes. Let that finish, and start again");
+}
 
 void Server::Scan(const std::function<void(Keys)>& visit) {
   std::string cursor = "0";

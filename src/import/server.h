@@ -16,6 +16,8 @@
 #include <vector>
 
 #include "remote/connection.h"
+#include "remote/server_info.h"
+#include "remote/slots.h"
 
 namespace once::importer {
 
@@ -39,14 +41,20 @@ struct Entry {
 
 class Server {
  public:
-  // `name` is FROM or TO.
-  Server(std::string name, const remote::Settings& settings);
+  // `name` is what messages call it, such as TO.
+  Server(std::string name, const remote::Address& address, const remote::Settings& settings);
 
-  Fields Info(std::string_view section);
+  remote::InfoFields Info(std::string_view section);
   // The databases that have keys, each with its line of INFO, such as "keys=2,expires=1".
   std::map<int, std::string> Databases();
   bool HasCommand(const std::string& name);
   void Select(int database);
+
+  // These are for a cluster's node.
+  std::vector<remote::SlotRange> Slots();
+  // Whether it is handing a slot to another node, which `Slots` does not show.
+  bool MovesSlots();
+  [[noreturn]] void FailAsMoving() const;
 
   // The rest are about the selected database.
 
@@ -73,16 +81,14 @@ class Server {
   void QueueWrite(std::initializer_list<std::string_view> words, std::string_view more = {},
                   size_t more_count = 0);
 
-  const std::string name_;
+  std::string name_;
+  remote::Address address_;
   std::unique_ptr<remote::Connection> connection_;
   std::deque<Entry::Type> unread_;
   size_t batch_bytes_read_ = 0;
   int queued_writes_ = 0;
   size_t queued_bytes_ = 0;
 };
-
-// The number after "name=" in a line of INFO, or zero.
-int64_t NumberIn(const std::string& line, const std::string& name);
 
 }  // namespace once::importer
 

@@ -5,20 +5,19 @@
 
 #include <cstdint>
 
-#include "import/server.h"
+#include "import/source.h"
 
 namespace once::importer {
 
 struct Survey {
-  bool cluster_node = false;
   int64_t keys = 0;
   // Of other types, or in other databases.
   int64_t unsupported_keys = 0;
   int64_t hashes_with_field_ttls = 0;
 };
 
-// Prints its findings too. Fails if `from` is not a server whose keys can all be read.
-Survey TakeSurvey(Server& from, Server& to);
+// Prints its findings too. Fails if the keys of one of the servers cannot all be read.
+Survey TakeSurvey(Source& from, Server& to);
 
 }  // namespace once::importer
 

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <map>
 #include <string>
+#include <vector>
 
-#include "import/report.h"
 #include "store/spaces.h"
 
 namespace once::importer {
@@ -34,16 +35,21 @@ bool Same(const Entry& a, const Entry& b, int64_t slack_ms) {
 
 }  // namespace
 
-int64_t Transfer::Walk(const char* step, Server& scanned,
-                       const std::function<int64_t(Keys)>& count) {
+int64_t Transfer::WalkFrom(const char* step, const Count& count) {
   Progress progress(step, expected_keys_);
+  int64_t sum = 0;
+  for (auto& [address, server] : from_.servers()) sum += Walk(progress, server, count);
+  return sum;
+}
+
+int64_t Transfer::Walk(Progress& progress, Server& scanned, const Count& count) {
   int64_t sum = 0;
   for (const auto& [database, line] : scanned.Databases()) {
     if (database >= internal::kDatabases) break;
-    from_.Select(database);
+    for (auto& [address, server] : from_.servers()) server.Select(database);
     to_.Select(database);
     scanned.Scan([&](Keys keys) {
-      sum += count(keys);
+      sum += count(scanned, keys);
       progress.Add(std::ssize(keys));
     });
   }
@@ -51,12 +57,12 @@ int64_t Transfer::Walk(const char* step, Server& scanned,
 }
 
 int64_t Transfer::Copy() {
-  return Walk("copying", from_, [&](Keys keys) {
+  return WalkFrom("copying", [&](Server& from, Keys keys) {
     const Clock::time_point start = Clock::now();
     int64_t copied = 0;
-    from_.StartReading(keys);
+    from.StartReading(keys);
     for (const std::string& key : keys) {
-      const Entry entry = from_.NextEntry();
+      const Entry entry = from.NextEntry();
       if (!entry.copyable()) continue;
       to_.Write(key, entry);
       ++copied;
@@ -67,20 +73,34 @@ int64_t Transfer::Copy() {
   });
 }
 
-int64_t Transfer::Verify(const char* step, Server& scanned) {
-  return Walk(step, scanned, [&](Keys keys) {
-    const Clock::time_point start = Clock::now();
-    to_.StartReading(keys);
-    from_.StartReading(keys);
+int64_t Transfer::VerifyKeysOfFrom() {
+  return WalkFrom("verifying FROM's keys",
+                  [&](Server& from, Keys keys) { return Compare(from, keys); });
+}
+
+int64_t Transfer::VerifyKeysOfTo() {
+  Progress progress("verifying TO's keys", expected_keys_);
+  return Walk(progress, to_, [&](Server&, Keys keys) {
+    std::map<Server*, std::vector<std::string>> shares;
+    for (const std::string& key : keys) shares[&from_.OwnerOf(key)].push_back(key);
     int64_t differences = 0;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      const Entry copy = to_.NextEntry();
-      const Entry original = from_.NextEntry();
-      const int64_t slack_ms = kClockSlackMs + longest_journey_ms_ + MillisSince(start);
-      differences += !Same(original, copy, slack_ms);
-    }
+    for (const auto& [from, share] : shares) differences += Compare(*from, share);
     return differences;
   });
+}
+
+int64_t Transfer::Compare(Server& from, Keys keys) {
+  const Clock::time_point start = Clock::now();
+  to_.StartReading(keys);
+  from.StartReading(keys);
+  int64_t differences = 0;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    const Entry copy = to_.NextEntry();
+    const Entry original = from.NextEntry();
+    const int64_t slack_ms = kClockSlackMs + longest_journey_ms_ + MillisSince(start);
+    differences += !Same(original, copy, slack_ms);
+  }
+  return differences;
 }
 
 }  // namespace once::importer

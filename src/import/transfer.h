@@ -6,13 +6,14 @@
 #include <cstdint>
 #include <functional>
 
-#include "import/server.h"
+#include "import/report.h"
+#include "import/source.h"
 
 namespace once::importer {
 
 class Transfer {
  public:
-  Transfer(Server& from, Server& to, int64_t expected_keys)
+  Transfer(Source& from, Server& to, int64_t expected_keys)
       : from_(from), to_(to), expected_keys_(expected_keys) {}
 
   // Returns how many keys it wrote.
@@ -20,15 +21,19 @@ class Transfer {
 
   // Each returns how many keys differ, among those that FROM has and those that TO has. A key
   // that only TO has is a token that was spent after it was copied.
-  int64_t VerifyKeysOfFrom() { return Verify("verifying FROM's keys", from_); }
-  int64_t VerifyKeysOfTo() { return Verify("verifying TO's keys", to_); }
+  int64_t VerifyKeysOfFrom();
+  int64_t VerifyKeysOfTo();
 
  private:
-  // Sums what `count` gives for each batch of the keys that `scanned` has.
-  int64_t Walk(const char* step, Server& scanned, const std::function<int64_t(Keys)>& count);
-  int64_t Verify(const char* step, Server& scanned);
+  using Count = std::function<int64_t(Server& scanned, Keys)>;
 
-  Server& from_;
+  // Each sums what `count` gives for each batch of keys.
+  int64_t WalkFrom(const char* step, const Count& count);
+  int64_t Walk(Progress& progress, Server& scanned, const Count& count);
+  // Returns how many of the keys differ.
+  int64_t Compare(Server& from, Keys keys);
+
+  Source& from_;
   Server& to_;
   const int64_t expected_keys_;
   // TTLs travel as time left, so that the two clocks need not agree. Each grows by its journey.

@@ -222,12 +222,37 @@ def test_tls_works_or_names_what_is_missing(new, tmp_path_factory):
         assert "verified 1 keys" in run_import(*trust, *identity, *secure).stdout
 
 
-def test_a_cluster_is_imported_primary_by_primary(new):
+def test_one_node_stands_for_its_whole_cluster(new):
+    keys = [form.format(i) for i in range(30) for form in ("{}", "a{{{}}}b", "{{}}{}", "}}{{{}")]
+    with cluster() as old:
+        slots = {key: call(old.primaries[0], "CLUSTER", "KEYSLOT", key) for key in keys}
+        for key in keys:
+            call(old.first_owner(slots[key]), "SET", key, 1)
+        result = run_import(url(old.replicas[0]), new.address)
+        assert f"copied and verified {len(keys)} keys" in result.stdout, result.stderr
+        assert new.call("EXISTS", *keys) == len(keys)
+
+        new.call("FLUSHALL")
+        with old.moving(slots[keys[0]]):
+            assert "moving keys" in run_import(url(old.primaries[0]), new.address).stderr
+        assert new.call("DBSIZE") == 0
+
+
+def test_keys_that_are_evicted_meanwhile_fail_the_import(old, new):
+    old.call("EVAL", "local v = ('v'):rep(2^12) for i = 1, 4000 do redis.call('set', i, v) end", 0)
+    # So little room is left that the replies to the import push keys out.
+    memory = int(old.info()["used_memory"]) + (256 << 10)
+    old.call("CONFIG", "SET", "maxmemory", memory, "maxmemory-policy", "allkeys-random")
+    result = run_import(old.address, new.address)
+    assert result.returncode == 1
+    assert "FROM evicted" in result.stderr
+
+
+def test_merging_imports_a_cluster_primary_by_primary(new):
     keys = [f"{i:03}" for i in range(30)]
     with cluster() as old:
         for key in keys:
             call(old.first_owner(old.slot_of(key)), "SET", key, 1)
-        assert "each primary in turn" in run_import(url(old.primaries[0]), new.address).stderr
         assert "is a replica" in run_import("--merge", url(old.replicas[0]), new.address).stderr
         assert new.call("DBSIZE") == 0
         for primary in old.primaries:
