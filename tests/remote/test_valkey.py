@@ -82,11 +82,12 @@ def test_a_server_that_turns_to_evicting_is_refused_until_it_turns_back():
 
 def test_a_full_server_refuses_new_entries_but_consumes_and_completes():
     with valkey() as server, driver(url(server)) as store, driver(url(server)) as worker:
-        token = store.one("issue")
+        token, other = store.many("issue", ["ann"] * 2)
         assert worker.one("run-slowly", "order") == "working"
         call(server, "CONFIG", "SET", "maxmemory", 1)
         assert store.one("issue").startswith("RESOURCE_EXHAUSTED")
-        assert store.one("spend", token).startswith("RESOURCE_EXHAUSTED")
+        assert store.one("run", "new").startswith("RESOURCE_EXHAUSTED")
+        assert store.one("spend", other) == "won"
         assert store.one("consume", token) == "won"
         worker.one("finish")
         (key,) = call(server, "KEYS", "*order")
