@@ -1,4 +1,6 @@
-// Each test fails the first allocation of some commands, then the second, and so on.
+// Most of these tests fail the first allocation of some commands, then the second, and so on.
+
+#include <openssl/evp.h>
 
 #include <algorithm>
 #include <functional>
@@ -147,6 +149,16 @@ TEST_F(OutOfMemory, ASubscriberGetsEveryCommittedMessageOrIsClosed) {
 TEST_F(OutOfMemory, HalfASubscriptionClosesItsConnection) {
   const std::string input = Array({"SUBSCRIBE", "c", kLong});
   ForEachFailure([&] { EXPECT_EQ(Starved(input) == kOom, closing()); });
+}
+
+TEST_F(OutOfMemory, NoPasswordIsRightWhileOpenSslCannotDigestIt) {
+  Start({.password = "pw"});
+  // With no provider to fetch from, a digest fails as it does with no memory.
+  EVP_set_default_properties(nullptr, "provider=none");
+  const std::string reply = Run("AUTH wrong");
+  EVP_set_default_properties(nullptr, "");
+  EXPECT_EQ(reply, kOom);
+  EXPECT_FALSE(connection().session().authenticated());
 }
 
 }  // namespace
