@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <future>
+#include <string>
+#include <vector>
 
 #include "http/key_header.h"
 #include "once/http.h"
@@ -48,6 +50,66 @@ TEST(KeyHeaderTest, TakesQuotedAndBareKeysAndNothingElse) {
                           R"("a\")", R"("a\n")", "a\r\nb", "\"a\tb\"", "caf\xc3\xa9"}) {
     EXPECT_EQ(ParseKeyHeader(bad), std::nullopt) << bad;
   }
+}
+
+TEST(KeyHeaderTest, IgnoresTheParametersOfAQuotedKey) {
+  for (const char* good : {R"("abc";x=1)", R"("abc";x)", R"("abc"; *a_1=-1.25;b=?0;c=:aGk=:)",
+                           R"("abc";x="a;\"b\", c")", R"("abc";x=Text/plain:1 )"}) {
+    EXPECT_EQ(ParseKeyHeader(good), "abc") << good;
+  }
+  for (const char* bad :
+       {R"("abc";)", R"("abc" ;x)", R"("abc";X=1)", R"("abc";x=)", R"("abc";1)", R"("abc";x=1.)",
+        R"("abc";x=1.2345)", R"("abc";x=1234567890123456)", R"("abc";x=?2)", R"("abc";x=:a)",
+        R"("abc";x="a)", R"("abc";x=1, "d")", R"("abc"x)", R"("";x=1)"}) {
+    EXPECT_EQ(ParseKeyHeader(bad), std::nullopt) << bad;
+  }
+  EXPECT_EQ(ParseKeyHeader("abc;x=1"), "abc;x=1");
+}
+
+TEST_F(IdempotencyTest, AReplayHasEveryLineOfTheHeadersThatAStatusNeeds) {
+  Headers headers = {{"WWW-Authenticate", "Bearer"},
+                     {"Allow", ""},
+                     {"www-authenticate", R"(Basic realm="a, b")"},
+                     {"Retry-After", "120"},
+                     {"Proxy-Authenticate", "Basic"},
+                     {"Content-Range", "bytes */7"},
+                     {"Upgrade", "HTTP/3.0"},
+                     {"Cache-Control", "no-store"}};
+  Response first{401, headers};
+  first.headers.emplace_back("Set-Cookie", "session=1");
+  ASSERT_TRUE(once.Begin(Pay()).guard->Complete(once.Encode(first)).won());
+  headers.emplace_back("Idempotent-Replayed", "true");
+  EXPECT_EQ(once.Begin(Pay()).response.headers, headers);
+}
+
+TEST_F(IdempotencyTest, ARequestMadeFromTemporariesKeepsItsTexts) {
+  const auto text = [](char c) { return std::string(40, c); };
+  const Incoming incoming{.caller = text('c'),
+                          .method = text('m'),
+                          .target = text('t'),
+                          .keys = std::vector<std::string_view>{text('k')},
+                          .body = {{text('a'), text('b')}}};
+  const std::string named_key = text('k');
+  const std::string a = text('a');
+  const std::string b = text('b');
+  const std::vector<std::string_view> body = {a, b};
+  key = named_key;
+  const Incoming same{text('c'), text('m'), text('t'), {&key, 1}, body};
+  EXPECT_EQ(same.body.data(), body.data());
+  ASSERT_TRUE(once.Begin(incoming).guard->Complete("201").won());
+  EXPECT_EQ(once.Begin(same).response.status, 201);
+}
+
+TEST_F(IdempotencyTest, AWaitOutlivesTheObjectThatBeganIt) {
+  Gate first = once.Begin(Pay());
+  std::promise<Response> promise;
+  std::future<Response> duplicate = promise.get_future();
+  Idempotency(store, {.wait = std::chrono::minutes(5)})
+      .Begin(Pay(), [promise = std::move(promise)](const Gate& gate) mutable {
+        promise.set_value(gate.response);
+      });
+  ASSERT_TRUE(first.guard->Complete("201\r\nLocation: /7\r\n\r\n").won());
+  EXPECT_EQ(duplicate.get().headers.at(0).second, "/7");
 }
 
 TEST_F(IdempotencyTest, TheStoredEncodingIsTheDocumentedOne) {

@@ -28,7 +28,7 @@ Callback<Result> Into(std::future<Result>& future) {
   };
 }
 
-class StoreFixture : public testing::Test {
+class StoreFixture : public ::testing::Test {
  protected:
   static Request Pay(std::string_view key = "k") {
     return {.scope = "alice", .key = key, .fingerprint = "10 EUR"};

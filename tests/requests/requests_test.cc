@@ -210,9 +210,6 @@ TEST_F(RequestsTest, AFullStoreEvictsNothingAndStillFinishesWhatStarted) {
   const std::string token = store.tokens().Issue("alice", 5min)->ToString();
   for (int n = 0; store.keys().Claim(std::to_string(n), kForever).won(); ++n) {
   }
-  Request issued = Pay(token);
-  issued.issued = true;
-  EXPECT_TRUE(absl::IsResourceExhausted(Charge(issued).status));
   EXPECT_TRUE(absl::IsResourceExhausted(Charge(Pay("new")).status));
   EXPECT_EQ(Charge(Pay("done")).response, "paid");
   EXPECT_EQ(Charge(Pay("completed")).kind, Kind::kRunning);
@@ -310,6 +307,29 @@ TEST_F(IssuedTest, AKeyOfTheClientsChoiceDoesNotPassForAToken) {
   Request request = Submit("chosen");
   request.takeover = true;
   EXPECT_EQ(Charge(request).kind, Kind::kInvalid);
+}
+
+TEST_F(IssuedTest, AReleasedTokenCanBeRevoked) {
+  ASSERT_TRUE(Start(Submit(token)).Release().won());
+  EXPECT_TRUE(store.tokens().Revoke(*Token::Parse(token)).won());
+  EXPECT_EQ(Charge(Submit(token)).kind, Kind::kInvalid);
+}
+
+TEST_F(IssuedTest, ResolvingAsRetryGivesTheTokenBackToItsOwnerForOneUse) {
+  Request request = Submit(token);
+  request.scope = "an owner with a long name";
+  request.key = store.tokens().Issue(request.scope, 5min)->ToString();
+  const std::uint64_t fence = Start(request).fence();
+  ASSERT_TRUE(store.requests().ResolveAsRetry(request.scope, request.key, fence).won());
+  EXPECT_TRUE(store.tokens().Consume(request.key, "alice").refused());
+  EXPECT_TRUE(store.tokens().Consume(request.key, request.scope).won());
+  EXPECT_EQ(Charge(request).kind, Kind::kInvalid);
+}
+
+TEST_F(IssuedTest, ReleasingAKeyThatOnlyLooksLikeATokenIssuesNothing) {
+  ASSERT_TRUE(store.tokens().Consume(token, "alice").won());
+  ASSERT_TRUE(Start(Pay(token)).Release().won());
+  EXPECT_TRUE(store.tokens().Consume(token, "alice").refused());
 }
 
 TEST_F(IssuedTest, AReleasedTokenMayBeginAgainUntilItsOriginalDeadline) {

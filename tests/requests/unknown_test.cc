@@ -148,6 +148,15 @@ TEST_F(StoredFormatTest, EntriesWrittenByThisVersionStayReadable) {
   EXPECT_EQ(record.value, "value");
 }
 
+TEST_F(StoredFormatTest, AReleasedTokenThatIsStoredAsARequestBeginsAgain) {
+  Request request = Pay("3f2b8c1e-7a4d-4e9b-a1c6-5d0e8f7b2a93");
+  request.issued = true;
+  Put(internal::kRequestSpace, "5:alice:" + std::string(request.key),
+      Word(4) + Word(0) + Word(0) + Word(0) + Word(0) + std::string("\0\0\0\0\0\2\0\0", 8));
+  EXPECT_TRUE(Start(request).Release().won());
+  EXPECT_EQ(Charge(request).kind, Kind::kRan);
+}
+
 TEST_F(StoredFormatTest, AnEntryInAnotherFormatIsNeverTakenForAbsent) {
   Request request = Pay();
   request.takeover = true;

@@ -113,6 +113,38 @@ TEST_F(RequestCommandsTest, AFullStoreCompletesWithoutTheBody) {
   EXPECT_EQ(Run("ONCE.BEGIN u k f b"), Pair("done", kNil));
 }
 
+TEST_F(RequestCommandsTest, AStoreFullOfAbandonedRequestsResolvesThemAndHonoursItsTokens) {
+  Start({}, {.max_memory_bytes = 1 << 20});
+  const std::string token = Bulks(Run("ONCE.ISSUE u 600000")).at(0);
+  const int64_t first = Begin("u first f a");
+  const int64_t second = Begin("u second f a");
+  for (int n = 0; Run("ONCE.BEGIN u " + std::to_string(n) + " f a").starts_with("*");) ++n;
+  Advance(minutes(1));
+  const std::string response(1000, 'r');
+  EXPECT_EQ(Run({"ONCE.RESOLVE", "u", "first", std::to_string(first), "DONE", response}),
+            Integer(1));
+  EXPECT_EQ(Run("ONCE.BEGIN u first f b"), Pair("done", Bulk(response)));
+  EXPECT_EQ(Run({"ONCE.RESOLVE", "u", "second", std::to_string(second), "DONE",
+                 std::string(1 << 20, 'r')}),
+            Integer(1));
+  EXPECT_EQ(Run("ONCE.BEGIN u second f b"), Pair("done", kNil));
+  Begin("u " + token + " f a ISSUED");
+  EXPECT_TRUE(Run("ONCE.BEGIN u new f a").starts_with("-OOM "));
+}
+
+TEST_F(RequestCommandsTest, AReleasePutsTheTokenBackUnlessItIsRolledBack) {
+  const std::string token = Bulks(Run("ONCE.ISSUE u 60000")).at(0);
+  Begin("u " + token + " f a ISSUED");
+  Run("MULTI");
+  Run("ONCE.RELEASE u " + token + " a");
+  Run({"SET", std::string(65537, 'k'), "v"});
+  EXPECT_TRUE(Run("EXEC").starts_with("-"));
+  EXPECT_EQ(Run("ONCE.CONSUME " + token + " u"), Integer(0));
+  EXPECT_EQ(Run("ONCE.RELEASE u " + token + " a"), Integer(1));
+  EXPECT_EQ(Run("ONCE.CONSUME " + token + " u"), Integer(1));
+  EXPECT_EQ(Run("ONCE.BEGIN u " + token + " f b ISSUED"), Word("invalid"));
+}
+
 TEST_F(RequestCommandsTest, ARenewalLetsNothingElseIntoAFullStore) {
   Start({}, {.max_memory_bytes = 1 << 20});
   Begin("u k f a");
