@@ -172,7 +172,8 @@ TEST_F(Downtime, IsRecordedBeforeTheFirstWriteOfAStoreThatOpenedOnAFullDisk) {
   disk_->set_capacity(0);
   Reboot(48h);
   disk_->set_capacity(1 << 30);
-  LogOf(*store_).journal().Prepare();
+  while (LogOf(*store_).journal().Prepare() == 0us) {
+  }
   Complete("after");
   Crash();
   Reboot(0h);
@@ -231,7 +232,8 @@ TEST_F(Downtime, AnExpiryThatCannotBeRecordedIsAnErrorAndNoRefusal) {
   Open();
   EXPECT_TRUE(absl::IsResourceExhausted(store_->tokens().Consume(token, "owner").status()));
   disk_->set_capacity(1 << 30);
-  LogOf(*store_).journal().Prepare();
+  while (LogOf(*store_).journal().Prepare() == 0us) {
+  }
   EXPECT_TRUE(store_->tokens().Consume(token, "owner").refused());
 }
 

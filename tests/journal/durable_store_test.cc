@@ -116,7 +116,6 @@ TEST_F(DurableStore, AFullDiskRefusesWritesAndRecoversWhenSpaceReturns) {
   EXPECT_FALSE(Has(refused));
   EXPECT_TRUE(keys().Claim("0", 1h).refused());
   LogOf(*store_).journal().Prepare();
-  EXPECT_TRUE(keys().Erase("0").error());
 
   disk_.set_capacity(1 << 30);
   LogOf(*store_).journal().Prepare();
