@@ -315,10 +315,11 @@ void Journal::OnSynced(Position position, Callback callback) {
 
 void Journal::FinishCallbacks() {
   if (notifier_) notifier_->Stop();
-  // With everything synced, every callback is due, and Notify allocates nothing.
-  do {
-    Wait(appended()).IgnoreError();
-  } while (Notify() != Worker::kUntilWoken);
+  // Waiting for everything makes every callback due, even if that fails, so nothing is allocated.
+  for (std::unique_lock lock(listeners_mutex_); !listeners_.empty(); lock.lock()) {
+    lock.unlock();
+    RunCallbacks(appended());
+  }
 }
 
 Worker::Rest Journal::Notify() {
@@ -326,10 +327,15 @@ Worker::Rest Journal::Notify() {
   if (listeners_.empty()) return Worker::kUntilWoken;
   const Position soonest = std::ranges::min_element(listeners_, {}, &Listener::position)->position;
   lock.unlock();
-  const absl::Status status = Wait(soonest);
+  RunCallbacks(soonest);
+  return Worker::Rest::zero();
+}
+
+void Journal::RunCallbacks(Position position) {
+  const absl::Status status = Wait(position);
   const Position reached = status.ok() ? synced() : appended();
 
-  lock.lock();
+  std::unique_lock lock(listeners_mutex_);
   const auto early = [&](const Listener& listener) { return listener.position > reached; };
   std::vector<Listener> later;
   later.reserve(std::ranges::count_if(listeners_, early));  // The only step that can throw.
@@ -347,14 +353,19 @@ Worker::Rest Journal::Notify() {
       // The other callbacks are still owed their answers.
     }
   }
-  return Worker::Rest::zero();
 }
 
 Worker::Rest Journal::Prepare() {
   if (failed() || !StopUnlessTransient(CheckInPlace()).ok()) return Worker::kUntilWoken;
   if (stalled_ && !Wait(appended()).ok()) return kRetryWhenFull;
   StopUnlessTransient(MarkSynced()).IgnoreError();
-  const absl::StatusOr<bool> made = segments_.Replenish();
+  absl::StatusOr<bool> made = true;
+  if (!full()) {
+    made = segments_.Replenish();
+  } else if (absl::Status provided = segments_.Provide(kBlockBytes, Room::kOrdinary);
+             !provided.ok()) {
+    made = std::move(provided);
+  }
   StopUnlessTransient(made.status()).IgnoreError();
   const std::lock_guard lock(mutex_);
   if (full() && segments_.HasSpare(kBlockBytes, Room::kOrdinary)) {

@@ -125,6 +125,8 @@ class Journal {
   absl::Status WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
   absl::Status WriteOldestGroup(std::unique_lock<std::mutex>& lock);
   void Recycle(GroupBuffer buffer);
+  // Waits for `position`, and runs the callbacks that are then due.
+  void RunCallbacks(Position position);
   void Pace(std::uint64_t group_bytes);
   absl::Status CheckInPlace();
   absl::Status MarkSynced();

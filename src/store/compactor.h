@@ -4,9 +4,9 @@
 //   history, which starts a compaction when it passes     1.5 L + slack
 //   the next snapshot, or the space reserved for it       1.1 L
 //   what is logged during a compaction, until             0.4 L + slack
-// and the log's newest segments, whose unused room is reserved again for the snapshot. A compaction
-// that falls behind the log stops resting, and if the log nears that last limit all the same, it is
-// slowed so that the compaction ends first.
+// and the log's newest segments, which also add to the space reserved for the snapshot. A
+// compaction that falls behind the log stops resting, and if the log nears that last limit all the
+// same, it is slowed so that the compaction ends first.
 //
 // On a full disk, a compaction starts whenever it could free a segment, and does not rest.
 

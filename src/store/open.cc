@@ -35,10 +35,11 @@ absl::StatusOr<std::unique_ptr<Engine>> Recover(std::unique_ptr<journal::Folder>
   }
   auto engine = std::make_unique<Engine>(options, durability.time);
   auto log = std::make_unique<DurableLog>(*engine, durability);
-  Replay replay(*engine);
+  Replay replay(*engine, Replay::Passes::kAsNeeded);
   const journal::Visitor visitor{
       .on_records = [&](std::string_view effects) { return replay.Apply(effects); },
-      .on_progress = Throttled(engine->clock(), options)};
+      .on_progress = Throttled(engine->clock(), options),
+      .read_again = [&] { return replay.EndPass(durability.boot_id); }};
   if (absl::Status opened = log->Open(std::move(folder), visitor); !opened.ok()) return opened;
   replay.Finish(durability.boot_id);
 

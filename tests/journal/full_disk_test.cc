@@ -164,18 +164,22 @@ TEST_F(FullOfKeys, DoesNotGiveTheLogTheSpaceThatACompactionNeeds) {
 }
 
 TEST_F(FullOfKeys, KeepsTheSnapshotsShareOfALogFileThatIsBeingMade) {
+  const auto held_after_a_step = [&] {
+    EXPECT_TRUE(LogOf(*store_).compactor().Step().ok());
+    return disk_.files()[journal::kNewSnapshotName].size();
+  };
   LetThreadsRun();
+  while (keys_ < 30) ASSERT_TRUE(PutTen());
+  std::size_t held_meanwhile = 0;
   disk_.set_hook([&](Operation operation, const std::string& file) {
     if (operation == Operation::kSync && file == journal::kNewSegmentName) {
-      const std::uint64_t held = disk_.files()[journal::kNewSnapshotName].size();
-      EXPECT_TRUE(LogOf(*store_).compactor().Step().ok());
-      EXPECT_GE(disk_.files()[journal::kNewSnapshotName].size(), held);
+      held_meanwhile = held_after_a_step();
     }
     return absl::OkStatus();
   });
-  while (keys_ < 30) ASSERT_TRUE(PutTen());
   LogOf(*store_).journal().Prepare();
   disk_.set_hook(nullptr);
+  EXPECT_GE(held_meanwhile, held_after_a_step());
 }
 
 TEST_F(FullOfKeys, SlowsDeletesMoreAsTheKeptRoomRunsOut) {

@@ -552,6 +552,22 @@ TEST_F(JournalTest, WaitsCallsBackAndClosesWithNoMemory) {
   }
 }
 
+TEST_F(JournalTest, CallsBackAndClosesWithNeitherMemoryNorSpace) {
+  std::unique_ptr<Journal> journal = Open(disk_).value();
+  int answered = 0;
+  const auto count = [&](const absl::Status& /*status*/) { ++answered; };
+  Commit(*journal, "a");
+  journal->OnSynced(journal->synced(), count);
+  journal->OnSynced(journal->Append("b").value(), count);
+  disk_.set_hook(
+      [](Operation, const std::string&) { return absl::ResourceExhaustedError("full"); });
+  {
+    const FailingAllocations failing(0);
+    journal.reset();
+  }
+  EXPECT_EQ(answered, 2);
+}
+
 TEST(Worker, TakesAStepAgainAfterItRanOutOfMemory) {
   std::latch retried(1);
   int steps = 0;

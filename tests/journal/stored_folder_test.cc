@@ -161,5 +161,7 @@ TEST(StoredFolder, OfEarlyVersion1IsRead) { ExpectWhole("v1", /*has_open_request
 // Written by the library of release 0.1.0.
 TEST(StoredFolder, OfTheFirstReleaseIsRead) { ExpectWhole("v1-0.1.0"); }
 
+TEST(StoredFolder, OfVersion2IsRead) { ExpectWhole("v2"); }
+
 }  // namespace
 }  // namespace once::internal
