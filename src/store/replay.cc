@@ -189,11 +189,28 @@ void Replay::SetBudget(std::int64_t live_bytes) {
   budget_bytes_ = needed + needed / 64 + (1 << 20);
 }
 
+// A full table is near the bound on resident memory, and reading needs some too. So where a sample
+// suggests that another pass is likely anyway, the table stops short of full.
+bool Replay::OverBudget() {
+  const std::int64_t used = table_.used_bytes();
+  if (used > budget_bytes_) return true;
+  if (used <= budget_bytes_ / 8 * 7) return false;
+  constexpr std::size_t kSampleBuckets = 64;
+  const Millis now = engine_.clock().Now();
+  int lead_of_expired = 0;
+  Shard& shard = table_.shards().front();
+  table_.Acquire(shard);
+  table_.Scan(0, kSampleBuckets,
+              [&](const Slot& slot) { lead_of_expired += slot.near_deadline() < now ? 1 : -1; });
+  shard.lock.Release();
+  return lead_of_expired > 0;
+}
+
 void Replay::KeepWithinBudget() {
   // Counting the bytes in use looks at every shard.
   bytes_until_check_ = std::max<std::int64_t>(std::ssize(table_.shards()), 256) << 10;
   if (passes_ == Passes::kOne) return;
-  while (end_part_ - first_part_ > 1 && table_.used_bytes() > budget_bytes_) {
+  while (end_part_ - first_part_ > 1 && OverBudget()) {
     end_part_ = first_part_ + (end_part_ - first_part_) * 3 / 4;
     ForEachSlot([this](Slot& slot) {
       if (slot.hash % kParts >= end_part_) table_.Destroy(slot);

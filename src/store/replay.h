@@ -60,6 +60,7 @@ class Replay {
   void FinishEntries();
 
   void SetBudget(std::int64_t live_bytes);
+  bool OverBudget();
   void KeepWithinBudget();
 
   Engine& engine_;
