@@ -33,6 +33,9 @@ class Compaction {
   // All that the folder holds.
   std::uint64_t disk_bytes() const;
 
+  // Whether, since the last call, a record was too large for a disk that still takes small ones.
+  bool TakeOutsizeRefusal() { return journal_.refused_outsize_.exchange(false); }
+
   // Holds space for a next snapshot of this size, and for all that the log could add to it, so that
   // a full disk can still be compacted. It fails only if it cannot hold the size itself. Not
   // between Begin and Finish.

@@ -130,6 +130,7 @@ absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {
     if (provided.ok() || failed()) continue;
     // A disk that cannot take an outsize record may still take others.
     const bool outsize = room == Room::kOrdinary && group_bytes >= options_.min_segment_bytes;
+    if (outsize) refused_outsize_ = true;
     if (outsize || from == Room::kKept) return provided;
     shortage_ = std::move(provided);
     full_ = true;

@@ -175,8 +175,9 @@ class Journal {
   std::atomic<std::uint64_t> margin_bytes_;            // See pause_until.
   alignas(64) std::atomic<Position> synced_;
   std::atomic<bool> failed_ = false;
-  std::atomic<bool> stalled_ = false;  // The last write lacked space.
-  std::atomic<bool> full_ = false;     // shortage_ is set.
+  std::atomic<bool> stalled_ = false;          // The last write lacked space.
+  std::atomic<bool> full_ = false;             // shortage_ is set.
+  std::atomic<bool> refused_outsize_ = false;  // Cleared by Compaction::TakeOutsizeRefusal.
 
   std::mutex listeners_mutex_;
   std::vector<Listener> listeners_;

@@ -56,7 +56,7 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   files_.Reserve([&] { return LiveBytes(); }).IgnoreError();
 
   // On a full disk, even a little is worth having back.
-  const bool full = journal_.full();
+  const bool full = files_.TakeOutsizeRefusal() || journal_.full();
   const std::uint64_t slack =
       full ? durability_.journal.min_segment_bytes : durability_.slack_bytes;
   const std::uint64_t history = files_.history_bytes();

@@ -182,6 +182,16 @@ TEST_F(FullOfKeys, KeepsTheSnapshotsShareOfALogFileThatIsBeingMade) {
   EXPECT_GE(held_meanwhile, held_after_a_step());
 }
 
+TEST_F(FullOfKeys, CompactsForALargeWriteThoughSmallOnesStillFit) {
+  durability_.slack_bytes = 1 << 30;
+  Reopen();
+  const std::string large(10 * kBlockBytes, 'v');
+  while (store_->keys().Put("k", large).ok()) LetThreadsRun();
+  ASSERT_EQ(store_->stats().write_status, absl::OkStatus());
+  LetThreadsRun();
+  EXPECT_EQ(store_->keys().Put("k", large), absl::OkStatus());
+}
+
 TEST_F(FullOfKeys, SlowsDeletesMoreAsTheKeptRoomRunsOut) {
   int pauses = 0;
   durability_.journal.pause = [&] { ++pauses; };

@@ -101,5 +101,6 @@ def test_a_hundred_kills_lose_no_claim_and_revive_no_token(tmp_path, env):
 
 
 def test_it_would_notice_if_the_sync_were_taken_out(tmp_path):
-    with pytest.raises(AssertionError, match=r"was lost|came back"):
+    # If the marker had moved before the kill, the server itself notices and does not start.
+    with pytest.raises((AssertionError, RuntimeError), match=r"was lost|came back|had been synced"):
         kill_repeatedly(tmp_path, 3, {**VOLATILE_WRITES, "SKIP_SYNCS": "1"})
