@@ -9,8 +9,9 @@
 #include "store/transaction.h"
 
 namespace once::internal {
+namespace {
 
-Contents ContentsOf(const Store& store) {
+Contents ContentsAt(const Store& store, Millis time) {
   Contents contents;
   const auto add = [&](Space space, std::string_view key, const Entry& entry) {
     Content& content = contents[{space, std::string(key)}];
@@ -21,10 +22,21 @@ Contents ContentsOf(const Store& store) {
   };
   Transaction transaction(EngineOf(store));
   transaction.LockAll();
+  transaction.FreezeAt(time);
   std::uint64_t cursor = 0;
   do {
     cursor = transaction.Scan(cursor, SIZE_MAX, add);
   } while (cursor != 0);
+  return contents;
+}
+
+}  // namespace
+
+Contents ContentsOf(const Store& store) {
+  // A scan at the present time would tell the store which of its entries have expired.
+  Contents contents = ContentsAt(store, 0);
+  const Millis now = EngineOf(store).clock().Now();
+  std::erase_if(contents, [now](const auto& item) { return item.second.deadline < now; });
   return contents;
 }
 

@@ -26,8 +26,10 @@ struct Content {
 
   friend bool operator==(const Content&, const Content&) = default;
 };
-using Contents = std::map<std::pair<Space, std::string>, Content>;
+using EntryName = std::pair<Space, std::string>;
+using Contents = std::map<EntryName, Content>;
 
+// Leaves no trace in the store.
 Contents ContentsOf(const Store& store);
 
 // Small files and pages, so that a few writes reach every path. There are no threads.

@@ -1,0 +1,51 @@
+#include "crash_clocks.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace once::internal {
+
+void Clocks::Advance(Millis span) {
+  real += span;
+  wall += span;
+  boot += span;
+}
+
+void Clocks::Reboot() {
+  boot = 0;
+  ++boot_id;
+}
+
+void Clocks::ShowOn(FakeTime& time) const {
+  using std::chrono::milliseconds;
+  using std::chrono::nanoseconds;
+  time.Advance(milliseconds(boot) - nanoseconds(time.BootNanos()));
+  time.StepWallClock(milliseconds(wall) - nanoseconds(time.WallNanos()));
+}
+
+void Timeline::Note(const Clocks& clocks, const Resumption& store_time) {
+  moments_.push_back({clocks, store_time});
+}
+
+Resumption Timeline::ResumeAt(const Clocks& clocks) const {
+  if (moments_.empty()) return {clocks.wall, clocks.wall};
+  Resumption resumption;
+  for (const auto& [then, store_time] : moments_) {
+    const Millis real = clocks.real - then.real;
+    Millis least = real;
+    Millis most = real;
+    const bool rebooted = clocks.boot_id != then.boot_id;
+    if (rebooted || clocks.boot - then.boot != real) {
+      // The store has only the wall clock to go by.
+      const Millis by_wall = std::max<Millis>(clocks.wall - then.wall, 0);
+      least = rebooted ? by_wall : 0;
+      most = std::max(real, by_wall);
+      resumption.vouched = false;
+    }
+    resumption.earliest = std::min(resumption.earliest, store_time.earliest + least);
+    resumption.latest = std::max(resumption.latest, store_time.latest + most);
+  }
+  return resumption;
+}
+
+}  // namespace once::internal

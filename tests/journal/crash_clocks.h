@@ -1,0 +1,55 @@
+// A simulated machine's clocks, and the times at which a store may resume on them.
+
+#ifndef ONCE_TESTS_JOURNAL_CRASH_CLOCKS_H_
+#define ONCE_TESTS_JOURNAL_CRASH_CLOCKS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "support/fake_time.h"
+
+namespace once::internal {
+
+struct Clocks {
+  void Advance(Millis span);
+  // The wall clock is left as it is.
+  void Reboot();
+  void ShowOn(FakeTime& time) const;
+
+  Millis real = 0;  // The time that has truly passed, which no store can see.
+  Millis wall = 1'800'000'000'000;
+  Millis boot = 1'000;
+  std::uint64_t boot_id = 1;
+};
+
+// What a store's clock may show when it opens.
+struct Resumption {
+  Millis earliest = kNever;
+  Millis latest = 0;
+  // Whether the boot clock vouches for all of the downtime.
+  bool vouched = true;
+};
+
+// The moments at which a store may have written down the time. Recovery may start from any of them.
+class Timeline {
+ public:
+  void Note(const Clocks& clocks, Millis store_time) { Note(clocks, {store_time, store_time}); }
+  // For an opening whose outcome is not known.
+  void Note(const Clocks& clocks, const Resumption& store_time);
+  // For when the next moment is surely on disk.
+  void Clear() { moments_.clear(); }
+
+  [[nodiscard]] Resumption ResumeAt(const Clocks& clocks) const;
+
+ private:
+  struct Moment {
+    Clocks clocks;
+    Resumption store_time;
+  };
+
+  std::vector<Moment> moments_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TESTS_JOURNAL_CRASH_CLOCKS_H_

@@ -1,0 +1,445 @@
+#include "crash_run.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <memory>
+#include <new>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/strings/str_cat.h"
+#include "crash_clocks.h"
+#include "crash_model.h"
+#include "support/failing_allocations.h"
+
+namespace once::internal {
+namespace {
+
+constexpr int kStepsInARun = 250;
+constexpr Millis kDay = 86'400'000;
+constexpr std::uint64_t kRoomy = UINT64_MAX;
+
+// The kinds of event.
+constexpr char kWrite[] = "a write";
+constexpr char kUndone[] = "an undone write";
+constexpr char kFailed[] = "a failed write";
+constexpr char kExpiryTold[] = "an answer that something has expired";
+constexpr char kDiskRefused[] = "a write that the full disk refused";
+constexpr char kDiskFreed[] = "room on a disk that was full";
+constexpr char kStarvedWrite[] = "a failed allocation in a write";
+constexpr char kStarvedUpkeep[] = "a failed allocation in upkeep";
+constexpr char kStarvedOpening[] = "a failed allocation in opening";
+constexpr char kStarvedClosing[] = "closing with no memory";
+constexpr char kWallAhead[] = "a step of the wall clock ahead";
+constexpr char kWallBack[] = "a step of the wall clock back";
+constexpr char kRebootAhead[] = "a reboot with the clock ahead";
+constexpr char kRebootBehind[] = "a reboot with the clock behind";
+constexpr char kBootClockChanged[] = "a restart with another boot clock";
+constexpr std::array kAlwaysRequired = {
+    kWrite,         kExpiryTold,     kDiskRefused,     kDiskFreed, kStarvedWrite,
+    kStarvedUpkeep, kStarvedOpening, kStarvedClosing,  kWallAhead, kWallBack,
+    kRebootAhead,   kRebootBehind,   kBootClockChanged};
+
+std::string EventOn(const std::string& subject, const char* event) {
+  return absl::StrCat(event, " of ", subject);
+}
+
+class Run {
+ public:
+  Run(const Simulation& simulation, std::uint64_t seed, Coverage& coverage)
+      : simulation_(simulation), coverage_(coverage), random_(seed) {}
+  ~Run() { Abandon(); }
+
+  absl::Status Go() {
+    Reopen();
+    // Fencing numbers start from the wall clock, which would hide the loss of the stored ones.
+    StepWallClock(-kDay);
+    for (; verdict_.ok() && step_ < kStepsInARun; ++step_) {
+      Step();
+      Check();
+    }
+    if (verdict_.ok()) Recuperate();
+    return verdict_;
+  }
+
+ private:
+  // The circumstances in which the store stopped.
+  struct Stop {
+    std::size_t answered = 0;  // The index of a state of the model.
+    bool compacting = false;
+    bool power_cut = false;
+  };
+  struct Crash {
+    std::unique_ptr<SimulatedDisk> disk;
+    Stop stop;
+  };
+  // The machine as a store finds it when it starts again.
+  struct Restart {
+    Clocks clocks;
+    Millis downtime_within_boots = 0;
+  };
+
+  bool OneIn(std::uint64_t chances) { return random_() % chances == 0; }
+  Millis AnySpan(Millis most) {
+    return static_cast<Millis>(AnyScale(random_, static_cast<std::uint64_t>(most)));
+  }
+  DurableLog& log() { return LogOf(*store_); }
+
+  void Require(const absl::Status& status) {
+    if (status.ok()) return;
+    verdict_.Update({status.code(), absl::StrCat("step ", step_, ": ", status.message())});
+  }
+  void Cover(const std::string& event) {
+    if (stop_.compacting) coverage_.missing.erase(event);
+  }
+
+  // The steps.
+
+  void Step() {
+    stop_.compacting = log().compactor().running();
+    const std::uint64_t choice = random_() % 100;
+    if (choice < 48) {
+      Operate();
+    } else if (choice < 68) {
+      Upkeep();
+    } else if (choice < 76) {
+      Background([this] { log().journal().Prepare(); });
+    } else if (choice < 79) {
+      Background([this] { log().journal().Notify(); });
+    } else if (choice < 86) {
+      PassTime();
+    } else if (choice < 91) {
+      AskForExpired();
+    } else if (choice < 94) {
+      StepWallClock(AnySpan(2 * kDay) * (OneIn(2) ? 1 : -1));
+    } else if (choice < 98) {
+      FillOrFreeDisk();
+    } else {
+      Close();
+    }
+  }
+
+  void Operate() {
+    const Action action = simulation_.workload(*store_, model_.contents(), random_);
+    const std::uint64_t fence_before = EngineOf(*store_).HighestFence();
+    Position position = 0;
+    const absl::Status status = Starve(OneIn(6), 64, [&] { return action.run(position); });
+    if (starved_) Cover(kStarvedWrite);
+    if (absl::IsAborted(status)) return Cover(EventOn(action.subject, kUndone));
+    if (absl::IsResourceExhausted(status) && (starved_ || may_be_full_)) {
+      if (!starved_) Cover(kDiskRefused);
+      return Cover(EventOn(action.subject, kFailed));
+    }
+    Require(status);
+
+    Contents after = action.predict ? model_.contents() : ContentsOf(*store_);
+    if (action.predict) action.predict(after);
+    if (after == model_.contents()) return;
+    Cover(kWrite);
+    Cover(EventOn(action.subject, kWrite));
+    const std::uint64_t fence = EngineOf(*store_).HighestFence();
+    model_.Write(std::move(after), fence > fence_before ? fence : 0);
+    Answer(position);
+  }
+
+  // As an event loop would: at once, later, or not before it has gone on to other work.
+  void Answer(Position position) {
+    const auto answer = [this, index = model_.newest()](const absl::Status& status) {
+      if (status.ok()) stop_.answered = std::max(stop_.answered, index);
+    };
+    if (position == 0) {
+      answer(absl::OkStatus());
+    } else if (OneIn(3)) {
+      answer(Starve(OneIn(6), 4, [&] { return log().Wait(position); }));
+    } else if (OneIn(4)) {
+      log().OnSynced(position, answer);
+    }
+  }
+
+  void Upkeep() {
+    if (!stop_.compacting && OneIn(2)) log().compactor().Request();
+    const std::uint64_t finished = log().compactor().finished();
+    std::uint64_t steps = AnyScale(random_, 24);
+    Background([&] {
+      for (; steps > 0 && log().compactor().finished() == finished; --steps) log().Upkeep();
+    });
+    // Every snapshot is read, before another can replace it.
+    if (log().compactor().finished() != finished) crashes_.push_back(CutPower());
+  }
+
+  void Background(absl::FunctionRef<void()> work) {
+    Starve(OneIn(10), 64, [&] {
+      work();
+      return absl::OkStatus();
+    }).IgnoreError();
+    if (starved_) Cover(kStarvedUpkeep);
+  }
+
+  void PassTime() {
+    const Millis span = static_cast<Millis>(random_() % 900);
+    clocks_.Advance(span);
+    model_.Advance(span);
+    ShowClocks();
+    if (OneIn(2)) Background([this] { EngineOf(*store_).Tidy(); });
+  }
+
+  void StepWallClock(Millis step) {
+    clocks_.wall += step;
+    ShowClocks();
+    Cover(step > 0 ? kWallAhead : kWallBack);
+  }
+
+  void ShowClocks() {
+    clocks_.ShowOn(time_);
+    timeline_.Note(clocks_, model_.now());
+  }
+
+  void AskForExpired() {
+    if (model_.untold().empty()) return;
+    const auto place = static_cast<std::ptrdiff_t>(random_() % model_.untold().size());
+    const EntryName name = std::next(model_.untold().begin(), place)->first;
+    if (model_.contents().contains(name)) return;
+    const absl::Status status = Starve(OneIn(6), 4, [&] {
+      const auto look = [](const Current&) { return Change::Keep(); };
+      Position position = 0;
+      absl::Status read = store_->backend().Update(name.first, name.second, look, position);
+      return read.ok() ? log().Wait(position) : read;
+    });
+    if (absl::IsResourceExhausted(status) && (starved_ || may_be_full_)) return;
+    Require(status);
+    // The crashes so far came before the answer.
+    CheckCrashes();
+    if (next_) return;
+    model_.TellAbsent(name);
+    Cover(kExpiryTold);
+    crashes_.push_back(CutPower());
+  }
+
+  void FillOrFreeDisk() {
+    if (capacity_ != kRoomy) return FreeDisk();
+    // Another program may also take the room that the store gives back.
+    const std::uint64_t used = disk_->used_bytes();
+    capacity_ = OneIn(3) ? random_() % used : used + AnyScale(random_, 1 << 16);
+    disk_->set_capacity(capacity_);
+    may_be_full_ = true;
+  }
+
+  void FreeDisk() {
+    Cover(kDiskFreed);
+    capacity_ = kRoomy;
+    disk_->set_capacity(capacity_);
+    if (OneIn(2)) return;
+    PrepareFully();
+    may_be_full_ = false;
+  }
+
+  void PrepareFully() {
+    while (log().journal().Prepare() == journal::Worker::Rest::zero()) {
+    }
+  }
+
+  void Close() {
+    const bool starve = OneIn(2);
+    if (starve) Cover(kStarvedClosing);
+    Starve(starve, 8, [this] {
+      store_.reset();
+      return absl::OkStatus();
+    }).IgnoreError();
+    if (!starved_) stop_.answered = model_.newest();
+  }
+
+  // Once the troubles are over, the store works as if there had been none.
+  void Recuperate() {
+    calm_ = true;
+    FreeDisk();
+    PrepareFully();
+    Require(Settle(*store_));
+    crashes_.push_back(CutPower());
+    Require(Compact(*store_));
+    Require(store_->stats().write_status);
+    Close();
+    Check();
+  }
+
+  // Runs `work`, if `starve` with up to `most` allocations, and sets `starved_` if one failed.
+  absl::Status Starve(bool starve, std::uint64_t most, absl::FunctionRef<absl::Status()> work) {
+    const auto allowed = static_cast<std::int64_t>(AnyScale(random_, most) - 1);
+    absl::Status status = absl::ResourceExhaustedError("std::bad_alloc");
+    const testing::FailingAllocations failing(starve && !calm_ ? allowed : INT64_MAX);
+    try {
+      status = work();
+    } catch (const std::bad_alloc&) {
+      // The status says so.
+    }
+    starved_ = failing.failed();
+    return status;
+  }
+
+  // Crashes and restarts.
+
+  Crash CutPower() {
+    Crash crash{std::make_unique<SimulatedDisk>(disk_->AfterPowerCut(random_)), stop_};
+    crash.stop.power_cut = true;
+    return crash;
+  }
+
+  absl::Status BeforeChange(SimulatedDisk::Operation operation, const std::string& file) {
+    const testing::SpareAllocations spare;
+    if (OneIn(8)) crashes_.push_back(CutPower());
+    if (!next_ && !calm_ && OneIn(150)) {
+      next_ = OneIn(2) ? CutPower() : Crash{disk_->AfterKill(), stop_};
+    }
+    const bool skip = simulation_.skip_sync && simulation_.skip_sync(operation, file);
+    return skip ? absl::CancelledError() : absl::OkStatus();
+  }
+
+  void Abandon() {
+    disk_->set_hook(nullptr);
+    store_.reset();
+  }
+
+  Restart AnyRestart(const Stop& stop) {
+    Restart restart{clocks_, downtime_within_boots_};
+    Clocks& clocks = restart.clocks;
+    const Millis downtime = OneIn(2) ? 0 : AnySpan(4'000);
+    const bool reboot = stop.power_cut || OneIn(3);
+    if (reboot) clocks.Reboot();
+    clocks.Advance(downtime);
+    if (!reboot) restart.downtime_within_boots += downtime;
+
+    const char* event = nullptr;
+    if (!reboot && OneIn(3)) {
+      // As in another time namespace.
+      clocks.boot = OneIn(2) ? clocks.boot + AnySpan(2 * kDay) : clocks.boot / 2;
+      event = kBootClockChanged;
+    } else if (OneIn(2)) {
+      const bool ahead = OneIn(3);
+      clocks.wall += AnySpan(2 * kDay) * (ahead ? 1 : -1);
+      if (reboot) event = ahead ? kRebootAhead : kRebootBehind;
+    }
+    if (event != nullptr && stop.compacting) coverage_.missing.erase(event);
+    return restart;
+  }
+
+  static absl::StatusOr<Store> Open(SimulatedDisk& disk, const Clocks& clocks, FakeTime& time) {
+    clocks.ShowOn(time);
+    Durability durability = Miniature(time);
+    durability.boot_id = {1, clocks.boot_id};
+    return OpenOn(disk, durability);
+  }
+
+  static Recovered Examine(const Store& store, const Resumption& allowed, const Restart& restart) {
+    return {.contents = ContentsOf(store),
+            .highest_fence = EngineOf(store).HighestFence(),
+            .now = EngineOf(store).clock().Now(),
+            .allowed = allowed,
+            .downtime_within_boots = restart.downtime_within_boots};
+  }
+
+  void Reopen() {
+    while (verdict_.ok() && (!store_ || next_)) {
+      Abandon();
+      if (next_) {
+        disk_ = std::move(next_->disk);
+        stop_ = std::exchange(next_, std::nullopt)->stop;
+      }
+      disk_->set_capacity(capacity_);
+      disk_->set_hook(std::bind_front(&Run::BeforeChange, this));
+      const Restart restart = AnyRestart(stop_);
+      stop_.power_cut = false;
+      clocks_ = restart.clocks;
+      downtime_within_boots_ = restart.downtime_within_boots;
+      const Resumption allowed = timeline_.ResumeAt(clocks_);
+      timeline_.Note(clocks_, allowed);
+
+      const absl::Status status = Starve(OneIn(2), 2048, [&] {
+        absl::StatusOr<Store> store = Open(*disk_, clocks_, time_);
+        if (store.ok()) store_ = *std::move(store);
+        return store.status();
+      });
+      if (starved_) Cover(kStarvedOpening);
+      if (!starved_ || !absl::IsResourceExhausted(status)) Require(status);
+      CheckCrashes();
+      if (store_ && !next_) Resume(Examine(*store_, allowed, restart));
+    }
+  }
+
+  void Resume(Recovered recovered) {
+    Require(model_.Check(recovered, stop_.answered));
+    model_.Resume(std::move(recovered), stop_.answered);
+    stop_ = {};
+    downtime_within_boots_ = 0;
+    may_be_full_ = capacity_ != kRoomy;
+    if (!may_be_full_ && !starved_) timeline_.Clear();
+    timeline_.Note(clocks_, model_.now());
+  }
+
+  // The checks.
+
+  void Check() {
+    if (store_) {
+      const std::string difference = Difference(model_.contents(), ContentsOf(*store_));
+      if (!difference.empty()) Require(absl::InternalError("in the running store, " + difference));
+      if (EngineOf(*store_).clock().Now() != model_.now()) {
+        Require(absl::InternalError("the store's clock does not follow elapsed time"));
+      }
+    }
+    CheckCrashes();
+    Reopen();
+  }
+
+  void CheckCrashes() {
+    for (const auto& [disk, stop] : std::exchange(crashes_, {})) {
+      if (!verdict_.ok()) return;
+      ++coverage_.crashes;
+      const Restart restart = AnyRestart(stop);
+      FakeTime time;
+      const absl::StatusOr<Store> store = Open(*disk, restart.clocks, time);
+      if (!store.ok()) return Require(store.status());
+      const Resumption allowed = timeline_.ResumeAt(restart.clocks);
+      Require(model_.Check(Examine(*store, allowed, restart), stop.answered));
+    }
+  }
+
+  const Simulation& simulation_;
+  Coverage& coverage_;
+  std::mt19937_64 random_;
+  int step_ = 0;
+  absl::Status verdict_;  // The first fault.
+  bool calm_ = false;
+
+  Clocks clocks_;
+  FakeTime time_;
+  std::unique_ptr<SimulatedDisk> disk_ = std::make_unique<SimulatedDisk>();
+  std::uint64_t capacity_ = kRoomy;
+  bool may_be_full_ = false;  // Whether the store has cause to think so.
+  bool starved_ = false;
+  std::optional<Store> store_;
+
+  CrashModel model_;
+  Timeline timeline_;
+  Stop stop_;                         // If it stopped now.
+  Millis downtime_within_boots_ = 0;  // Since the model's store stopped.
+  // They are checked after the step that they interrupted, when its outcome is in the model.
+  std::vector<Crash> crashes_;
+  // The crash that the run will go on from.
+  std::optional<Crash> next_;
+};
+
+}  // namespace
+
+Coverage::Coverage(const Simulation& simulation)
+    : missing(kAlwaysRequired.begin(), kAlwaysRequired.end()) {
+  for (const std::string& subject : simulation.subjects) {
+    for (const char* event : {kWrite, kUndone, kFailed}) missing.insert(EventOn(subject, event));
+  }
+}
+
+absl::Status RunSeed(const Simulation& simulation, std::uint64_t seed, Coverage& coverage) {
+  return Run(simulation, seed, coverage).Go();
+}
+
+}  // namespace once::internal
