@@ -13,13 +13,15 @@ void Clocks::Advance(Millis span) {
 
 void Clocks::Reboot() {
   boot = 0;
+  boot_offset = 0;
   ++boot_id;
 }
 
 void Clocks::ShowOn(FakeTime& time) const {
   using std::chrono::milliseconds;
   using std::chrono::nanoseconds;
-  time.Advance(milliseconds(boot) - nanoseconds(time.BootNanos()));
+  time.EnterTimeNamespace(milliseconds(boot_offset));
+  time.Advance(milliseconds(boot + boot_offset) - nanoseconds(time.BootNanos()));
   time.StepWallClock(milliseconds(wall) - nanoseconds(time.WallNanos()));
 }
 
@@ -27,9 +29,13 @@ void Timeline::Note(const Clocks& clocks, const Resumption& store_time) {
   moments_.push_back({clocks, store_time});
 }
 
+void Timeline::Clear() {
+  moments_.clear();
+  may_be_new_ = false;
+}
+
 Resumption Timeline::ResumeAt(const Clocks& clocks) const {
-  if (moments_.empty()) return {clocks.wall, clocks.wall};
-  Resumption resumption;
+  Resumption resumption = may_be_new_ ? Resumption{clocks.wall, clocks.wall} : Resumption{};
   for (const auto& [then, store_time] : moments_) {
     const Millis real = clocks.real - then.real;
     Millis least = real;

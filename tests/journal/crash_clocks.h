@@ -20,6 +20,7 @@ struct Clocks {
   Millis wall = 1'800'000'000'000;
   Millis boot = 1'000;
   std::uint64_t boot_id = 1;
+  Millis boot_offset = 0;  // What the store's time namespace adds to `boot`.
 };
 
 // What a store's clock may show when it opens.
@@ -37,7 +38,7 @@ class Timeline {
   // For an opening whose outcome is not known.
   void Note(const Clocks& clocks, const Resumption& store_time);
   // For when the next moment is surely on disk.
-  void Clear() { moments_.clear(); }
+  void Clear();
 
   [[nodiscard]] Resumption ResumeAt(const Clocks& clocks) const;
 
@@ -48,6 +49,7 @@ class Timeline {
   };
 
   std::vector<Moment> moments_;
+  bool may_be_new_ = true;  // A new store starts from the wall clock.
 };
 
 }  // namespace once::internal

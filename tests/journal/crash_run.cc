@@ -37,11 +37,12 @@ constexpr char kWallAhead[] = "a step of the wall clock ahead";
 constexpr char kWallBack[] = "a step of the wall clock back";
 constexpr char kRebootAhead[] = "a reboot with the clock ahead";
 constexpr char kRebootBehind[] = "a reboot with the clock behind";
-constexpr char kBootClockChanged[] = "a restart with another boot clock";
+constexpr char kOtherNamespace[] = "a restart in another time namespace";
+constexpr char kBootClockBack[] = "a restart with the boot clock behind";
 constexpr std::array kAlwaysRequired = {
-    kWrite,         kExpiryTold,     kDiskRefused,     kDiskFreed, kStarvedWrite,
-    kStarvedUpkeep, kStarvedOpening, kStarvedClosing,  kWallAhead, kWallBack,
-    kRebootAhead,   kRebootBehind,   kBootClockChanged};
+    kWrite,         kExpiryTold,     kDiskRefused,    kDiskFreed,    kStarvedWrite,
+    kStarvedUpkeep, kStarvedOpening, kStarvedClosing, kWallAhead,    kWallBack,
+    kRebootAhead,   kRebootBehind,   kOtherNamespace, kBootClockBack};
 
 std::string EventOn(const std::string& subject, const char* event) {
   return absl::StrCat(event, " of ", subject);
@@ -312,10 +313,15 @@ class Run {
 
     const char* event = nullptr;
     if (!reboot && OneIn(3)) {
-      // As in another time namespace.
-      clocks.boot = OneIn(2) ? clocks.boot + AnySpan(2 * kDay) : clocks.boot / 2;
-      event = kBootClockChanged;
-    } else if (OneIn(2)) {
+      clocks.boot_offset = OneIn(2) ? AnySpan(2 * kDay) : -clocks.boot / 2;
+      event = kOtherNamespace;
+    } else if (!reboot && OneIn(5)) {
+      // As when a virtual machine is restored from a snapshot.
+      clocks.boot /= 2;
+      clocks.boot_offset = 0;
+      event = kBootClockBack;
+    }
+    if (OneIn(2)) {
       const bool ahead = OneIn(3);
       clocks.wall += AnySpan(2 * kDay) * (ahead ? 1 : -1);
       if (reboot) event = ahead ? kRebootAhead : kRebootBehind;
