@@ -28,6 +28,7 @@ constexpr char kUndone[] = "an undone write";
 constexpr char kFailed[] = "a failed write";
 constexpr char kExpiryTold[] = "an answer that something has expired";
 constexpr char kDiskRefused[] = "a write that the full disk refused";
+constexpr char kInDoubt[] = "a write that the full disk left in doubt";
 constexpr char kDiskFreed[] = "room on a disk that was full";
 constexpr char kStarvedWrite[] = "a failed allocation in a write";
 constexpr char kStarvedUpkeep[] = "a failed allocation in upkeep";
@@ -40,9 +41,9 @@ constexpr char kRebootBehind[] = "a reboot with the clock behind";
 constexpr char kOtherNamespace[] = "a restart in another time namespace";
 constexpr char kBootClockBack[] = "a restart with the boot clock behind";
 constexpr std::array kAlwaysRequired = {
-    kWrite,         kExpiryTold,     kDiskRefused,    kDiskFreed,    kStarvedWrite,
-    kStarvedUpkeep, kStarvedOpening, kStarvedClosing, kWallAhead,    kWallBack,
-    kRebootAhead,   kRebootBehind,   kOtherNamespace, kBootClockBack};
+    kWrite,        kExpiryTold,    kDiskRefused,    kInDoubt,        kDiskFreed,
+    kStarvedWrite, kStarvedUpkeep, kStarvedOpening, kStarvedClosing, kWallAhead,
+    kWallBack,     kRebootAhead,   kRebootBehind,   kOtherNamespace, kBootClockBack};
 
 std::string EventOn(const std::string& subject, const char* event) {
   return absl::StrCat(event, " of ", subject);
@@ -134,7 +135,9 @@ class Run {
       if (!starved_) Cover(kDiskRefused);
       return Cover(EventOn(action.subject, kFailed));
     }
-    Require(status);
+    const bool in_doubt = absl::IsUnavailable(status) && may_be_full_;
+    if (!in_doubt) Require(status);
+    if (in_doubt && ContentsOf(*store_) == model_.contents()) return;
 
     Contents after = action.predict ? model_.contents() : ContentsOf(*store_);
     if (action.predict) action.predict(after);
@@ -143,13 +146,15 @@ class Run {
     Cover(EventOn(action.subject, kWrite));
     const std::uint64_t fence = EngineOf(*store_).HighestFence();
     model_.Write(std::move(after), fence > fence_before ? fence : 0);
-    Answer(position);
+    in_doubt ? Cover(kInDoubt) : Answer(position);
   }
 
   // As an event loop would: at once, later, or not before it has gone on to other work.
   void Answer(Position position) {
     const auto answer = [this, index = model_.newest()](const absl::Status& status) {
+      const testing::SpareAllocations spare;
       if (status.ok()) stop_.answered = std::max(stop_.answered, index);
+      if (absl::IsUnavailable(status)) Cover(kInDoubt);
     };
     if (position == 0) {
       answer(absl::OkStatus());
@@ -209,7 +214,7 @@ class Run {
       absl::Status read = store_->backend().Update(name.first, name.second, look, position);
       return read.ok() ? log().Wait(position) : read;
     });
-    if (absl::IsResourceExhausted(status) && (starved_ || may_be_full_)) return;
+    if (!status.ok() && (starved_ || may_be_full_)) return;
     Require(status);
     // The crashes so far came before the answer.
     CheckCrashes();
@@ -225,12 +230,15 @@ class Run {
     const std::uint64_t used = disk_->used_bytes();
     capacity_ = OneIn(3) ? random_() % used : used + AnyScale(random_, 1 << 16);
     disk_->set_capacity(capacity_);
+    // On a file system that copies on write, even overwriting needs room.
+    writes_fail_ = OneIn(3);
     may_be_full_ = true;
   }
 
   void FreeDisk() {
     Cover(kDiskFreed);
     capacity_ = kRoomy;
+    writes_fail_ = false;
     disk_->set_capacity(capacity_);
     if (OneIn(2)) return;
     PrepareFully();
@@ -249,7 +257,7 @@ class Run {
       store_.reset();
       return absl::OkStatus();
     }).IgnoreError();
-    if (!starved_) stop_.answered = model_.newest();
+    if (!starved_ && !writes_fail_) stop_.answered = model_.newest();
   }
 
   // Once the troubles are over, the store works as if there had been none.
@@ -292,6 +300,9 @@ class Run {
     if (OneIn(8)) crashes_.push_back(CutPower());
     if (!next_ && !calm_ && OneIn(150)) {
       next_ = OneIn(2) ? CutPower() : Crash{disk_->AfterKill(), stop_};
+    }
+    if (writes_fail_ && operation == SimulatedDisk::Operation::kWrite) {
+      return absl::ResourceExhaustedError("No space left on device");
     }
     const bool skip = simulation_.skip_sync && simulation_.skip_sync(operation, file);
     return skip ? absl::CancelledError() : absl::OkStatus();
@@ -402,6 +413,7 @@ class Run {
       if (!verdict_.ok()) return;
       ++coverage_.crashes;
       const Restart restart = AnyRestart(stop);
+      disk->set_capacity(capacity_);
       FakeTime time;
       const absl::StatusOr<Store> store = Open(*disk, restart.clocks, time);
       if (!store.ok()) return Require(store.status());
@@ -421,6 +433,7 @@ class Run {
   FakeTime time_;
   std::unique_ptr<SimulatedDisk> disk_ = std::make_unique<SimulatedDisk>();
   std::uint64_t capacity_ = kRoomy;
+  bool writes_fail_ = false;
   bool may_be_full_ = false;  // Whether the store has cause to think so.
   bool starved_ = false;
   std::optional<Store> store_;

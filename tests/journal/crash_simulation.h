@@ -29,7 +29,8 @@ struct Action {
   // Any allocation in here may fail, so it should call the store and do little else. It either
   // blocks for its answer, or sets the position that the answer would wait for. It must leave the
   // contents as it found them if it throws `std::bad_alloc`, or returns ResourceExhausted, or
-  // returns Aborted because it was refused or undone.
+  // returns Aborted because it was refused or undone. After Unavailable, it may or may not have
+  // happened.
   std::function<absl::Status(Position&)> run;
   // Does the same to a plain map. Without it, the model believes a `run` that succeeds.
   std::function<void(Contents&)> predict = nullptr;

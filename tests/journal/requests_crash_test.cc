@@ -136,6 +136,7 @@ TEST(Crash, LocksAreAsAnswered) {
         lease = std::move(lock).value();
       } else if (lease) {
         const Outcome outcome = renew ? lease->Renew(duration) : lease->Release();
+        if (absl::IsUnavailable(outcome.status())) return outcome.status();
         if (!outcome.won()) return absl::AbortedError("not renewed or released");
       }
       return absl::OkStatus();

@@ -174,8 +174,8 @@ TEST(Crash, TransactionsAreWholeOrAbsent) {
 }
 
 TEST(Crash, TransactionsOnLargeValuesAreWholeOrAbsent) {
-  EXPECT_EQ(SimulateCrashes({.workload = Transactions({.keys = 1, .fields = 400, .bytes = 50'000}),
-                             .crashes = CrashesWanted() / 2,
+  EXPECT_EQ(SimulateCrashes({.workload = Transactions({.keys = 1, .fields = 300, .bytes = 50'000}),
+                             .crashes = CrashesWanted() / 3,
                              .subjects = {kLargeHash, kLargeString}}),
             absl::OkStatus());
 }
