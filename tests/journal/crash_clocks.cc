@@ -2,8 +2,16 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
+
+#include "crash_coverage.h"
+#include "crash_simulation.h"
 
 namespace once::internal {
+
+Millis AnySpan(std::mt19937_64& random, Millis most) {
+  return static_cast<Millis>(AnyScale(random, static_cast<std::uint64_t>(most)));
+}
 
 void Clocks::Advance(Millis span) {
   real += span;
@@ -23,6 +31,30 @@ void Clocks::ShowOn(FakeTime& time) const {
   time.EnterTimeNamespace(milliseconds(boot_offset));
   time.Advance(milliseconds(boot + boot_offset) - nanoseconds(time.BootNanos()));
   time.StepWallClock(milliseconds(wall) - nanoseconds(time.WallNanos()));
+}
+
+Restart AnyRestart(Clocks clocks, bool power_cut, std::mt19937_64& random) {
+  const Millis downtime = random() % 2 == 0 ? 0 : AnySpan(random, 4'000);
+  const bool reboot = power_cut || random() % 3 == 0;
+  if (reboot) clocks.Reboot();
+  clocks.Advance(downtime);
+
+  std::vector<const char*> events;
+  if (!reboot && random() % 2 == 0) {
+    clocks.boot_offset = random() % 2 == 0 ? AnySpan(random, 2 * kDay) : -clocks.boot / 2;
+    events.push_back(event::kOtherNamespace);
+  } else if (!reboot && random() % 2 == 0) {
+    // As when a virtual machine is restored from a snapshot.
+    clocks.boot /= 2;
+    clocks.boot_offset = 0;
+    events.push_back(event::kBootClockBack);
+  }
+  if (random() % 2 == 0) {
+    const bool ahead = random() % 3 == 0;
+    clocks.wall += AnySpan(random, 2 * kDay) * (ahead ? 1 : -1);
+    if (reboot) events.push_back(ahead ? event::kRebootAhead : event::kRebootBehind);
+  }
+  return {clocks, reboot ? 0 : downtime, std::move(events)};
 }
 
 void Timeline::Note(const Clocks& clocks, const Resumption& store_time) {

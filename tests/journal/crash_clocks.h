@@ -4,11 +4,17 @@
 #define ONCE_TESTS_JOURNAL_CRASH_CLOCKS_H_
 
 #include <cstdint>
+#include <random>
 #include <vector>
 
 #include "support/fake_time.h"
 
 namespace once::internal {
+
+inline constexpr Millis kDay = 86'400'000;
+
+// Up to `most`, and often far less.
+Millis AnySpan(std::mt19937_64& random, Millis most);
 
 struct Clocks {
   void Advance(Millis span);
@@ -22,6 +28,16 @@ struct Clocks {
   std::uint64_t boot_id = 1;
   Millis boot_offset = 0;  // What the store's time namespace adds to `boot`.
 };
+
+// The machine as a store finds it when it starts again.
+struct Restart {
+  Clocks clocks;
+  Millis downtime_within_boots = 0;
+  std::vector<const char*> events{};  // For `Coverage`.
+};
+
+// Lets some time pass after a stop, and may reboot and change the clocks.
+Restart AnyRestart(Clocks clocks, bool power_cut, std::mt19937_64& random);
 
 // What a store's clock may show when it opens.
 struct Resumption {

@@ -1,7 +1,6 @@
 #include "crash_run.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <memory>
 #include <new>
@@ -19,35 +18,7 @@ namespace once::internal {
 namespace {
 
 constexpr int kStepsInARun = 250;
-constexpr Millis kDay = 86'400'000;
 constexpr std::uint64_t kRoomy = UINT64_MAX;
-
-// The kinds of event.
-constexpr char kWrite[] = "a write";
-constexpr char kUndone[] = "an undone write";
-constexpr char kFailed[] = "a failed write";
-constexpr char kExpiryTold[] = "an answer that something has expired";
-constexpr char kDiskRefused[] = "a write that the full disk refused";
-constexpr char kInDoubt[] = "a write that the full disk left in doubt";
-constexpr char kDiskFreed[] = "room on a disk that was full";
-constexpr char kStarvedWrite[] = "a failed allocation in a write";
-constexpr char kStarvedUpkeep[] = "a failed allocation in upkeep";
-constexpr char kStarvedOpening[] = "a failed allocation in opening";
-constexpr char kStarvedClosing[] = "closing with no memory";
-constexpr char kWallAhead[] = "a step of the wall clock ahead";
-constexpr char kWallBack[] = "a step of the wall clock back";
-constexpr char kRebootAhead[] = "a reboot with the clock ahead";
-constexpr char kRebootBehind[] = "a reboot with the clock behind";
-constexpr char kOtherNamespace[] = "a restart in another time namespace";
-constexpr char kBootClockBack[] = "a restart with the boot clock behind";
-constexpr std::array kAlwaysRequired = {
-    kWrite,        kExpiryTold,    kDiskRefused,    kInDoubt,        kDiskFreed,
-    kStarvedWrite, kStarvedUpkeep, kStarvedOpening, kStarvedClosing, kWallAhead,
-    kWallBack,     kRebootAhead,   kRebootBehind,   kOtherNamespace, kBootClockBack};
-
-std::string EventOn(const std::string& subject, const char* event) {
-  return absl::StrCat(event, " of ", subject);
-}
 
 class Run {
  public:
@@ -78,24 +49,16 @@ class Run {
     std::unique_ptr<SimulatedDisk> disk;
     Stop stop;
   };
-  // The machine as a store finds it when it starts again.
-  struct Restart {
-    Clocks clocks;
-    Millis downtime_within_boots = 0;
-  };
 
   bool OneIn(std::uint64_t chances) { return random_() % chances == 0; }
-  Millis AnySpan(Millis most) {
-    return static_cast<Millis>(AnyScale(random_, static_cast<std::uint64_t>(most)));
-  }
   DurableLog& log() { return LogOf(*store_); }
 
   void Require(const absl::Status& status) {
     if (status.ok()) return;
     verdict_.Update({status.code(), absl::StrCat("step ", step_, ": ", status.message())});
   }
-  void Cover(const std::string& event) {
-    if (stop_.compacting) coverage_.missing.erase(event);
+  void Cover(const std::string& kind) {
+    if (stop_.compacting) coverage_.missing.erase(kind);
   }
 
   // The steps.
@@ -115,8 +78,8 @@ class Run {
       PassTime();
     } else if (choice < 91) {
       AskForExpired();
-    } else if (choice < 94) {
-      StepWallClock(AnySpan(2 * kDay) * (OneIn(2) ? 1 : -1));
+    } else if (choice < 93) {
+      StepWallClock(AnySpan(random_, 2 * kDay) * (OneIn(2) ? 1 : -1));
     } else if (choice < 98) {
       FillOrFreeDisk();
     } else {
@@ -129,11 +92,11 @@ class Run {
     const std::uint64_t fence_before = EngineOf(*store_).HighestFence();
     Position position = 0;
     const absl::Status status = Starve(OneIn(6), 64, [&] { return action.run(position); });
-    if (starved_) Cover(kStarvedWrite);
-    if (absl::IsAborted(status)) return Cover(EventOn(action.subject, kUndone));
+    if (starved_) Cover(event::kStarvedWrite);
+    if (absl::IsAborted(status)) return Cover(event::On(action.subject, event::kUndone));
     if (absl::IsResourceExhausted(status) && (starved_ || may_be_full_)) {
-      if (!starved_) Cover(kDiskRefused);
-      return Cover(EventOn(action.subject, kFailed));
+      if (!starved_) Cover(event::kDiskRefused);
+      return Cover(event::On(action.subject, event::kFailed));
     }
     const bool in_doubt = absl::IsUnavailable(status) && may_be_full_;
     if (!in_doubt) Require(status);
@@ -142,11 +105,11 @@ class Run {
     Contents after = action.predict ? model_.contents() : ContentsOf(*store_);
     if (action.predict) action.predict(after);
     if (after == model_.contents()) return;
-    Cover(kWrite);
-    Cover(EventOn(action.subject, kWrite));
+    Cover(event::kWrite);
+    Cover(event::On(action.subject, event::kWrite));
     const std::uint64_t fence = EngineOf(*store_).HighestFence();
     model_.Write(std::move(after), fence > fence_before ? fence : 0);
-    in_doubt ? Cover(kInDoubt) : Answer(position);
+    in_doubt ? Cover(event::kInDoubt) : Answer(position);
   }
 
   // As an event loop would: at once, later, or not before it has gone on to other work.
@@ -154,7 +117,7 @@ class Run {
     const auto answer = [this, index = model_.newest()](const absl::Status& status) {
       const testing::SpareAllocations spare;
       if (status.ok()) stop_.answered = std::max(stop_.answered, index);
-      if (absl::IsUnavailable(status)) Cover(kInDoubt);
+      if (absl::IsUnavailable(status)) Cover(event::kInDoubt);
     };
     if (position == 0) {
       answer(absl::OkStatus());
@@ -181,7 +144,7 @@ class Run {
       work();
       return absl::OkStatus();
     }).IgnoreError();
-    if (starved_) Cover(kStarvedUpkeep);
+    if (starved_) Cover(event::kStarvedUpkeep);
   }
 
   void PassTime() {
@@ -195,7 +158,7 @@ class Run {
   void StepWallClock(Millis step) {
     clocks_.wall += step;
     ShowClocks();
-    Cover(step > 0 ? kWallAhead : kWallBack);
+    Cover(step > 0 ? event::kWallAhead : event::kWallBack);
   }
 
   void ShowClocks() {
@@ -220,12 +183,13 @@ class Run {
     CheckCrashes();
     if (next_) return;
     model_.TellAbsent(name);
-    Cover(kExpiryTold);
+    Cover(event::kExpiryTold);
     crashes_.push_back(CutPower());
   }
 
   void FillOrFreeDisk() {
     if (capacity_ != kRoomy) return FreeDisk();
+    if (OneIn(2)) return NoticeRoom();
     // Another program may also take the room that the store gives back.
     const std::uint64_t used = disk_->used_bytes();
     capacity_ = OneIn(3) ? random_() % used : used + AnyScale(random_, 1 << 16);
@@ -236,23 +200,24 @@ class Run {
   }
 
   void FreeDisk() {
-    Cover(kDiskFreed);
+    Cover(event::kDiskFreed);
     capacity_ = kRoomy;
     writes_fail_ = false;
     disk_->set_capacity(capacity_);
-    if (OneIn(2)) return;
-    PrepareFully();
-    may_be_full_ = false;
   }
 
-  void PrepareFully() {
+  // Lets the store find out that the disk has room, after which it may refuse no write. A
+  // compaction that began on the full disk must end first.
+  void NoticeRoom() {
+    if (log().compactor().running()) return;
     while (log().journal().Prepare() == journal::Worker::Rest::zero()) {
     }
+    may_be_full_ = false;
   }
 
   void Close() {
     const bool starve = OneIn(2);
-    if (starve) Cover(kStarvedClosing);
+    if (starve) Cover(event::kStarvedClosing);
     Starve(starve, 8, [this] {
       store_.reset();
       return absl::OkStatus();
@@ -264,9 +229,9 @@ class Run {
   void Recuperate() {
     calm_ = true;
     FreeDisk();
-    PrepareFully();
     Require(Settle(*store_));
     crashes_.push_back(CutPower());
+    NoticeRoom();
     Require(Compact(*store_));
     Require(store_->stats().write_status);
     Close();
@@ -313,31 +278,12 @@ class Run {
     store_.reset();
   }
 
-  Restart AnyRestart(const Stop& stop) {
-    Restart restart{clocks_, downtime_within_boots_};
-    Clocks& clocks = restart.clocks;
-    const Millis downtime = OneIn(2) ? 0 : AnySpan(4'000);
-    const bool reboot = stop.power_cut || OneIn(3);
-    if (reboot) clocks.Reboot();
-    clocks.Advance(downtime);
-    if (!reboot) restart.downtime_within_boots += downtime;
-
-    const char* event = nullptr;
-    if (!reboot && OneIn(3)) {
-      clocks.boot_offset = OneIn(2) ? AnySpan(2 * kDay) : -clocks.boot / 2;
-      event = kOtherNamespace;
-    } else if (!reboot && OneIn(5)) {
-      // As when a virtual machine is restored from a snapshot.
-      clocks.boot /= 2;
-      clocks.boot_offset = 0;
-      event = kBootClockBack;
+  Restart RestartAfter(const Stop& stop) {
+    Restart restart = AnyRestart(clocks_, stop.power_cut, random_);
+    restart.downtime_within_boots += downtime_within_boots_;
+    if (stop.compacting) {
+      for (const char* kind : restart.events) coverage_.missing.erase(kind);
     }
-    if (OneIn(2)) {
-      const bool ahead = OneIn(3);
-      clocks.wall += AnySpan(2 * kDay) * (ahead ? 1 : -1);
-      if (reboot) event = ahead ? kRebootAhead : kRebootBehind;
-    }
-    if (event != nullptr && stop.compacting) coverage_.missing.erase(event);
     return restart;
   }
 
@@ -365,7 +311,7 @@ class Run {
       }
       disk_->set_capacity(capacity_);
       disk_->set_hook(std::bind_front(&Run::BeforeChange, this));
-      const Restart restart = AnyRestart(stop_);
+      const Restart restart = RestartAfter(stop_);
       stop_.power_cut = false;
       clocks_ = restart.clocks;
       downtime_within_boots_ = restart.downtime_within_boots;
@@ -377,7 +323,7 @@ class Run {
         if (store.ok()) store_ = *std::move(store);
         return store.status();
       });
-      if (starved_) Cover(kStarvedOpening);
+      if (starved_) Cover(event::kStarvedOpening);
       if (!starved_ || !absl::IsResourceExhausted(status)) Require(status);
       CheckCrashes();
       if (store_ && !next_) Resume(Examine(*store_, allowed, restart));
@@ -412,7 +358,7 @@ class Run {
     for (const auto& [disk, stop] : std::exchange(crashes_, {})) {
       if (!verdict_.ok()) return;
       ++coverage_.crashes;
-      const Restart restart = AnyRestart(stop);
+      const Restart restart = RestartAfter(stop);
       disk->set_capacity(capacity_);
       FakeTime time;
       const absl::StatusOr<Store> store = Open(*disk, restart.clocks, time);
@@ -449,13 +395,6 @@ class Run {
 };
 
 }  // namespace
-
-Coverage::Coverage(const Simulation& simulation)
-    : missing(kAlwaysRequired.begin(), kAlwaysRequired.end()) {
-  for (const std::string& subject : simulation.subjects) {
-    for (const char* event : {kWrite, kUndone, kFailed}) missing.insert(EventOn(subject, event));
-  }
-}
 
 absl::Status RunSeed(const Simulation& simulation, std::uint64_t seed, Coverage& coverage) {
   return Run(simulation, seed, coverage).Go();

@@ -25,7 +25,7 @@ std::uint64_t CrashesWanted() { return FromEnvironment("ONCE_CRASHES", 2400); }
 
 absl::Status SimulateCrashes(const Simulation& simulation) {
   const std::uint64_t first = FromEnvironment("ONCE_CRASH_SEED", 1);
-  Coverage coverage(simulation);
+  Coverage coverage(simulation.subjects);
   for (std::uint64_t seed = first;
        coverage.crashes < simulation.crashes || !coverage.missing.empty(); ++seed) {
     if (seed - first >= kSeedsForCoverage && !coverage.missing.empty()) {

@@ -15,6 +15,8 @@ namespace {
 constexpr char kLargeHash[] = "a large hash";
 constexpr char kLargeString[] = "a large string";
 constexpr char kSmallValue[] = "a small value";
+constexpr std::size_t kLargeFields = 200;
+constexpr std::size_t kLargeBytes = 10'000;
 
 struct Write {
   enum class Kind { kSetFields, kEraseFields, kSetDeadline, kPut, kPutFence, kErase, kClear };
@@ -117,7 +119,7 @@ Write AnyWrite(const Scale& scale, const Contents& contents, Millis now, std::mt
   }
 
   const std::uint64_t most = scale.bytes / (write.kind == Write::Kind::kPut ? 1 : count);
-  const std::uint64_t bytes = random() % 3 == 0 ? random() % most : AnyScale(random, most);
+  const std::uint64_t bytes = random() % 2 == 0 ? random() % most : AnyScale(random, most);
   write.value = std::to_string(random() % 1000);
   write.value.resize(bytes, 'a');
   return write;
@@ -125,10 +127,11 @@ Write AnyWrite(const Scale& scale, const Contents& contents, Millis now, std::mt
 
 // A large value is one that fills several pages of a snapshot.
 std::string SubjectOf(const Write& write, const Contents& contents) {
+  if (write.kind == Write::Kind::kPut && write.value.size() >= kLargeBytes) return kLargeString;
   const auto found = contents.find(write.name);
   if (found == contents.end()) return kSmallValue;
-  if (found->second.fields.size() >= 200) return kLargeHash;
-  return found->second.value.size() >= 10'000 ? kLargeString : kSmallValue;
+  if (found->second.fields.size() >= kLargeFields) return kLargeHash;
+  return found->second.value.size() >= kLargeBytes ? kLargeString : kSmallValue;
 }
 
 enum class Ending { kCommit, kRollback, kDestruction, kInvalidWrite };
@@ -174,8 +177,8 @@ TEST(Crash, TransactionsAreWholeOrAbsent) {
 }
 
 TEST(Crash, TransactionsOnLargeValuesAreWholeOrAbsent) {
-  EXPECT_EQ(SimulateCrashes({.workload = Transactions({.keys = 1, .fields = 300, .bytes = 50'000}),
-                             .crashes = CrashesWanted() / 3,
+  EXPECT_EQ(SimulateCrashes({.workload = Transactions({.keys = 1, .fields = 400, .bytes = 50'000}),
+                             .crashes = CrashesWanted() / 2,
                              .subjects = {kLargeHash, kLargeString}}),
             absl::OkStatus());
 }
