@@ -16,9 +16,9 @@
 #include <string>
 #include <vector>
 
+#include "base/random.h"
 #include "measure.h"
 #include "once/store.h"
-#include "store/random.h"
 
 namespace {
 

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <mutex>
 
+#include "api/backend.h"
 #include "common.h"
+#include "durable/durable_log.h"
 #include "once/store.h"
-#include "store/backend.h"
-#include "store/durable_log.h"
 
 namespace once::bench {
 namespace {

@@ -13,9 +13,9 @@
 #include <mutex>
 #include <string_view>
 
+#include "base/random.h"
 #include "common.h"
 #include "once/store.h"
-#include "store/random.h"
 
 namespace once::bench {
 namespace {

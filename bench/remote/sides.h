@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "../round_trips/raw_redis.h"
+#include "base/random.h"
 #include "once/store.h"
 #include "remote/scripts.h"
-#include "store/random.h"
 
 namespace once::bench {
 

@@ -10,7 +10,7 @@
 #include <mutex>
 
 #include "absl/container/flat_hash_map.h"
-#include "store/random.h"
+#include "base/random.h"
 #include "table/key.h"
 #include "workloads.h"
 

@@ -5,7 +5,8 @@
 function(once_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${once_SOURCE_DIR}/src)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${ONCE_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
+                         $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety> $<$<BOOL:${ONCE_WERROR}>:-Werror>)
   if(ONCE_ASSERTIONS)
     target_compile_definitions(${target} PRIVATE ONCE_ASSERTIONS)
   endif()

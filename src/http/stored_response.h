@@ -9,8 +9,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/scratch.h"
 #include "once/http.h"
-#include "store/scratch.h"
 
 namespace once::http {
 

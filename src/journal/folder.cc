@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "base/out_of_memory.h"
 #include "journal/descriptor.h"
-#include "journal/out_of_memory.h"
 
 namespace once::journal {
 namespace {

@@ -20,8 +20,12 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/out_of_memory.h"
 
 namespace once::journal {
+
+using internal::MakeStatus;
+using internal::UnlessOutOfMemory;
 
 // The most that a torn write is taken to harm around the bytes that it was given.
 inline constexpr std::size_t kBlockBytes = 4096;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "journal/out_of_memory.h"
+#include "base/out_of_memory.h"
 
 namespace once::journal {
 namespace {

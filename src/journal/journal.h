@@ -27,13 +27,13 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/worker.h"
 #include "journal/folder.h"
 #include "journal/format.h"
 #include "journal/options.h"
 #include "journal/reader.h"
 #include "journal/segments.h"
 #include "journal/snapshot_room.h"
-#include "journal/worker.h"
 
 namespace once::journal {
 

@@ -6,9 +6,12 @@
 #include <functional>
 #include <thread>
 
-#include "journal/worker.h"
+#include "base/worker.h"
 
 namespace once::journal {
+
+using internal::ThreadStarter;
+using internal::Worker;
 
 struct Options {
   // Segments start small, so that a quiet store is small, and double as they are used up. Both are

@@ -7,12 +7,12 @@
 #include <tuple>
 #include <utility>
 
+#include "api/backend.h"
 #include "once/remote.h"
 #include "remote/entries.h"
 #include "remote/router.h"
 #include "remote/tokens.h"
 #include "remote/workers.h"
-#include "store/backend.h"
 
 namespace once::remote {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "store/checks.h"
+#include "rules/checks.h"
 
 namespace once::remote {
 namespace {

@@ -9,9 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "remote/scripts.h"
 #include "remote/text.h"
-#include "store/checks.h"
-#include "store/request_entry.h"
-#include "store/request_name.h"
+#include "rules/checks.h"
+#include "rules/request_entry.h"
+#include "rules/request_name.h"
 
 namespace once::remote {
 namespace {

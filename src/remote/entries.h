@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "api/backend.h"
 #include "once/outcome.h"
 #include "remote/layout.h"
 #include "remote/recent_entries.h"
@@ -18,7 +19,6 @@
 #include "remote/router.h"
 #include "remote/snapshot.h"
 #include "remote/undo.h"
-#include "store/backend.h"
 
 namespace once::remote {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "store/request_name.h"
+#include "rules/request_name.h"
 
 namespace once::remote {
 namespace {

@@ -16,7 +16,7 @@
 
 #include "once/token.h"
 #include "remote/slots.h"
-#include "store/spaces.h"
+#include "rules/spaces.h"
 
 namespace once::remote {
 

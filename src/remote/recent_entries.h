@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/rule.h"
+#include "rules/rule.h"
 
 namespace once::remote {
 

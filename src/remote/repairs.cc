@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "store/process.h"
+#include "base/process.h"
 
 namespace once::remote {
 namespace {

@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "base/process.h"
 #include "remote/command.h"
 #include "remote/topology.h"
-#include "store/process.h"
 
 namespace once::remote {
 

@@ -10,7 +10,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "remote/command.h"
-#include "store/rule.h"
+#include "rules/rule.h"
 
 namespace once::remote {
 

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/random.h"
 #include "remote/scripts.h"
-#include "store/random.h"
 
 namespace once::remote {
 namespace {

@@ -1,6 +1,6 @@
 #include "remote/undo.h"
 
-#include "store/request_entry.h"
+#include "rules/request_entry.h"
 
 namespace once::remote {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "store/request_rules.h"
-#include "store/rule.h"
+#include "rules/requests.h"
+#include "rules/rule.h"
 
 namespace once::remote {
 

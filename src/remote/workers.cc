@@ -10,8 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/process.h"
 #include "remote/router.h"
-#include "store/process.h"
 
 namespace once::remote {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "absl/functional/any_invocable.h"
 #include "once/outcome.h"
-#include "store/spaces.h"
+#include "rules/spaces.h"
 
 namespace once::remote {
 

@@ -3,7 +3,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(luajit REQUIRED IMPORTED_TARGET GLOBAL luajit)
 
-once_sources(sources . script)
+once_sources(sources . commands script)
 add_library(once_resp STATIC ${sources})
 once_target(once_resp)
 set_target_properties(once_resp PROPERTIES POSITION_INDEPENDENT_CODE ON)

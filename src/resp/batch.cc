@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "engine/tokens.h"
 #include "once/token.h"
 #include "resp/reuse.h"
-#include "store/request_name.h"
-#include "store/request_rules.h"
-#include "store/token_rules.h"
+#include "rules/request_name.h"
+#include "rules/requests.h"
 
 namespace once::resp {
 namespace {
@@ -37,17 +37,8 @@ Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenti
 // An entry that does not fit its slot costs a second miss. Looking takes the shard's lock, so it
 // stops at the first key that has no box: the keys of one batch tend to be alike.
 void Batch::PrefetchBoxes() {
-  internal::Table& table = engine_.table();
   for (const internal::Key& key : std::span(keys_).first(std::min(keys_.size(), kMostCommands))) {
-    const internal::Table::Spot spot = table.SpotOf(key.hash);
-    if (!table.TryAcquire(spot)) continue;
-    const internal::Slot* const found = table.Find(key.hash, [](auto&) { return true; });
-    const auto* const box =
-        reinterpret_cast<const char*>(found != nullptr && found->boxed() ? found->box() : nullptr);
-    spot.shard->lock.Release();
-    if (box == nullptr) return;
-    // To the end of a usual key and value.
-    for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
+    if (!engine_.PrefetchBox(key)) return;
   }
 }
 
@@ -62,7 +53,7 @@ inline void Batch::Add(size_t first_word) {
       engine_.Prefetch(keys_.back());
     });
     if (command->Has(kNamesToken)) {
-      engine_.Prefetch(internal::TokenKey(engine_, Token::Parse(args[1]).value_or(Token())));
+      engine_.Prefetch(internal::TokenKey(engine_, internal::TokenOrNil(args[1])));
     } else if (command->Has(kNamesRequest) && internal::CheckRequestName(args[1], args[2]).ok()) {
       const internal::RequestName name(args[1], args[2]);
       engine_.Prefetch(engine_.MakeKey(internal::kRequestSpace, name.text()));

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/engine.h"
 #include "resp/command.h"
 #include "resp/command_table.h"
 #include "resp/parser.h"
-#include "store/engine.h"
 
 namespace once::resp {
 

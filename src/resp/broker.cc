@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/out_of_memory.h"
 #include "resp/glob.h"
-#include "resp/memory.h"
 
 namespace once::resp {
 namespace {
@@ -45,7 +45,7 @@ void Broker::Publish(std::string_view channel, std::string_view payload,
                      internal::Position position) {
   ForEachAudience(channel, [&](const std::string* pattern, const std::set<Subscriber*>& audience) {
     std::shared_ptr<const Subscriber::Message> message;
-    WithinMemory([&] {
+    internal::WithinMemory([&] {
       Subscriber::Message made{pattern != nullptr ? 4U : 3U, "", position};
       Reply elements(made.encoded, Protocol::kResp2);
       elements.Bulk(pattern != nullptr ? "pmessage" : "message");
@@ -113,7 +113,8 @@ void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
   const bool first = mailbox_.empty();
   // The shared limit closes only those who lag, not whoever happens to get the next message.
   const bool lagging = waiting_bytes_ >= broker_.limits_.subscriber_bytes / 1024 && !first;
-  if (message == nullptr || !WithinMemory([&] { mailbox_.push_back(message); })) return Overflow();
+  if (message == nullptr || !internal::WithinMemory([&] { mailbox_.push_back(message); }))
+    return Overflow();
   const size_t own = waiting_bytes_ += message->bytes();
   const size_t all = broker_.waiting_bytes_ += message->bytes();
   if (own > broker_.limits_.subscriber_bytes ||

@@ -18,9 +18,9 @@
 #include <string_view>
 #include <utility>
 
+#include "engine/engine.h"
 #include "resp/reply.h"
 #include "resp/settings.h"
-#include "store/engine.h"
 
 namespace once::resp {
 

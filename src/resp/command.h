@@ -8,9 +8,9 @@
 #include <span>
 #include <string_view>
 
+#include "engine/transaction.h"
 #include "resp/arguments.h"
 #include "resp/reply.h"
-#include "store/transaction.h"
 
 namespace once::resp {
 

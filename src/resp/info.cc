@@ -144,8 +144,7 @@ void Cluster(Report& report) { report.Add("cluster_enabled", 0); }
 
 void Keyspace(Report& report) {
   for (int number = 0; number < internal::kDatabases; ++number) {
-    const internal::Census census =
-        report.service.engine().table().Count(internal::Database(number));
+    const internal::Census census = report.service.engine().census(internal::Database(number));
     if (census.entries == 0) continue;
     // Exporters need avg_ttl to be there. Redis too says 0 when it has no estimate.
     report.Add(absl::StrCat("db", number),

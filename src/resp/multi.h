@@ -11,9 +11,9 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/transaction.h"
+#include "engine/watch.h"
 #include "resp/command.h"
-#include "store/transaction.h"
-#include "store/watch.h"
 
 namespace once::resp {
 

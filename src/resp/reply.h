@@ -12,6 +12,9 @@
 
 namespace once::resp {
 
+// The reply to a command that has had no effect, because an allocation failed.
+inline constexpr std::string_view kOutOfMemory = "OOM the server could not allocate memory";
+
 enum class Protocol : uint8_t { kResp2 = 2, kResp3 = 3 };
 
 // A large value that is sent from where the store has it. It belongs at `offset` in the output.

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "store/backend.h"
+#include "api/backend.h"
 
 namespace once::resp {
 

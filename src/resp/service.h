@@ -11,13 +11,13 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/engine.h"
 #include "once/store.h"
 #include "resp/broker.h"
 #include "resp/client_list.h"
 #include "resp/command_table.h"
 #include "resp/script/cache.h"
 #include "resp/settings.h"
-#include "store/engine.h"
 
 namespace once::resp {
 

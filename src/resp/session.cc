@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "resp/memory.h"
+#include "base/out_of_memory.h"
 #include "resp/refusal.h"
 
 namespace once::resp {
@@ -26,7 +26,7 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
   if (!input.empty()) client_.NoteInput();
   Reply reply(output, client_.protocol(), loan);
   answered_bytes_ = reply.size();
-  if (!WithinMemory([&] { Answer(input, reply, output_budget); })) CloseForMemory(reply);
+  if (!internal::WithinMemory([&] { Answer(input, reply, output_budget); })) CloseForMemory(reply);
 }
 
 inline void Session::Answer(std::string_view input, Reply& reply, size_t output_budget) {
@@ -50,7 +50,7 @@ void Session::CloseForMemory(Reply& reply) {
   worker_.batch().Clear();
   unread_ = {};
   reply.Truncate(answered_bytes_);
-  if (!WithinMemory([&] { reply.Error(kOutOfMemory); })) reply.Truncate(answered_bytes_);
+  if (!internal::WithinMemory([&] { reply.Error(kOutOfMemory); })) reply.Truncate(answered_bytes_);
 }
 
 std::span<char> Session::RoomForLongWord() {
@@ -62,7 +62,7 @@ std::span<char> Session::RoomForLongWord() {
   const size_t wanted = parser_.announced() + kBytesAfterWord;
   const size_t arrived = unread_.bytes().size();
   if (parser_.announced() < arrived + kLongBytes || wanted > kMostGrowth * arrived) return {};
-  if (!WithinMemory([&] { unread_.Expect(wanted); })) return {};
+  if (!internal::WithinMemory([&] { unread_.Expect(wanted); })) return {};
   return unread_.room().first(std::min(wanted - arrived, kMostAtOnce));
 }
 
@@ -105,7 +105,7 @@ inline void Session::Dispatch(const Command* command, Call& call) {
   Multi& multi = client_.multi;
   if (multi.open() && !command->Has(kNotQueued)) {
     bool fits = false;
-    if (!WithinMemory([&] { fits = multi.Queue(*command, call); })) [[unlikely]] {
+    if (!internal::WithinMemory([&] { fits = multi.Queue(*command, call); })) [[unlikely]] {
       multi.Fail();
       return call.reply.Error(kOutOfMemory);
     }

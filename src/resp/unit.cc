@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
-#include "resp/memory.h"
+#include "base/out_of_memory.h"
 #include "resp/reuse.h"
 
 namespace once::resp {

@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "engine/transaction.h"
 #include "resp/client.h"
 #include "resp/command.h"
 #include "resp/service.h"
-#include "store/transaction.h"
 
 namespace once::resp {
 

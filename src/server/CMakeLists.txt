@@ -13,15 +13,3 @@ target_include_directories(once_server SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 target_link_libraries(once_server
   PUBLIC once::once
   PRIVATE once_resp absl::str_format absl::strings OpenSSL::SSL Threads::Threads)
-
-# The program apart from main, so that tests and fuzzers can link it.
-once_sources(sources program)
-list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
-add_library(once_server_program STATIC ${sources})
-once_target(once_server_program)
-target_link_libraries(once_server_program PUBLIC once::server once_resp absl::str_format)
-
-add_executable(once-server program/main.cc)
-once_target(once-server)
-target_compile_definitions(once-server PRIVATE ONCE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(once-server PRIVATE once_server_program)

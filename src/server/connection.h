@@ -14,11 +14,11 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "engine/log.h"
 #include "once/server.h"
 #include "resp/session.h"
 #include "server/outbox.h"
 #include "server/stream.h"
-#include "store/log.h"
 
 namespace once::server {
 

@@ -8,8 +8,8 @@
 #include <tuple>
 #include <utility>
 
-#include "resp/memory.h"
-#include "store/process.h"
+#include "base/out_of_memory.h"
+#include "base/process.h"
 
 namespace once::server {
 namespace {
@@ -50,7 +50,7 @@ template <typename Action>
 void EventLoop::Visit(int fd, Action action) {
   Client* client = clients_[fd].get();
   if (client == nullptr) return;
-  const bool done = WithinMemory([&] {
+  const bool done = internal::WithinMemory([&] {
     action(*client);
     Settle(*client);
   });
@@ -89,7 +89,7 @@ void EventLoop::Turn() {
       has_mail = true;
     } else {
       Client& client = *clients_[event.data.fd];
-      const bool done = WithinMemory([&] {
+      const bool done = internal::WithinMemory([&] {
         if (!std::exchange(client.in_runnable, true)) runnable_.push_back(event.data.fd);
         client.Receive(event.events);
       });
@@ -103,7 +103,7 @@ void EventLoop::Turn() {
 
 void EventLoop::Read(Mail mail) {
   for (Arrival& arrival : mail.arrivals) {
-    if (!WithinMemory([&] { Adopt(std::move(arrival)); })) --shared_.clients;
+    if (!internal::WithinMemory([&] { Adopt(std::move(arrival)); })) --shared_.clients;
   }
   const auto advance = [](Connection& connection) { connection.Advance(); };
   for (const int fd : mail.woken) Visit(fd, advance);
@@ -113,7 +113,7 @@ void EventLoop::Read(Mail mail) {
     VisitAll([&](Connection& connection) { connection.FailHeldReplies(*mail.sync_result); });
     first_awaited_ = 0;
   }
-  if (mail.shed_memory || mail.tick) WithinMemory([this] { ShedMemory(); });
+  if (mail.shed_memory || mail.tick) internal::WithinMemory([this] { ShedMemory(); });
   if (mail.tick) {
     ++workspace_.now;
     VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
@@ -132,7 +132,7 @@ void EventLoop::Adopt(Arrival arrival) {
   if (fd >= std::ssize(clients_)) clients_.resize(fd + 1);
   const auto wake = [mailbox = mailbox_.get(), fd] {
     mailbox->Post([fd](Mail& mail) {
-      if (!WithinMemory([&] { mail.woken.push_back(fd); })) mail.wake_all = true;
+      if (!internal::WithinMemory([&] { mail.woken.push_back(fd); })) mail.wake_all = true;
     });
   };
   Stream stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr);
@@ -160,7 +160,7 @@ void EventLoop::AdvanceSynced() {
     AdvanceAll(waiting_, &Client::in_waiting);
   }
   if (first_awaited_ == kNoPosition || sync_requested_) return;
-  sync_requested_ = WithinMemory([this] {
+  sync_requested_ = internal::WithinMemory([this] {
     workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {
       mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });
     });

@@ -18,9 +18,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "resp/memory.h"
+#include "base/out_of_memory.h"
+#include "base/process.h"
 #include "server/http_responder.h"
-#include "store/process.h"
 
 namespace once::server {
 namespace {
@@ -145,7 +145,7 @@ class Listeners::Impl {
     ticker_.expires_after(kTickTime);
     thread_ = internal::StartThread("once-accept", [this](const std::stop_token&) {
       while (!io_.stopped()) {
-        if (!resp::WithinMemory([this] { Run(); })) std::this_thread::sleep_for(kAcceptPause);
+        if (!internal::WithinMemory([this] { Run(); })) std::this_thread::sleep_for(kAcceptPause);
       }
     });
   }

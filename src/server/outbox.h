@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "resp/reply.h"
-#include "store/spaces.h"
+#include "rules/spaces.h"
 
 namespace once::server {
 

@@ -11,7 +11,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "resp/memory.h"
+#include "api/backend.h"
+#include "base/out_of_memory.h"
 #include "resp/service.h"
 #include "server/addresses.h"
 #include "server/event_loop.h"
@@ -19,7 +20,6 @@
 #include "server/metrics.h"
 #include "server/resp_settings.h"
 #include "server/tls.h"
-#include "store/backend.h"
 
 namespace once {
 namespace {
@@ -71,7 +71,7 @@ class Server::Impl {
     if (!shared_) return;
     PostToAll([](server::Mail& mail) { mail.stop = true; });
     loops_.clear();
-    resp::WithinMemory([this] { LogNews(); });
+    internal::WithinMemory([this] { LogNews(); });
   }
 
   absl::Status Start() {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/types.h"
 #include "table/fields.h"
 #include "table/heap.h"
-#include "table/types.h"
 
 namespace once::internal {
 

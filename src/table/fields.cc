@@ -139,7 +139,7 @@ Fields::Edit Fields::Erase(Heap& heap, std::string_view name) {
   Edit edit{.kind = Edit::Kind::kErased, .position = PositionOf(name)};
   ONCE_ASSERT(edit.position < size_);
   // Shrinking only saves memory, so when that has run out it can wait for the next erasure.
-  UnlessOutOfMemory([&] {
+  WithinMemory([&] {
     if (capacity_ > 4 && size_ - 1 <= capacity_ / 4) Resize(heap, capacity_ / 2, edit);
   });
   edit.old = Remove(edit.position);

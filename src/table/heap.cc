@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "table/types.h"
+#include "base/types.h"
 
 namespace once::internal {
 namespace {

@@ -10,9 +10,9 @@
 #include <array>
 #include <bit>
 #include <cstddef>
-#include <new>
 #include <vector>
 
+#include "base/out_of_memory.h"
 #include "table/large_blocks.h"
 #include "table/lock.h"
 #include "table/spans.h"
@@ -109,14 +109,6 @@ class Heap {
   LargeBlocks large_;
   std::vector<Arena> arenas_;
 };
-
-// For work that only saves memory or time, and so can be left undone when memory has run out.
-void UnlessOutOfMemory(auto work) {
-  try {
-    work();
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
-  }
-}
 
 }  // namespace once::internal
 

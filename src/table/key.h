@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "table/types.h"
-#include "table/uuid.h"
+#include "base/types.h"
+#include "base/uuid.h"
 
 namespace once::internal {
 
@@ -36,21 +36,6 @@ struct Key {
     return {text.data() + text.size() - spelling.size(), spelling.size()};
   }
 };
-
-// Up to 8 bytes as a number, padded with zeros.
-inline std::uint64_t LoadPadded(std::string_view text) {
-  const std::size_t size = text.size();
-  const char* const data = text.data();
-  if (size >= 4) [[likely]] {
-    return Load<std::uint32_t>(data) | std::uint64_t{Load<std::uint32_t>(data + size - 4)}
-                                           << (8 * (size - 4));
-  }
-  if (size == 0) return 0;
-  const auto byte = [data](std::size_t at) {
-    return std::uint64_t{Load<std::uint8_t>(data + at)} << (8 * at);
-  };
-  return byte(0) | byte(size / 2) | byte(size - 1);
-}
 
 // Hashes keys under secret seeds, so that outsiders cannot aim keys at one bucket.
 //

@@ -6,7 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "table/assert.h"
+#include "base/assert.h"
 
 namespace once::internal {
 

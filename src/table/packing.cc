@@ -81,7 +81,7 @@ void Table::PackInBackground() {
 void Table::Pack() {
   const std::lock_guard upkeep(upkeep_);
   if (!needs_packing()) return;
-  UnlessOutOfMemory([&] {
+  WithinMemory([&] {
     ShrinkShards();
     rows_.Prepare(1);
     codec_.heap().Purge();

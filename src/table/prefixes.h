@@ -10,8 +10,8 @@
 #include <mutex>
 #include <string_view>
 
+#include "base/uuid.h"
 #include "table/slot.h"
-#include "table/uuid.h"
 
 namespace once::internal {
 

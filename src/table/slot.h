@@ -8,8 +8,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/types.h"
 #include "table/box.h"
-#include "table/types.h"
 
 namespace once::internal {
 

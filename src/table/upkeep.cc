@@ -119,7 +119,7 @@ void Table::Visit(Shard& shard, Millis now) {
     std::uint32_t enough = 1;
     while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
     if (enough * 3 <= buckets_[shard.number].get() * 2) {
-      UnlessOutOfMemory([&] { Resize(shard, enough); });
+      WithinMemory([&] { Resize(shard, enough); });
     }
     if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_) Reserve(shard);
 
@@ -161,8 +161,8 @@ void Table::PrepareRows() {
 void Table::Reclaim(Millis now) {
   const std::lock_guard upkeep(upkeep_);
   wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
-  UnlessOutOfMemory([this] { PackInBackground(); });
-  UnlessOutOfMemory([this] {
+  WithinMemory([this] { PackInBackground(); });
+  WithinMemory([this] {
     PrepareRows();
     codec_.heap().Tidy();
   });

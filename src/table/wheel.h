@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "table/types.h"
+#include "base/types.h"
 
 namespace once::internal {
 

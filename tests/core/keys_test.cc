@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "store/transaction.h"
-#include "store/watch.h"
+#include "engine/transaction.h"
+#include "engine/watch.h"
 #include "support/fake_time.h"
 
 namespace once::internal {

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "core/shapes.h"
-#include "store/transaction.h"
+#include "engine/transaction.h"
 #include "support/fake_time.h"
 
 namespace once::internal {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "store/transaction.h"
+#include "engine/transaction.h"
 
 namespace once::internal {
 namespace {

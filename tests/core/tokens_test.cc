@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "store/siphash.h"
+#include "base/siphash.h"
 #include "support/fake_time.h"
 
 namespace once::internal {

@@ -1,6 +1,6 @@
 // What a transaction promises, and the assertions that hold its callers to their part.
 
-#include "store/transaction.h"
+#include "engine/transaction.h"
 
 #include <gtest/gtest.h>
 

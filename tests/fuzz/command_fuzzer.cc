@@ -13,9 +13,9 @@
 #include <string>
 #include <string_view>
 
+#include "api/local_backend.h"
 #include "fuzz/require.h"
 #include "resp/session.h"
-#include "store/local_backend.h"
 #include "support/failing_allocations.h"
 #include "support/fake_time.h"
 

@@ -10,7 +10,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "fuzz/require.h"
-#include "server/program/config.h"
+#include "programs/once-server/config.h"
 
 namespace once::server {
 namespace {

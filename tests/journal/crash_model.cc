@@ -5,7 +5,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "store/request_entry.h"
+#include "rules/request_entry.h"
 
 namespace once::internal {
 namespace {

@@ -210,7 +210,7 @@ class Run {
   // compaction that began on the full disk must end first.
   void NoticeRoom() {
     if (log().compactor().running()) return;
-    while (log().journal().Prepare() == journal::Worker::Rest::zero()) {
+    while (log().journal().Prepare() == Worker::Rest::zero()) {
     }
     may_be_full_ = false;
   }

@@ -11,8 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "engine/transaction.h"
 #include "fixtures.h"
-#include "store/transaction.h"
 #include "support/failing_allocations.h"
 
 namespace once::internal {

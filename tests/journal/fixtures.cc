@@ -6,7 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "store/transaction.h"
+#include "engine/transaction.h"
 
 namespace once::internal {
 namespace {

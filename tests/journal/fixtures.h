@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "durable/durable_log.h"
 #include "once/store.h"
 #include "simulated_disk.h"
-#include "store/durable_log.h"
 #include "support/fake_time.h"
 
 namespace once::internal {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/transaction.h"
 #include "fixtures.h"
-#include "store/transaction.h"
 #include "support/failing_allocations.h"
 
 namespace once::internal {

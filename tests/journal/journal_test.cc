@@ -14,9 +14,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/out_of_memory.h"
 #include "fixtures.h"
 #include "journal/compaction.h"
-#include "journal/out_of_memory.h"
 #include "support/failing_allocations.h"
 
 namespace once::journal {

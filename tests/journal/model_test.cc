@@ -9,8 +9,8 @@
 #include <optional>
 
 #include "core/shapes.h"
+#include "engine/transaction.h"
 #include "fixtures.h"
-#include "store/transaction.h"
 #include "support/failing_allocations.h"
 
 namespace once::internal {

@@ -77,7 +77,7 @@ TEST_F(Recovery, IsRefusedIfAThreadCannotStart) {
   durability_.journal.start_thread = [](const char* name,
                                         std::function<void(std::stop_token)> body) {
     if (--allowed >= 0) return StartThread(name, std::move(body));
-    throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again));
+    throw std::bad_alloc();  // As `StartThread` does.
   };
   for (const int threads : {0, 1, 2}) {
     allowed = threads;

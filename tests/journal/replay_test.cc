@@ -1,6 +1,6 @@
 // Replaying a history that does not fit in memory.
 
-#include "store/replay.h"
+#include "durable/replay.h"
 
 #include <gtest/gtest.h>
 
@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "fixtures.h"
-#include "store/request_entry.h"
+#include "rules/request_entry.h"
 #include "support/failing_allocations.h"
 
 namespace once::internal {

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "crash_simulation.h"
-#include "store/request_name.h"
-#include "store/request_rules.h"
+#include "rules/request_name.h"
+#include "rules/requests.h"
 
 namespace once::internal {
 namespace {

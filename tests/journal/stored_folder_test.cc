@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/tokens.h"
 #include "fixtures.h"
 #include "journal/format.h"
-#include "store/token_rules.h"
 
 namespace once::internal {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "crash_simulation.h"
-#include "store/transaction.h"
+#include "engine/transaction.h"
 
 namespace once::internal {
 namespace {

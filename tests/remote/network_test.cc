@@ -4,13 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/random.h"
 #include "remote/proxy.h"
 #include "remote/recent_entries.h"
 #include "remote/spin.h"
 #include "remote/stores.h"
 #include "remote/stream.h"
 #include "remote/url.h"
-#include "store/random.h"
 
 namespace once {
 namespace {

@@ -10,7 +10,7 @@
 #include "remote/server_info.h"
 #include "remote/slots.h"
 #include "remote/url.h"
-#include "store/request_name.h"
+#include "rules/request_name.h"
 
 namespace once::remote {
 namespace {

@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "store/random.h"
+#include "base/random.h"
 
 namespace once {
 

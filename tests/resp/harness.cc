@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "store/local_backend.h"
+#include "api/local_backend.h"
 
 namespace once::resp {
 

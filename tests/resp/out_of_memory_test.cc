@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/out_of_memory.h"
 #include "harness.h"
-#include "resp/memory.h"
 #include "support/failing_allocations.h"
 
 namespace once::resp {

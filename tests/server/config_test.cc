@@ -1,4 +1,4 @@
-#include "server/program/config.h"
+#include "programs/once-server/config.h"
 
 #include <gtest/gtest.h>
 

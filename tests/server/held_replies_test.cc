@@ -10,9 +10,9 @@
 #include <thread>
 #include <utility>
 
+#include "api/local_backend.h"
 #include "once/server.h"
 #include "server/test_client.h"
-#include "store/local_backend.h"
 
 namespace once::server {
 namespace {

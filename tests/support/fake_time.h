@@ -8,10 +8,10 @@
 #include <cstdint>
 #include <memory>
 
+#include "api/backend.h"
+#include "api/local_backend.h"
+#include "engine/engine.h"
 #include "once/store.h"
-#include "store/backend.h"
-#include "store/engine.h"
-#include "store/local_backend.h"
 
 namespace once::internal {
 

@@ -97,7 +97,7 @@ void Budget::Starve() {
 
 int Budget::CallC(lua_State* lua, lua_CFunction function) {
   int results = 0;
-  if (WithinMemory([&] { results = function(lua); })) return results;
+  if (internal::WithinMemory([&] { results = function(lua); })) return results;
   Of(lua).Starve();
   lua_pushnil(lua);
   RaiseTop(lua);
@@ -116,7 +116,7 @@ void* Budget::Allocate(void* self, void* block, size_t old_size, size_t new_size
   if ((new_size >= kLargeAllocationBytes || total > kMaxMemoryBytes) && new_size > old_size &&
       budget.in_call_) [[unlikely]] {
     if (total > kRefusedAboveBytes) {
-      if (!WithinMemory([&] { budget.StopForMemory(); })) budget.Starve();
+      if (!internal::WithinMemory([&] { budget.StopForMemory(); })) budget.Starve();
       return nullptr;
     }
     budget.steps_left_ = 0;

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/out_of_memory.h"
 #include "resp/digest.h"
-#include "resp/memory.h"
 #include "resp/script/compiler.h"
 #include "resp/script/limits.h"
 
@@ -89,7 +89,7 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
     entry->second.keep = keep;
     kept_bytes_ += script->bytes();
   } else if (!known) {
-    if (!WithinMemory([&] { evaluated_.push_back(script); })) {
+    if (!internal::WithinMemory([&] { evaluated_.push_back(script); })) {
       script->forgotten = true;
       entries_.erase(entry);  // Or nothing would ever evict it.
       throw std::bad_alloc();

@@ -23,7 +23,8 @@ const char* ReadPiece(lua_State*, void* state, size_t* size) {
 
 int AppendPiece(lua_State*, const void* piece, size_t size, void* bytecode) {
   std::string& text = *static_cast<std::string*>(bytecode);
-  return WithinMemory([&] { text.append(static_cast<const char*>(piece), size); }) ? 0 : 1;
+  return internal::WithinMemory([&] { text.append(static_cast<const char*>(piece), size); }) ? 0
+                                                                                             : 1;
 }
 
 absl::StatusOr<std::string> CompileIn(lua_State* lua, Source source, const char* name) {

@@ -17,7 +17,7 @@
 #include <new>
 #include <string_view>
 
-#include "resp/memory.h"
+#include "base/out_of_memory.h"
 
 namespace once::resp::script {
 
@@ -38,7 +38,8 @@ inline LuaPtr NewLua() {
 template <typename Work>
 void Protect(lua_State* lua, Work work) {
   const lua_CFunction run = [](lua_State* inner) {
-    return WithinMemory(*static_cast<Work*>(lua_touserdata(inner, 1))) ? 0 : lua_error(inner);
+    return internal::WithinMemory(*static_cast<Work*>(lua_touserdata(inner, 1))) ? 0
+                                                                                 : lua_error(inner);
   };
   if (lua_cpcall(lua, run, &work) != 0) throw std::bad_alloc();
 }

@@ -1,0 +1,127 @@
+// What lies behind a `Store`: an engine in this process, or a server elsewhere.
+
+#ifndef ONCE_API_BACKEND_H_
+#define ONCE_API_BACKEND_H_
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/any_invocable.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "api/tether.h"
+#include "base/timer.h"
+#include "once/outcome.h"
+#include "once/stats.h"
+#include "once/token.h"
+#include "rules/keys.h"
+#include "rules/requests.h"
+#include "rules/rule.h"
+#include "rules/spaces.h"
+
+namespace once::internal {
+
+class Engine;
+
+// Safe from any thread. Arguments have been checked. No operation waits for a local disk: each
+// raises `position` to what its result depends on, and call.h holds the result back until then.
+class Backend : public RequestLimits {
+ public:
+  // Fills `tokens` with new ones.
+  virtual absl::Status Issue(std::string_view owner, Millis ttl, std::span<Token> tokens,
+                             Position& position) = 0;
+  virtual Outcome Consume(const Token& token, std::string_view owner, Position& position) = 0;
+  // `owners` has one owner for each token, or one for all.
+  virtual std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
+                                           std::span<const std::string_view> owners,
+                                           Position& position) = 0;
+  virtual Outcome Revoke(const Token& token, Position& position) = 0;
+
+  // Runs a rule on one entry, atomically.
+  virtual absl::Status Update(Space space, std::string_view key, Rule rule, Position& position) = 0;
+
+  // The same for a rule that wins or is refused. One that `needs` a string is an error on a hash.
+  enum class Needs : bool { kAnyType, kString };
+  Outcome Decide(Space space, std::string_view key, Needs needs,
+                 absl::FunctionRef<Decision(const Current&)> rule, Position& position);
+
+  // Runs a rule on an entry of `kRequestSpace`, atomically with reading `issued`, unless that is
+  // null, and perhaps spending it or putting it back. The token is always the
+  // `TokenOfRequest(name)`.
+  virtual absl::Status UpdateRequest(std::string_view name, const IssuedToken* issued, Rule rule,
+                                     Position& position) = 0;
+
+  // Visits a page of requests and returns the next cursor. Going from "0" until "0" comes back
+  // visits every request that is unknown throughout, and perhaps others. A cursor that makes no
+  // sense is `kInvalidArgument`.
+  virtual absl::StatusOr<std::string> ScanRequests(std::string_view cursor, RequestVisitor visit,
+                                                   Position& position) = 0;
+
+  // Creates a key of database 0 if it is absent. `ttl` may be `kNever`.
+  virtual Outcome Claim(std::string_view key, std::string_view value, Millis ttl,
+                        Position& position);
+
+  // Erases the entry, and wins, if its value is `expected`.
+  virtual Outcome EraseIfEqual(Space space, std::string_view key, std::string_view expected,
+                               Position& position);
+
+  // A new attempt, or a lock's secret.
+  [[nodiscard]] virtual Token NewSecret();
+
+  // Runs `repair` in the background until it no longer gives `kUnavailable`, or the store closes.
+  // A local store drops it, since no failure of a local store passes by itself in that way.
+  virtual void KeepTrying([[maybe_unused]] absl::AnyInvocable<absl::Status()> repair) {}
+
+  // Blocks until `position` is safe.
+  virtual absl::Status Wait(Position position) = 0;
+
+  // Runs `work`, which calls the operations above, and then `done` once its position is safe. The
+  // caller waits for neither disk nor network.
+  virtual void Submit(absl::AnyInvocable<void(Position&)> work, Callback<absl::Status> done) = 0;
+
+  [[nodiscard]] virtual Stats stats() const = 0;
+
+  // Null unless the store is local.
+  [[nodiscard]] virtual Engine* engine() { return nullptr; }
+
+  // A caller that waits for a lock or a response submits its next try from here.
+  Timer& timer() { return *timer_; }
+
+  // For a new guard or lease.
+  [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tethers_.ForThisThread(); }
+
+  // The engine if the store is local and has no journal, or else null. See engine/shortcuts.h.
+  [[nodiscard]] Engine* in_memory() const { return in_memory_; }
+
+ protected:
+  // Ends the calls of waiters, guards and leases. A backend's destructor must begin with it.
+  void BeginClosing() {
+    timer_->Stop();
+    tethers_.Cut();
+  }
+
+  void set_in_memory(Engine* engine) { in_memory_ = engine; }
+
+ private:
+  Engine* in_memory_ = nullptr;
+  std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
+  Tethers tethers_;
+};
+
+// What reading a hash as a string gets.
+absl::Status WrongTypeError();
+
+// What a callback gets when its store closes during a wait, and when the system refuses memory or a
+// thread. They are made where nothing may throw, so without memory they have no message.
+absl::Status ClosedError() noexcept;
+absl::Status SystemRefusedError() noexcept;
+
+}  // namespace once::internal
+
+#endif  // ONCE_API_BACKEND_H_

@@ -1,0 +1,56 @@
+#include "base/clock.h"
+
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+namespace once::internal {
+namespace {
+
+// A kernel without time namespaces has no such file.
+std::int64_t ReadBootOffsetNanos() {
+  std::ifstream offsets("/proc/self/timens_offsets");
+  std::string clock;
+  for (std::int64_t seconds = 0, nanos = 0; offsets >> clock >> seconds >> nanos;) {
+    if (clock == "boottime") return seconds * 1'000'000'000 + nanos;
+  }
+  return 0;
+}
+
+}  // namespace
+
+Clock::Clock(const TimeSource* source)
+    : source_(source),
+      boot_offset_nanos_(source != nullptr ? source->BootOffsetNanos() : ReadBootOffsetNanos()) {
+  Set(WallNanos());
+}
+
+void Clock::Set(std::int64_t now_nanos, Millis unconfirmed) {
+  unconfirmed_ = unconfirmed;
+  base_nanos_ = now_nanos - BootNanos();
+  Calibrate();
+}
+
+void Clock::Calibrate() {
+  // One second because `Horizon` drops the fraction, and one for a coarse clock that lags.
+  constexpr Millis kMarginMs = 2000;
+  const Millis monotonic = Read(CLOCK_MONOTONIC) / kNanosPerMilli;
+  const Millis offset = source_ != nullptr ? kNever / 2 : Now() - monotonic + kMarginMs;
+  // Leaving it alone keeps its cache line shared.
+  if (std::abs(offset - horizon_offset_.load()) > 100) horizon_offset_.store(offset);
+}
+
+Millis Clock::WallOffset() const {
+  // The true offset lies between these two, however long this thread was held up in between. The
+  // last answer stands while it fits, so that a deadline converts there and back exactly.
+  const std::int64_t before = NowNanos();
+  const std::int64_t wall = WallNanos();
+  const Millis most = (wall - before) / kNanosPerMilli;
+  const Millis least = (wall - NowNanos()) / kNanosPerMilli;
+  const Millis last = wall_offset_.load(std::memory_order_relaxed);
+  if (last >= least - 1 && last <= most + 1) return last;
+  wall_offset_.store(least, std::memory_order_relaxed);
+  return least;
+}
+
+}  // namespace once::internal

@@ -1,0 +1,151 @@
+#include "durable/compactor.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/out_of_memory.h"
+
+namespace once::internal {
+namespace {
+
+using std::chrono::microseconds;
+using std::chrono::milliseconds;
+
+constexpr Compactor::Rest kBetweenWrites = microseconds(1000);
+constexpr Compactor::Rest kBetweenRemovals = milliseconds(10);
+
+// An issued token's share of a snapshot.
+constexpr double kUsualEntryBytes = 32;
+
+}  // namespace
+
+Compactor::Compactor(Engine& engine, journal::Journal& journal, const Durability& durability)
+    : engine_(engine),
+      journal_(journal),
+      durability_(durability),
+      files_(journal),
+      disk_bytes_(files_.disk_bytes()) {}
+
+absl::StatusOr<Compactor::Rest> Compactor::Step() {
+  absl::StatusOr<Rest> rest = UnlessOutOfMemory([this] { return dump_ ? Copy() : Watch(); });
+  if (!rest.ok()) Fail(rest.status());
+  running_ = dump_.has_value();
+  disk_bytes_ = files_.disk_bytes();
+  return rest;
+}
+
+void Compactor::Describe(Stats& stats) const {
+  stats.disk_bytes = disk_bytes_;
+  stats.recovered = journal_.recovered();
+  stats.compactions = finished_;
+  const std::lock_guard lock(failures_mutex_);
+  stats.failed_compactions = failures_;
+  stats.compaction_status = last_status_;
+}
+
+absl::StatusOr<Compactor::Rest> Compactor::Watch() {
+  const absl::StatusOr<bool> removed = files_.RemoveOneReplaced();
+  if (!removed.ok()) return removed.status();
+  if (*removed) return behind_ ? Rest::zero() : kBetweenRemovals;
+
+  const double guess = GuessLiveBytes();
+  const std::uint64_t live = LiveBytes();
+  // If the space is not there, the log gets no more files for ordinary writes, which shows as a
+  // full disk. The guess may be too high, so a compaction is tried all the same.
+  files_.Reserve([&] { return LiveBytes(); }).IgnoreError();
+
+  // On a full disk, even a little is worth having back.
+  const bool full = files_.TakeOutsizeRefusal() || journal_.full();
+  const std::uint64_t slack =
+      full ? durability_.journal.min_segment_bytes : durability_.slack_bytes;
+  const std::uint64_t history = files_.history_bytes();
+  const std::uint64_t due_at = live + live / 2 + slack;
+  if (requested_.exchange(false) || history > due_at ||
+      (full && history > files_.snapshot_bytes())) {
+    // A snapshot that did not fit is written again only with more space, or less to put in it.
+    if (written_at_failure_ > 0 && guess >= guess_at_start_) {
+      absl::Status held = files_.Reserve([&] { return written_at_failure_; });
+      if (!held.ok()) return held;
+    }
+    if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
+    dump_.emplace(engine_, durability_.page_slots);
+    guess_at_start_ = guess;
+    // History past `due_at` counts as logged during this compaction, to keep the folder within its
+    // bound. The cap keeps that from slowing the log at once.
+    const std::uint64_t late = history - std::min(history, due_at);
+    history_at_start_ = history - std::min(late, live / 4 + slack / 2);
+    live_at_start_ = live;
+    KeepUp();
+    return Rest::zero();
+  }
+
+  return kWhileIdle;
+}
+
+absl::StatusOr<Compactor::Rest> Compactor::Copy() {
+  if (dump_->done()) {
+    if (absl::Status finished = Finish(); !finished.ok()) return finished;
+    return Rest::zero();
+  }
+  const std::uint64_t written_before = files_.written_bytes();
+  if (absl::Status added = files_.Add(dump_->NextPage()); !added.ok()) return added;
+  if (files_.written_bytes() == written_before) return Rest::zero();
+  KeepUp();
+  return behind_ ? Rest::zero() : kBetweenWrites;
+}
+
+void Compactor::KeepUp() {
+  const std::uint64_t written = files_.written_bytes();
+  const std::uint64_t logged = files_.history_bytes() - history_at_start_;
+  behind_ = journal_.full() || logged > written * 2 / 5 + durability_.slack_bytes / 2;
+  const std::uint64_t whole = std::max(written, live_at_start_);
+  const std::uint64_t while_slowed = (whole - written) / journal::Compaction::kLead;
+  const std::uint64_t most = whole * 2 / 5 - while_slowed + durability_.slack_bytes;
+  files_.LimitLog(static_cast<std::int64_t>(most) - static_cast<std::int64_t>(logged));
+}
+
+void Compactor::Fail(const absl::Status& cause) {
+  if (files_.written_bytes() > 0) written_at_failure_ = files_.written_bytes();
+  dump_.reset();
+  files_.Abandon();
+  requested_ = true;
+  const std::lock_guard lock(failures_mutex_);
+  ++failures_;
+  last_status_ = cause;
+}
+
+absl::Status Compactor::Finish() {
+  dump_.reset();
+  files_.FreeLog();
+  Effects last;
+  last.Note(TakeAnchor(engine_, durability_.boot_id));
+  absl::Status status = files_.Add(last.bytes());
+  if (status.ok()) status = files_.Finish();
+  if (!status.ok()) return status;
+  ++finished_;
+  written_at_failure_ = 0;
+  {
+    const std::lock_guard lock(failures_mutex_);
+    last_status_ = absl::OkStatus();
+  }
+  // A small snapshot is mostly padding, and says nothing about larger ones.
+  const double guess = (guess_at_start_ + GuessLiveBytes()) / 2;
+  if (guess > static_cast<double>(durability_.slack_bytes) / 16) {
+    correction_ = static_cast<double>(files_.snapshot_bytes()) / guess;
+  }
+  return status;
+}
+
+std::uint64_t Compactor::LiveBytes() const {
+  return static_cast<std::uint64_t>(GuessLiveBytes() * correction_);
+}
+
+double Compactor::GuessLiveBytes() const {
+  double bytes = 0;
+  for (const Shard& shard : engine_.table().shards()) {
+    bytes += shard.size.get() * kUsualEntryBytes + static_cast<double>(shard.box_bytes.get());
+  }
+  return bytes;
+}
+
+}  // namespace once::internal

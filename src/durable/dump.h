@@ -1,0 +1,53 @@
+// Writes a store's entries out as effects, a page at a time, while the store is in use.
+
+#ifndef ONCE_DURABLE_DUMP_H_
+#define ONCE_DURABLE_DUMP_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/effects.h"
+#include "engine/transaction.h"
+
+namespace once::internal {
+
+// Covers every entry and hash field that stays unchanged from the first page to the last. Any other
+// may be missed or shown in any of its states, and is the log's to put right.
+class Dump {
+ public:
+  // A page holds one shard's lock while it reads about `page_slots` slots or fields.
+  Dump(Engine& engine, std::size_t page_slots) : engine_(engine), page_slots_(page_slots) {}
+
+  [[nodiscard]] bool done() const { return scanned_ && put_off_.empty(); }
+  // Valid until the next call.
+  std::string_view NextPage();
+
+ private:
+  // An entry that would have made its page too long.
+  struct PutOff {
+    Space space;
+    std::string key;
+    std::size_t fields_left = std::numeric_limits<std::size_t>::max();
+  };
+
+  void ScanPage();
+  // Returns whether the entry is finished.
+  bool Continue(PutOff& entry);
+  void AddWhole(const Key& key, const Entry& entry);
+  [[nodiscard]] bool page_full() const;
+
+  Engine& engine_;
+  const std::size_t page_slots_;
+  std::uint64_t cursor_ = 0;
+  bool scanned_ = false;
+  std::vector<PutOff> put_off_;
+  Effects page_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_DURABLE_DUMP_H_

@@ -1,0 +1,153 @@
+#include "durable/durable_log.h"
+
+#include <chrono>
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+namespace once::internal {
+namespace {
+
+// An anchor also proves that the group before it was synced, so that damage to that group is not
+// mistaken for a torn write. One follows each burst of writes closely.
+constexpr Millis kAnchorAfterWritesMs = 1'000;
+constexpr Millis kAnchorWhenIdleMs = 60'000;
+// So does a correction of the wall clock, which the next boot would otherwise take for downtime.
+constexpr Millis kLeastWallStepMs = 1'000;
+
+constexpr Worker::Rest kAfterAnError = std::chrono::milliseconds(500);
+
+}  // namespace
+
+DurableLog::DurableLog(Engine& engine, Durability durability)
+    : engine_(engine), durability_(std::move(durability)) {
+  durability_.journal.on_sync = [this](std::chrono::nanoseconds took) { CountSync(took); };
+}
+
+DurableLog::~DurableLog() {
+  upkeep_.reset();
+  if (!anchored_at_) return;
+  // The last anchor gets a group of its own. Without it, the store still opens.
+  try {
+    journal_->FinishCallbacks();
+    if (Wait(journal_->appended()).ok()) WriteAnchor().IgnoreError();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+absl::Status DurableLog::Open(std::unique_ptr<journal::Folder> folder,
+                              const journal::Visitor& visitor) {
+  // Made while there is memory for it.
+  absl::Status out_of_memory = absl::ResourceExhaustedError(
+      "the process ran out of memory while it read the store in " + folder->PathOf(""));
+  try {
+    auto opened = journal::Journal::Open(std::move(folder), durability_.journal, visitor);
+    if (!opened.ok()) return opened.status();
+    journal_ = *std::move(opened);
+    compactor_ = std::make_unique<Compactor>(engine_, *journal_, durability_);
+    return absl::OkStatus();
+  } catch (const std::bad_alloc&) {
+    return out_of_memory;
+  }
+}
+
+absl::StatusOr<Position> DurableLog::AppendAnchor(const Anchor& anchor, journal::Room room) {
+  Effects effects;
+  effects.Note(anchor);
+  absl::StatusOr<Position> position = journal_->Append(effects.bytes(), room);
+  if (!position.ok()) return position;
+  if (newest_position_ <= synced()) synced_time_ = newest_time_.load();
+  // The position comes first, so that whoever sees the new time waits for its anchor.
+  newest_position_ = *position;
+  newest_time_ = anchor.store_nanos / Clock::kNanosPerMilli;
+  return position;
+}
+
+absl::Status DurableLog::WriteAnchor() {
+  // No answer depends on a routine anchor, so those leave the kept room alone.
+  const journal::Room room = anchored_at_ ? journal::Room::kOrdinary : journal::Room::kKept;
+  anchored_at_ = engine_.clock().Now();
+  anchored_wall_offset_ = engine_.clock().WallOffset();
+  std::unique_lock lock(anchor_mutex_);
+  const absl::StatusOr<Position> position =
+      AppendAnchor(TakeAnchor(engine_, durability_.boot_id), room);
+  lock.unlock();
+  if (!position.ok()) return position.status();
+  anchor_position_ = *position;
+  return Wait(*position);
+}
+
+absl::StatusOr<Position> DurableLog::RecordTimePast(Millis deadline) {
+  if (deadline < synced_time_) return 0;
+  if (deadline < newest_time_) return newest_position_.load();
+  // An anchor covers all that has expired so far, so there is at most one for each millisecond.
+  const std::lock_guard lock(anchor_mutex_);
+  if (deadline < newest_time_) return newest_position_.load();
+  return AppendAnchor(TakeTimeAnchor(engine_, durability_.boot_id), journal::Room::kKept);
+}
+
+absl::StatusOr<Position> DurableLog::Append(std::string_view effects, bool essential) {
+  // Replay reads a deadline by the anchor before it, and a store that opened on a full disk may
+  // still lack one of its own.
+  if (newest_time_ < 0) [[unlikely]] {
+    if (absl::StatusOr<Position> anchored = RecordTimePast(0); !anchored.ok()) return anchored;
+  }
+  return journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
+}
+
+void DurableLog::StartUpkeep() {
+  upkeep_.emplace(durability_.journal.start_thread, "once-compact", [this] { return Upkeep(); });
+}
+
+Worker::Rest DurableLog::Upkeep() {
+  if (journal_->failed()) return Worker::kUntilWoken;
+  const bool idle = journal_->appended() == anchor_position_;
+  const Clock& clock = engine_.clock();
+  const bool stepped = std::abs(clock.WallOffset() - anchored_wall_offset_) >= kLeastWallStepMs;
+  const bool due = stepped || clock.Now() - anchored_at_.value_or(0) >=
+                                  (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
+  // A paced log is waiting for this thread's compaction, so this thread does not wait for it.
+  // The journal keeps the errors of both steps that matter, and shows them in `Describe`.
+  try {
+    if (due && !journal_->paced()) WriteAnchor().IgnoreError();
+    return compactor_->Step().value_or(kAfterAnError);
+  } catch (const std::bad_alloc&) {
+    return kAfterAnError;
+  }
+}
+
+void DurableLog::OnSynced(Position position, Callback<absl::Status> done) {
+  if (position <= synced()) {
+    done(status());
+  } else {
+    journal_->OnSynced(position, std::move(done));
+  }
+}
+
+void DurableLog::WaitForRoom() {
+  // After an error, the caller's own commit fails.
+  if (congested()) Wait(journal_->appended()).IgnoreError();
+}
+
+void DurableLog::CountSync(std::chrono::nanoseconds took) {
+  syncs_.Add(1);
+  sync_nanos_.Add(took.count());
+  for (std::size_t i = 0; i < syncs_within_.size(); ++i) {
+    if (took <= Stats::kSyncBounds[i]) syncs_within_[i].Add(1);
+  }
+}
+
+void DurableLog::Describe(Stats& stats) const {
+  stats.durable = true;
+  compactor_->Describe(stats);
+  for (std::size_t i = 0; i < syncs_within_.size(); ++i) {
+    stats.syncs_within[i] = syncs_within_[i].get();
+  }
+  stats.syncs = syncs_.get();
+  stats.sync_time = std::chrono::microseconds(sync_nanos_.get() / 1000);
+  if (absl::Status health = journal_->health(); !health.ok()) {
+    stats.write_status = std::move(health);
+  }
+}
+
+}  // namespace once::internal

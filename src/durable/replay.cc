@@ -1,0 +1,221 @@
+#include "durable/replay.h"
+
+#include <algorithm>
+
+#include "rules/request_entry.h"
+
+namespace once::internal {
+namespace {
+
+constexpr std::size_t kExtensionBits = std::size_t{1} << 23;
+// About the most that an effect adds to the table, beside its text.
+constexpr std::int64_t kMostBytesPerEffect = 256;
+
+std::size_t ExtensionBit(const Key& key) { return (key.hash >> 16) % kExtensionBits; }
+
+// Whether the entry's life leaves out unconfirmed downtime, because forgetting it early would run a
+// request twice. A released request stands for a token, and expires as one.
+bool OutlivesDowntime(Space space, std::string_view value) {
+  return space == kRequestSpace && !RequestEntry::Decode(value).released();
+}
+
+// A deadline that is too far off for a slot never comes, and stays as it is.
+Millis Moved(Millis deadline, Millis by) {
+  return deadline >= Slot::kFar ? deadline : std::clamp<Millis>(deadline + by, 0, Slot::kFar - 1);
+}
+
+}  // namespace
+
+absl::Status MalformedEffectError() {
+  return absl::DataLossError("a group has a right checksum but holds no valid writes");
+}
+
+Replay::Replay(Engine& engine, Passes passes)
+    : engine_(engine), table_(engine.table()), transaction_(engine), passes_(passes) {
+  // Turns the wheel back, since the stored time may prove to be behind the wall clock's.
+  table_.Reclaim(0);
+  SetBudget(0);
+}
+
+absl::Status Replay::Apply(std::string_view effects) {
+  std::size_t decoded = 0;
+  for (std::size_t applied = 0;; ++applied) {
+    while (decoded < applied + ahead_.size() && !effects.empty()) {
+      auto& [effect, key] = ahead_[decoded % ahead_.size()];
+      if (!DecodeEffect(effects, effect)) return MalformedEffectError();
+      if (effect.has_key()) {
+        key = engine_.MakeKey(effect.space, effect.key);
+        if (effect.kind == EffectKind::kSetDeadline && !resumed_at_) {
+          maybe_extended_.resize(kExtensionBits);
+          maybe_extended_[ExtensionBit(key)] = true;
+        }
+        if (!InPass(key.hash)) continue;
+        engine_.Prefetch(key);
+      }
+      ++decoded;
+    }
+    if (applied == decoded) return absl::OkStatus();
+    const auto& [effect, key] = ahead_[applied % ahead_.size()];
+    if (!ApplyOne(effect, key).ok()) return MalformedEffectError();
+    if (bytes_until_check_ < 0) KeepWithinBudget();
+  }
+}
+
+absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
+  if (effect.has_key()) {
+    // The pass may have narrowed since the effect was decoded.
+    if (!InPass(key.hash)) return absl::OkStatus();
+    transaction_.Lock(key);
+    bytes_until_check_ -= kMostBytesPerEffect + std::ssize(effect.key);
+  }
+  transaction_.FreezeAt(0);
+  // What was answered must come back, even under a limit that has been lowered since.
+  transaction_.IgnoreMemoryLimit();
+  switch (effect.kind) {
+    case EffectKind::kPut:
+      Put(effect, key);
+      break;
+    case EffectKind::kErase:
+      transaction_.Erase(key);
+      break;
+    case EffectKind::kSetDeadline:
+      transaction_.SetDeadline(key, effect.deadline);
+      break;
+    case EffectKind::kSetField:
+      bytes_until_check_ -= std::ssize(effect.name) + std::ssize(effect.value);
+      transaction_.SetField(key, effect.name, effect.value);
+      if (effect.deadline != kNever) transaction_.SetDeadline(key, effect.deadline);
+      break;
+    case EffectKind::kEraseField:
+      transaction_.EraseField(key, effect.name);
+      break;
+    case EffectKind::kClear:
+      Clear(effect.space);
+      break;
+    case EffectKind::kFence:
+      highest_fence_ = std::max(highest_fence_, effect.fence);
+      break;
+    case EffectKind::kAnchor:
+      Note(effect.anchor);
+      break;
+  }
+  Position position = 0;
+  return transaction_.Commit(position);
+}
+
+void Replay::Put(const Effect& effect, const Key& key) {
+  Millis deadline = effect.deadline;
+  Millis final_deadline = deadline;
+  if (OutlivesDowntime(effect.space, effect.value)) {
+    deadline = Moved(deadline, -added_so_far_);
+    final_deadline = Moved(deadline, added_in_all_);
+  }
+  // A later pass knows the time and every extension, so it need not hold what is sure to expire.
+  if (resumed_at_ && final_deadline < *resumed_at_ &&
+      (maybe_extended_.empty() || !maybe_extended_[ExtensionBit(key)])) {
+    transaction_.Erase(key);
+    return;
+  }
+  bytes_until_check_ -= std::ssize(effect.value);
+  transaction_.Put(key, effect.value, deadline);
+}
+
+void Replay::Clear(Space space) {
+  if (table_.Count(space).entries == 0) return;
+  ForEachSlot([&](Slot& slot) {
+    if (slot.space() == space && InPass(slot.hash)) table_.Destroy(slot);
+  });
+}
+
+void Replay::Note(const Anchor& anchor) {
+  // The log that follows a snapshot begins before the snapshot ends.
+  if (!anchor_ || anchor.store_nanos >= anchor_->store_nanos) anchor_ = anchor;
+  highest_fence_ = std::max(highest_fence_, anchor.highest_fence);
+  // A snapshot's entries come before its anchor, and belong to the same run.
+  if (!first_unconfirmed_) first_unconfirmed_ = anchor.unconfirmed;
+  added_so_far_ = anchor.unconfirmed - *first_unconfirmed_;
+}
+
+void Replay::ForEachSlot(absl::FunctionRef<void(Slot&)> visit) {
+  for (Shard& shard : table_.shards()) {
+    table_.Acquire(shard);
+    table_.Scan(std::uint64_t{shard.number} << 32, SIZE_MAX, visit);
+    shard.lock.Release();
+  }
+}
+
+bool Replay::EndPass(Bits boot_id) {
+  if (!resumed_at_) {
+    if (anchor_) Resume(engine_, boot_id, *anchor_);
+    resumed_at_ = engine_.clock().Now();
+    added_in_all_ = engine_.clock().unconfirmed() - first_unconfirmed_.value_or(0);
+  }
+  FinishEntries();
+  first_part_ = end_part_;
+  end_part_ = kParts;
+  added_so_far_ = 0;
+  if (first_part_ == kParts) return false;
+  SetBudget(table_.used_bytes() / first_part_ * kParts);
+  return true;
+}
+
+// Gives the requests of this pass their real deadlines, and makes room for any next pass.
+void Replay::FinishEntries() {
+  const bool only_pass = first_part_ == 0 && end_part_ == kParts;
+  if (only_pass && (added_in_all_ == 0 || table_.Count(kRequestSpace).expiring == 0)) return;
+  const Millis now = resumed_at_.value_or(0);
+  ForEachSlot([&](Slot& slot) {
+    if (!InPass(slot.hash) || slot.near_deadline() == Slot::kFar) return;
+    if (added_in_all_ != 0 && slot.space() == kRequestSpace &&
+        OutlivesDowntime(slot.space(), table_.codec().Unpack(slot).value())) {
+      const Millis deadline = Moved(slot.near_deadline(), added_in_all_);
+      table_.Replace(slot, Slot::Make(slot.hash, slot.hi, slot.space(), slot.key_form(),
+                                      slot.value_form(), slot.value, deadline));
+    }
+    if (slot.near_deadline() < now) table_.Destroy(slot);
+  });
+  // What was dropped here, or by `Put`, must stay expired even if this run cannot write an anchor.
+  for (Shard& shard : table_.shards()) shard.expired_through = now - 1;
+}
+
+void Replay::Finish(Bits boot_id) {
+  if (first_part_ != kParts) static_cast<void>(EndPass(boot_id));
+  engine_.RaiseFences(highest_fence_);
+}
+
+// The margin lets a store that was just full open in one pass.
+void Replay::SetBudget(std::int64_t live_bytes) {
+  const std::int64_t needed = std::max(live_bytes, table_.max_bytes());
+  budget_bytes_ = needed + needed / 64 + (1 << 20);
+}
+
+// A full table is near the bound on resident memory, and reading needs some too. So where a sample
+// suggests that another pass is likely anyway, the table stops short of full.
+bool Replay::OverBudget() {
+  const std::int64_t used = table_.used_bytes();
+  if (used > budget_bytes_) return true;
+  if (used <= budget_bytes_ / 8 * 7) return false;
+  constexpr std::size_t kSampleBuckets = 64;
+  const Millis now = engine_.clock().Now();
+  int lead_of_expired = 0;
+  Shard& shard = table_.shards().front();
+  table_.Acquire(shard);
+  table_.Scan(0, kSampleBuckets,
+              [&](const Slot& slot) { lead_of_expired += slot.near_deadline() < now ? 1 : -1; });
+  shard.lock.Release();
+  return lead_of_expired > 0;
+}
+
+void Replay::KeepWithinBudget() {
+  // Counting the bytes in use looks at every shard.
+  bytes_until_check_ = std::max<std::int64_t>(std::ssize(table_.shards()), 256) << 10;
+  if (passes_ == Passes::kOne) return;
+  while (end_part_ - first_part_ > 1 && OverBudget()) {
+    end_part_ = first_part_ + (end_part_ - first_part_) * 3 / 4;
+    ForEachSlot([this](Slot& slot) {
+      if (slot.hash % kParts >= end_part_) table_.Destroy(slot);
+    });
+  }
+}
+
+}  // namespace once::internal

@@ -1,0 +1,211 @@
+// How a transaction begins and ends: locking, committing and rolling back.
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "absl/hash/hash.h"
+#include "engine/transaction.h"
+#include "engine/watch.h"
+
+namespace once::internal {
+namespace {
+
+// Keeps a vector's memory for the next transaction, unless this one was unusually large.
+void Reset(auto& items) {
+  constexpr std::size_t kKeptItems = 1024;
+  while (!items.empty()) items.pop_back();  // `clear` would free an `InlinedVector`'s memory.
+  if (items.capacity() > kKeptItems) [[unlikely]] {
+    items.shrink_to_fit();
+  }
+}
+
+}  // namespace
+
+void Transaction::Lock(std::span<const Key> keys) {
+  held_.reserve(keys.size());  // Every shard in the list must get locked.
+  for (const Key& key : keys) held_.push_back(table_.ShardNumber(key.hash));
+  if (held_.size() > 1) {
+    std::ranges::sort(held_);
+    held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
+  }
+  for (const std::uint32_t shard : held_) table_.Acquire(table_.shards()[shard]);
+}
+
+void Transaction::LockAll() {
+  for (const Shard& shard : table_.shards()) Hold(shard.number);
+}
+
+void Transaction::LockCursor(std::uint64_t cursor) {
+  if (Table::ShardOfCursor(cursor) < table_.shards().size()) Hold(Table::ShardOfCursor(cursor));
+}
+
+bool Transaction::Holds(const Key& key) const {
+  return std::ranges::binary_search(held_, table_.ShardNumber(key.hash));
+}
+
+absl::Status Transaction::Journal(Position& position) {
+  Log& log = *engine_.log();
+  // What is absent may have expired, and must not come back if the next run's clock is behind.
+  Millis expired = 0;
+  for (const std::uint32_t shard : held_) {
+    if (missed_) expired = std::max(expired, table_.shards()[shard].expired_through);
+  }
+  if (expired != 0) {
+    const absl::StatusOr<Position> recorded = log.RecordTimePast(expired);
+    if (!recorded.ok()) return recorded.status();
+    position = std::max(position, *recorded);
+  }
+  if (effects_.bytes().empty()) {
+    for (const std::uint32_t shard : held_) {
+      position = std::max(position, engine_.states_[shard].position);
+    }
+    return log.status();
+  }
+  const absl::StatusOr<Position> appended = log.Append(effects_.bytes(), essential_);
+  if (!appended.ok()) return appended.status();
+  for (const std::uint32_t shard : held_) engine_.states_[shard].position = *appended;
+  position = std::max(position, *appended);
+  return absl::OkStatus();
+}
+
+inline void Transaction::TellWatches(std::uint64_t hash) {
+  for (Watch* watch = engine_.states_[table_.ShardNumber(hash)].watches; watch != nullptr;
+       watch = watch->next_) {
+    if (watch->hash_ == hash) watch->written_ = true;
+  }
+}
+
+inline void Transaction::DeleteBox(const Slot& gone, const Slot& kept) {
+  if (gone.boxed() && !(kept.boxed() && kept.box() == gone.box())) {
+    table_.codec().Delete(gone.box());
+  }
+}
+
+void Transaction::DropCleared(std::uint32_t shard) {
+  table_.Scan(std::uint64_t{shard} << 32, SIZE_MAX, [&](Slot& slot) {
+    if (!cleared_at_commit_[static_cast<std::size_t>(slot.space())]) return;
+    TellWatches(slot.hash);
+    table_.Destroy(slot);
+  });
+}
+
+// Makes the writes visible. Nothing here can fail, since the journal has them already.
+inline void Transaction::Publish() {
+  for (const Undo& undo : undos_) {
+    TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
+  }
+  for (const Event event : events_) Engine::Count(table_.shards()[held_.front()], event);
+  for (const std::uint32_t shard : held_) {
+    if (cleared_at_commit_.any()) [[unlikely]] {
+      DropCleared(shard);
+    }
+    table_.shards()[shard].lock.Release();
+  }
+  for (const Undo& undo : undos_) DeleteBox(undo.before, undo.after);
+  for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
+  const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
+  End();
+  if (may_have_allocated && table_.needs_packing()) [[unlikely]] {
+    table_.Pack();
+  }
+}
+
+absl::Status Transaction::Commit(Position& position) {
+  if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
+    Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
+    failure_.Update(MemoryFullError());
+  }
+  try {
+    if (logged() && failure_.ok()) failure_ = Journal(position);
+  } catch (const std::bad_alloc&) {
+    Rollback();
+    throw;
+  }
+  if (!failure_.ok()) [[unlikely]] {
+    absl::Status failure = failure_;
+    Rollback();
+    return failure;
+  }
+  Publish();
+  return absl::OkStatus();
+}
+
+Slot* Transaction::FindExactly(const Slot& entry) {
+  return table_.Find(entry.hash, [&entry](const Slot& slot) {
+    return slot.hi == entry.hi && slot.meta == entry.meta && slot.value == entry.value;
+  });
+}
+
+// Blocks never change, and never move while their shard is held, so an address stands for the bytes
+// there. Of a large hash it samples the fields, to keep each write's cost constant.
+std::size_t Transaction::DigestOf(const Slot& entry) {
+  std::size_t digest = absl::HashOf(entry.hi, entry.meta, entry.value, entry.deadline());
+  const Fields* const fields = entry.boxed() ? entry.box()->fields() : nullptr;
+  if (fields == nullptr) return digest;
+  const std::size_t stride = fields->size() / 64 + 1;
+  for (std::size_t left = fields->size(); left > 0; left -= std::min(left, stride)) {
+    digest = absl::HashOf(digest, std::bit_cast<std::uintptr_t>((*fields)[left - 1].text));
+  }
+  return absl::HashOf(digest, fields->size(), fields->bytes());
+}
+
+void Transaction::Revert(const Undo& undo) {
+  if (undo.to_field) {
+    Fields& fields = *undo.before.box()->fields();
+    const std::int64_t before = fields.bytes();
+    fields.Undo(table_.codec().heap(), field_edits_.back());
+    field_edits_.pop_back();
+    table_.AddBoxBytes(table_.ShardOf(undo.before.hash), fields.bytes() - before);
+    return;
+  }
+  if (!undo.after.empty()) {
+    table_.Remove(*FindExactly(undo.after));
+    DeleteBox(undo.after, undo.before);
+  }
+  if (!undo.before.empty()) {
+    if (undo.before.boxed()) undo.before.box()->set_far_deadline(undo.deadline);
+    table_.Insert(undo.before, 0);
+    if (undo.before.space() == kRequestSpace) {
+      engine_.request_marks(table_.ShardNumber(undo.before.hash))
+          .Restore({undo.before.hash, undo.before.hi}, table_);
+    }
+  }
+}
+
+void Transaction::Rollback() {
+  const bool wrote = !undos_.empty();
+  for (; !undos_.empty(); undos_.pop_back()) {
+    const Undo& undo = undos_.back();
+    Revert(undo);
+#ifdef ONCE_ASSERTIONS
+    ONCE_ASSERT(undo.before.empty()
+                    ? FindExactly(undo.after) == nullptr
+                    : FindExactly(undo.before) != nullptr && DigestOf(undo.before) == undo.digest);
+#endif
+  }
+  for (const std::uint32_t shard : held_) {
+    if (kAssertions && wrote) table_.Check(table_.shards()[shard]);
+    table_.shards()[shard].lock.Release();
+  }
+  failure_ = absl::OkStatus();
+  End();
+}
+
+void Transaction::End() {
+  now_ = kNever;
+  horizon_ = kNever;
+  grown_bytes_ = 0;
+  written_bytes_ = 0;
+  cleared_at_commit_.reset();
+  ignore_memory_limit_ = false;
+  essential_ = true;
+  missed_ = false;
+  Reset(held_);
+  Reset(undos_);
+  Reset(events_);
+  Reset(field_edits_);
+  effects_.Reset();
+}
+
+}  // namespace once::internal

@@ -1,0 +1,169 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/random.h"
+
+namespace once::internal {
+namespace {
+
+Hasher::Seeds RandomSeeds() {
+  Hasher::Seeds seeds;
+  for (std::uint64_t& seed : seeds) seed = RandomBits().lo;
+  return seeds;
+}
+
+std::size_t MemoryLimit(const Options& options) {
+  return options.max_memory_bytes != 0 ? options.max_memory_bytes : AllowedMemoryBytes() / 4 * 3;
+}
+
+bool TryBriefly(Lock& lock) {
+  constexpr int kTries = 200;  // Longer than an ordinary operation holds it.
+  for (int i = 0; i < kTries; ++i) {
+    if (lock.TryAcquire()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+absl::Status MemoryFullError() {
+  static const auto* const kError = new absl::Status(
+      absl::ResourceExhaustedError("OOM command not allowed when used memory > 'maxmemory'."));
+  return *kError;
+}
+
+Engine::Engine(const Options& options, const TimeSource* time)
+    : clock_(time),
+      owner_secret_(RandomBits()),
+      options_(options),
+      table_(options.shards, MemoryLimit(options), TableAddressBytes(MemoryLimit(options)),
+             RandomSeeds(), clock_.Now()),
+      states_(table_.shards().size()),
+      last_tidy_(clock_.Now()) {
+  MemoryFullError().IgnoreError();
+  for (const Shard& shard : table_.shards()) request_marks(shard.number).set_shard(shard.number);
+  // Starting from the time in microseconds keeps the numbers rising even across the restart of a
+  // store in memory, and below 2^53, where Lua and JavaScript still count exactly.
+  RaiseFences(static_cast<std::uint64_t>(clock_.NowNanos() / 1000));
+}
+
+Engine::~Engine() {
+  housekeeper_.reset();
+  // The log's threads use the engine, `log_` included, until they have stopped.
+  std::default_delete<Log>()(log_.get());
+  static_cast<void>(log_.release());
+}
+
+void Engine::RaiseFences(std::uint64_t floor) {
+  for (ShardState& state : states_) state.fence.Set(std::max(state.fence.get(), floor));
+}
+
+std::uint64_t Engine::HighestFence() const {
+  std::uint64_t highest = 0;
+  for (const ShardState& state : states_) highest = std::max(highest, state.fence.get());
+  return highest;
+}
+
+void Engine::StartHousekeeping() {
+  last_tidy_ = clock_.Now();
+  housekeeper_.emplace(StartThread, "once-expiry", [this]() -> Worker::Rest {
+    Tidy();
+    return std::chrono::milliseconds(Wheel::kTickMs);
+  });
+}
+
+void Engine::Tidy() {
+  clock_.Calibrate();
+  const Millis now = clock_.Now();
+  table_.Reclaim(now);
+  expiry_lag_ = std::max<Millis>(clock_.Now() - last_tidy_ - Wheel::kTickMs, 0);
+  last_tidy_ = now;
+}
+
+bool Engine::PrefetchBox(const Key& key) {
+  const Table::Spot spot = table_.SpotOf(key.hash);
+  if (!table_.TryAcquire(spot)) return true;
+  const Slot* const found = table_.Find(key.hash, [](const Slot&) { return true; });
+  const auto* const box =
+      reinterpret_cast<const char*>(found != nullptr && found->boxed() ? found->box() : nullptr);
+  spot.shard->lock.Release();
+  if (box == nullptr) return false;
+  // To the end of a usual key and value.
+  for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
+  return true;
+}
+
+bool Engine::HasRoom(std::size_t bytes, Reserve reserve) const {
+  const std::int64_t over = reserve == Reserve::kUse ? table_.max_bytes() / 16 : 0;
+  if (!table_.HasRoom(static_cast<std::int64_t>(bytes) - over)) return false;
+  // A few large writes would use up the room that a full disk keeps for many small ones.
+  constexpr std::size_t kSmallBytes = 4096;
+  if (bytes <= kSmallBytes || log_ == nullptr) return true;
+  Stats disk;
+  log_->Describe(disk);
+  return disk.write_status.ok();
+}
+
+void Engine::MarkRequests() {
+  if (census(kRequestSpace).entries == 0) return;
+  for (Shard& shard : table_.shards()) {
+    table_.Acquire(shard);
+    const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+    request_marks(shard.number).MarkAll(table_);
+    request_marks(shard.number).Recount(table_, clock_.Now());
+  }
+}
+
+Stats Engine::stats() {
+  Stats stats;
+  stats.tokens = table_.Count(kTokenSpace).entries;
+  for (int number = 0; number < kDatabases; ++number) {
+    stats.keys += table_.Count(Database(number)).entries;
+  }
+  stats.requests = table_.Count(kRequestSpace).entries;
+  stats.records = table_.Count(kRecordSpace).entries;
+  stats.locks = table_.Count(kLockSpace).entries;
+  const Millis now = clock_.Now();
+  Millis oldest_lapse = now;
+  for (Shard& shard : table_.shards()) {
+    RequestMarks& marks = request_marks(shard.number);
+    // A shard that stays busy is counted as it last was.
+    if (TryBriefly(shard.lock)) {
+      const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+      marks.Recount(table_, now);
+    }
+    stats.unknown_requests += marks.unknown();
+    if (marks.unknown() > 0) oldest_lapse = std::min(oldest_lapse, marks.oldest_lapse());
+
+    const auto count = [&](Event event) {
+      return shard.events[static_cast<std::size_t>(event)].get();
+    };
+    stats.issued += count(Event::kIssued);
+    stats.consumed += count(Event::kConsumed);
+    stats.refused += count(Event::kRefused);
+    stats.replayed += count(Event::kReplayed);
+    stats.mismatched += count(Event::kMismatched);
+    stats.stale_completions += count(Event::kStaleCompletion);
+    stats.refused_for_space += count(Event::kRefusedForSpace);
+    stats.expired += shard.expired.get();
+    stats.lock_contentions += shard.contentions.get();
+  }
+  stats.oldest_unknown_age = std::chrono::milliseconds(now - oldest_lapse);
+  stats.memory_bytes = static_cast<std::uint64_t>(table_.used_bytes());
+  stats.max_memory_bytes = static_cast<std::uint64_t>(table_.max_bytes());
+  stats.table_bytes = table_.slot_bytes();
+  stats.expiry_lag = std::chrono::milliseconds(expiry_lag_.load());
+  // Full, for all purposes, once an ordinary entry no longer fits.
+  constexpr std::int64_t kOrdinaryEntryBytes = 4096;
+  if (!table_.HasRoom(
+          std::clamp(table_.max_bytes() / 16, Table::kBytesPerEntry, kOrdinaryEntryBytes))) {
+    stats.write_status = MemoryFullError();
+  }
+  if (log_ != nullptr) log_->Describe(stats);
+  return stats;
+}
+
+}  // namespace once::internal

@@ -1,0 +1,130 @@
+// The state of a local store: its table, its clock, and its journal if it has one. Read and change
+// it through a `Transaction`.
+
+#ifndef ONCE_ENGINE_ENGINE_H_
+#define ONCE_ENGINE_ENGINE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "base/clock.h"
+#include "base/process.h"
+#include "base/worker.h"
+#include "engine/log.h"
+#include "engine/request_marks.h"
+#include "once/options.h"
+#include "once/stats.h"
+#include "rules/requests.h"
+#include "rules/spaces.h"
+#include "table/table.h"
+
+namespace once::internal {
+
+class Watch;
+
+class Engine {
+ public:
+  // `time` outlives the engine. Null means the system's clocks.
+  explicit Engine(const Options& options, const TimeSource* time = nullptr);
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  // Setting up, in this order, before other threads use the engine.
+
+  // A durable store restores these two, and the clock.
+  void set_owner_secret(Bits secret) { owner_secret_ = secret; }
+  void RaiseFences(std::uint64_t floor);
+  // Finds the open requests among the entries that were recovered.
+  void MarkRequests();
+  // From now on transactions are journalled. The log is destroyed before the table.
+  void AttachLog(std::unique_ptr<Log> log) { log_ = std::move(log); }
+  // Starts the thread that calls `Tidy`. A test may call that itself instead.
+  void StartHousekeeping();
+
+  // The rest is safe from any thread.
+
+  // The key views `text`.
+  [[nodiscard]] Key MakeKey(Space space, std::string_view text) const {
+    return table_.codec().MakeKey(space, text);
+  }
+  // Starts loading what a transaction on the key will need.
+  [[gnu::always_inline]] void Prefetch(const Key& key) {
+    table_.PrefetchWide(key);
+    __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
+  }
+
+  // Starts loading the key's box, if its bucket is loaded already. Returns false if it has none.
+  bool PrefetchBox(const Key& key);
+
+  // `expiring` is not known for tokens.
+  [[nodiscard]] Census census(Space space) const { return table_.Count(space); }
+  // As `RequestLimits::HasRoom`.
+  [[nodiscard]] bool HasRoom(std::size_t bytes, Reserve reserve) const;
+
+  // One round of giving back the memory of expired and deleted entries. One thread at a time.
+  void Tidy();
+
+  // It waits for no lock, since the caller may hold some.
+  [[nodiscard]] Stats stats();
+  // No fencing number given so far is higher.
+  [[nodiscard]] std::uint64_t HighestFence() const;
+
+  // In a forked child nothing else may be called, not even the destructor.
+  [[nodiscard]] bool forked() const { return fork_guard_.forked(); }
+
+  // Null for a store in memory.
+  [[nodiscard]] Log* log() const { return log_.get(); }
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] Bits owner_secret() const { return owner_secret_; }
+  // Only for the code in engine/ and durable/.
+  Table& table() { return table_; }
+  Clock& clock() { return clock_; }
+
+  // These two need the shard's lock.
+  RequestMarks& request_marks(std::uint32_t shard) { return states_[shard].request_marks; }
+  [[nodiscard]] bool has_watches(std::uint32_t shard) const {
+    return states_[shard].watches != nullptr;
+  }
+
+  static void Count(Shard& shard, Event event) {
+    shard.events[static_cast<std::size_t>(event)].Add(1);
+  }
+
+ private:
+  friend class Transaction;
+  friend class Watch;
+
+  // What the store keeps for each shard, under that shard's lock.
+  struct alignas(64) ShardState {
+    Position position = 0;  // Of the last write. Even a miss depends on it.
+    Tally<std::uint64_t> fence;
+    Watch* watches = nullptr;  // A list.
+    RequestMarks request_marks;
+  };
+
+  ForkGuard fork_guard_;
+  Clock clock_;
+  Bits owner_secret_;
+  Options options_;
+  Table table_;
+  std::vector<ShardState> states_;
+  std::unique_ptr<Log> log_;
+
+  std::atomic<Millis> expiry_lag_{0};
+  Millis last_tidy_;
+  std::optional<Worker> housekeeper_;
+};
+
+// What a write gets when memory is full. Its message starts with "OOM". It needs no memory once
+// any engine has been made.
+absl::Status MemoryFullError();
+
+}  // namespace once::internal
+
+#endif  // ONCE_ENGINE_ENGINE_H_

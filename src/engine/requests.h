@@ -1,0 +1,42 @@
+// The requests of a local store: updating one, and listing those that are unknown.
+
+#ifndef ONCE_ENGINE_REQUESTS_H_
+#define ONCE_ENGINE_REQUESTS_H_
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "engine/transaction.h"
+#include "rules/requests.h"
+
+namespace once::internal {
+
+// The keys of one update of a request. Every write to `kRequestSpace` goes through it, so that the
+// open requests stay marked. It views its arguments.
+class RequestKeys {
+ public:
+  // `issued` is as for `Backend::UpdateRequest`.
+  RequestKeys(Engine& engine, std::string_view name, const IssuedToken* issued);
+
+  // What the transaction must lock.
+  [[nodiscard]] std::span<const Key> all() const {
+    return {keys_.data(), issued_ != nullptr ? 2U : 1U};
+  }
+  void Apply(Transaction& transaction, Rule rule) const;
+
+ private:
+  std::array<Key, 2> keys_;  // The request's and the token's.
+  const IssuedToken* issued_;
+};
+
+// Visits a page of the unknown requests, and returns the next cursor. The first and the last cursor
+// are "0". The transaction holds the whole store.
+absl::StatusOr<std::string> ScanUnknownRequests(Transaction& transaction, std::string_view cursor,
+                                                RequestVisitor visit);
+
+}  // namespace once::internal
+
+#endif  // ONCE_ENGINE_REQUESTS_H_

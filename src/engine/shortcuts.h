@@ -1,0 +1,190 @@
+// The hot path of a store with no journal, where there is nothing to stage or undo, and so no need
+// for a `Transaction`. A shortcut handles the plain case or does nothing, and the caller then uses
+// a transaction. The one for keys runs their own rules. The ones for tokens restate tokens.h, and
+// tests/remote/agreement_test.cc holds the two to the same answers.
+//
+// A consume is one cache miss. With few enough instructions, the processor reaches the next call's
+// prefetch while it waits, so every instruction here counts.
+
+#ifndef ONCE_ENGINE_SHORTCUTS_H_
+#define ONCE_ENGINE_SHORTCUTS_H_
+
+#include "absl/cleanup/cleanup.h"
+#include "base/random.h"
+#include "engine/tokens.h"
+#include "rules/keys.h"
+
+namespace once::internal {
+
+// What a shortcut makes of a call.
+enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
+
+inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
+
+// A fresh token. The buckets of later ones start loading, several at once so that their page walks
+// overlap, and issuing never waits for memory.
+[[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
+  RandomPool& pool = RandomPool::OfThisThread();
+  for (const Bits bits : pool.Upcoming()) {
+    engine.table().SpotOf(TokenKey(engine, AsToken(bits)).hash).Prefetch();
+  }
+  return AsToken(pool.Next());
+}
+
+// Returns whether it issued `token`.
+[[gnu::always_inline]] inline bool TryIssue(Engine& engine, OwnerTag owner, Millis ttl,
+                                            Token& token) {
+  // Drawing again when a token's bucket is full keeps it one cache miss away. That passes over a
+  // third of the draws at most, by a secret rule.
+  constexpr int kDraws = 4;
+  Table& table = engine.table();
+  const Millis now = engine.clock().Now();
+  if (now + ttl >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) return false;
+  for (int draw = 0; draw < kDraws; ++draw) {
+    token = DrawToken(engine);
+    const Key key = TokenKey(engine, token);
+    const Table::Spot spot = table.SpotOf(key.hash);
+    Shard& shard = *spot.shard;
+    if (!table.TryAcquire(spot)) continue;
+    // With 122 random bits, there is no need to look for the token first.
+    const bool issued =
+        table.TryInsertPlain(spot, Slot::Make(key.hash, key.hi, kTokenSpace, kTokenKeyForm,
+                                              owner.size, owner.word, now + ttl));
+    if (issued) Engine::Count(shard, Event::kIssued);
+    shard.lock.Release();
+    if (issued) return true;
+  }
+  return false;
+}
+
+// Whether the slot, which has the token's hash, is that token, for this owner, and surely live.
+[[gnu::always_inline]] inline bool IsSureWin(const Slot& slot, std::uint64_t hi, OwnerTag owner,
+                                             Millis horizon) {
+  return slot.hi == hi && slot.value == owner.word &&
+         slot.tags() == Slot::Tags(kTokenSpace, kTokenKeyForm, owner.size) &&
+         slot.near_deadline() > horizon;
+}
+
+// The rest of `TryConsume`, when its home bucket gave no sure win. Releases the lock.
+[[gnu::noinline]] inline Verdict TryConsumeAway(Table& table, std::uint64_t hash, std::uint64_t hi,
+                                                OwnerTag owner, Millis horizon) {
+  Shard& shard = table.ShardOf(hash);
+  Verdict verdict = Verdict::kUnsure;
+  Slot* const slot = table.Find(hash, [](const Slot&) { return true; });
+  if (slot == nullptr) {
+    Engine::Count(shard, Event::kRefused);
+    verdict = Verdict::kRefused;
+  } else if (IsSureWin(*slot, hi, owner, horizon)) {
+    table.Remove(*slot);
+    Engine::Count(shard, Event::kConsumed);
+    verdict = Verdict::kWon;
+  }
+  shard.lock.Release();
+  return verdict;
+}
+
+// `spot` is the key's, and `horizon` a recent `Clock::Horizon()`.
+[[gnu::always_inline]] inline Verdict TryConsume(Table& table, const Key& key, Table::Spot spot,
+                                                 OwnerTag owner, Millis horizon) {
+  if (!table.TryAcquire(spot)) [[unlikely]] {
+    return Verdict::kUnsure;
+  }
+  const Summary::Lanes lanes = spot.home.summary->Matching(key.hash);
+  if (!lanes && !spot.home.summary->passed()) {
+    Engine::Count(*spot.shard, Event::kRefused);
+    spot.shard->lock.Release();
+    return Verdict::kRefused;
+  }
+  if (!lanes || spot.home.bucket->slots[lanes.first()].hash != key.hash ||
+      !IsSureWin(spot.home.bucket->slots[lanes.first()], key.hi, owner, horizon)) [[unlikely]] {
+    return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
+  }
+  Table::RemovePlain(spot, lanes.first());
+  Engine::Count(*spot.shard, Event::kConsumed);
+  spot.shard->lock.Release();
+  return Verdict::kWon;
+}
+
+// In the next two, `engine` is `Backend::in_memory()`, which may be null.
+
+[[gnu::always_inline]] inline Verdict TryConsume(Engine* engine, const Token& token,
+                                                 std::string_view owner) {
+  if (engine == nullptr || engine->forked()) [[unlikely]] {
+    return Verdict::kUnsure;
+  }
+  const Key key = TokenKey(*engine, token);
+  const Table::Spot spot = engine->table().SpotOf(key.hash);
+  spot.Prefetch();
+  return TryConsume(engine->table(), key, spot, OwnerTag(*engine, owner),
+                    engine->clock().Horizon());
+}
+
+// Runs a rule of rules/keys.h that creates an absent key or erases a string. The rule sees the time
+// only if the key is absent.
+Verdict TryDecide(Engine* engine, Space space, std::string_view text, auto rule) {
+  if (engine == nullptr || engine->forked()) return Verdict::kUnsure;
+  Table& table = engine->table();
+  const Key key = engine->MakeKey(space, text);
+  engine->Prefetch(key);
+  Shard& shard = table.ShardOf(key.hash);
+  table.Acquire(shard);
+  const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+  if (engine->has_watches(shard.number)) return Verdict::kUnsure;
+
+  if (Slot* const slot = table.Find(key)) {
+    const Entry entry = table.codec().Unpack(*slot);
+    if (slot->near_deadline() <= engine->clock().Horizon() || entry.type() != Type::kString) {
+      return Verdict::kUnsure;
+    }
+    const Decision decision = rule(Current{.exists = true, .value = entry.value()});
+    if (!decision) return Verdict::kRefused;
+    ONCE_ASSERT(decision->kind == Change::Kind::kErase);
+    table.Destroy(*slot);
+    return Verdict::kWon;
+  }
+  const Millis now = engine->clock().Now();
+  const Decision decision = rule(Current{.now = now});
+  if (!decision) return Verdict::kRefused;
+  ONCE_ASSERT(decision->kind == Change::Kind::kPut);
+  const std::size_t most_bytes =
+      Heap::Footprint(sizeof(Box) + text.size() + decision->value.size());
+  if (!table.HasRoom(Table::kBytesPerEntry + static_cast<std::int64_t>(most_bytes)) ||
+      table.needs_packing()) {
+    return Verdict::kUnsure;
+  }
+  table.Insert(table.codec().Pack(key, decision->value, decision->deadline), now);
+  return Verdict::kWon;
+}
+
+// Consumes a batch, loading each token's bucket some way ahead, in a durable store too. Calls
+// `settle(i, owner, verdict)` for each token that did not win. `owners` has one for each, or one
+// for all.
+[[gnu::always_inline]] inline void TryConsumeMany(Engine& engine, std::span<const Token> tokens,
+                                                  std::span<const std::string_view> owners,
+                                                  auto settle) {
+  std::array<Table::Spot, 16> spots{};
+  const auto look_at = [&](std::size_t i) __attribute__((always_inline)) {
+    if (i >= tokens.size()) return;
+    spots[i % spots.size()] = engine.table().SpotOf(TokenKey(engine, tokens[i]).hash);
+    spots[i % spots.size()].Prefetch();
+  };
+  for (std::size_t i = 0; i < spots.size(); ++i) look_at(i);
+
+  Millis horizon = 0;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    const Table::Spot spot = spots[i % spots.size()];
+    look_at(i + spots.size());
+    if (i % spots.size() == 0) horizon = engine.clock().Horizon();
+    const std::string_view owner = owners[owners.size() == 1 ? 0 : i];
+    const Verdict verdict = engine.log() != nullptr
+                                ? Verdict::kUnsure
+                                : TryConsume(engine.table(), TokenKey(engine, tokens[i]), spot,
+                                             OwnerTag(engine, owner), horizon);
+    if (verdict != Verdict::kWon) settle(i, owner, verdict);
+    if (verdict == Verdict::kUnsure) horizon = engine.clock().Horizon();  // It may have waited.
+  }
+}
+
+}  // namespace once::internal
+
+#endif  // ONCE_ENGINE_SHORTCUTS_H_

@@ -1,0 +1,187 @@
+// The one way to read and change a local store: lock, read, write, commit.
+//
+//   Transaction transaction(engine);
+//   const Key key = engine.MakeKey(Database(0), "order:7");
+//   transaction.Lock(key);
+//   if (!transaction.Contains(key)) transaction.Put(key, "1", transaction.now() + 60'000);
+//   Position position = 0;
+//   absl::Status status = transaction.Commit(position);
+//   // Answer once `position` is synced.
+
+#ifndef ONCE_ENGINE_TRANSACTION_H_
+#define ONCE_ENGINE_TRANSACTION_H_
+
+#include <algorithm>
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "engine/effects.h"
+#include "engine/engine.h"
+#include "rules/rule.h"
+
+namespace once::internal {
+
+// Writes go straight to the table, where the locks hide them, and are undone if the transaction
+// does not commit. No write fails by itself; `Commit` reports the first failure. An object serves
+// one thread, and may be used again after `Commit` or `Rollback`.
+//
+// Any call may throw `std::bad_alloc`, except `Rollback`, which needs no memory. A transaction
+// whose write threw can no longer commit, and a `Commit` that throws has rolled back.
+class Transaction {
+ public:
+  explicit Transaction(Engine& engine) : engine_(engine), table_(engine.table()) {}
+  ~Transaction() {
+    if (!held_.empty()) Rollback();
+  }
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+
+  [[nodiscard]] Engine& engine() const { return engine_; }
+
+  // Each begins the transaction, so call at most one. Every key used afterwards must be held.
+  void Lock(const Key& key) { Hold(table_.ShardNumber(key.hash)); }
+  void Lock(std::span<const Key> keys);
+  void LockAll();
+  // Takes what `Scan` needs for this cursor.
+  void LockCursor(std::uint64_t cursor);
+  [[nodiscard]] bool Holds(const Key& key) const;
+
+  // The time of the first call, which is frozen until the transaction ends.
+  Millis now() {
+    // An entry that was found live by the horizon stays so, however long the transaction takes.
+    if (now_ == kNever) now_ = std::min(engine_.clock().Now(), horizon_);
+    return now_;
+  }
+  // Replay works at time 0, so that nothing expires before all of its effects are in.
+  void FreezeAt(Millis now) { now_ = now; }
+
+  // Reading. An expired entry is absent. An `Entry` is valid until the transaction ends. A
+  // hash's shows later changes to its fields, for as long as the key holds that hash.
+  std::optional<Entry> Get(const Key& key);
+  bool Contains(const Key& key) { return FindLive(key) != nullptr; }
+
+  // Writing. A deadline before `now()` erases the key.
+  void Put(const Key& key, std::string_view value, Millis deadline = kNever);
+  // Each returns whether the key was there.
+  bool Erase(const Key& key);
+  bool SetDeadline(const Key& key, Millis deadline);
+  // Makes the key a hash if it is not one. Returns whether the field is new.
+  bool SetField(const Key& key, std::string_view name, std::string_view value);
+  // Returns whether the field was there. The key goes with its last field.
+  bool EraseField(const Key& key, std::string_view name);
+  // Both need `LockAll`. The first keeps more than each entry's size for undoing. The second keeps
+  // nothing, so a full store can afford it, but no read or write of the space may follow it.
+  void Clear(Space space);
+  void ClearAtCommit(Space space);
+
+  // Runs a rule on a key, and returns the change that it made. The rule sees `token_deadline`,
+  // unless that is zero.
+  Change Apply(const Key& key, Rule rule, Millis token_deadline = 0);
+
+  // Visits the live entries of every space in about `slots` slots of one shard, and returns the
+  // next cursor. Starting from 0 until 0 comes back visits each lasting entry exactly once, however
+  // the table changes in between. `visit` must not write.
+  using Visitor = absl::FunctionRef<void(Space, std::string_view key, const Entry&)>;
+  std::uint64_t Scan(std::uint64_t cursor, std::size_t slots, Visitor visit);
+  // The same for one space. It skips a shard that has none of its entries at once.
+  std::uint64_t Scan(Space space, std::uint64_t cursor, std::size_t slots, Visitor visit);
+
+  // A number higher than any taken for this key before, in this run or an earlier one.
+  std::uint64_t TakeFence(const Key& key);
+
+  // Counts an event if the transaction commits. Some key must be held.
+  void Count(Event event) { events_.push_back(event); }
+
+  // Lets this transaction grow a full store.
+  void IgnoreMemoryLimit() { ignore_memory_limit_ = true; }
+  // Not OK if a write has passed a size limit, in which case `Commit` will fail.
+  [[nodiscard]] const absl::Status& status() const { return failure_; }
+
+  // Makes the writes visible, raises `position` to what the caller's answer depends on, and
+  // unlocks. Errors, after which nothing has changed:
+  //   kResourceExhausted   `MemoryFullError()` if it would grow a full store
+  //   kInvalidArgument     a key, a value or all of them together are too large
+  //   any of the log's
+  absl::Status Commit(Position& position);
+
+  // Undoes the writes and unlocks.
+  void Rollback();
+
+ private:
+  // One write. `before` or `after` is empty if the entry was absent.
+  struct Undo {
+    Slot before{};
+    Slot after{};
+    // What `before.deadline()` was, since a box keeps a far one in itself.
+    Millis deadline = kNever;
+    bool to_field = false;  // The details are in `field_edits_`.
+#ifdef ONCE_ASSERTIONS
+    std::size_t digest = 0;  // Of the entry, before the write.
+#endif
+  };
+
+  void Hold(std::uint32_t shard) {
+    held_.push_back(shard);
+    table_.Acquire(table_.shards()[shard]);
+  }
+  // Runs a write, and dooms the transaction if that throws, since it may be half done.
+  auto Guarded(auto write);
+  [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
+  bool IsLive(const Slot& slot);
+  // The same for a key's slot, which may be null.
+  bool IsPresent(const Slot* slot);
+  Slot* FindLive(const Key& key);
+  // `slot` is the key's, live or not, or null.
+  void PutAt(Slot* slot, const Key& key, std::string_view value, Millis deadline);
+  bool EraseAt(Slot* slot, const Key& key);
+  // Makes room to record one more write, so that recording it cannot fail once the table has it.
+  void ReserveUndo();
+  static Undo UndoFor(const Slot* slot);
+  // Puts `make_entry()` in place of `slot`. The entry may be empty, or the slot null.
+  void Write(Slot* slot, auto make_entry);
+  void WriteField(const Slot& slot, auto edit);
+  bool Admit(std::size_t key_bytes, std::size_t value_bytes);
+  std::uint64_t ScanIf(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
+                       Visitor visit);
+  [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
+  absl::Status Journal(Position& position);
+  void Publish();
+  void TellWatches(std::uint64_t hash);
+  // Unless the two share it.
+  void DeleteBox(const Slot& gone, const Slot& kept);
+  void DropCleared(std::uint32_t shard);
+  void Revert(const Undo& undo);
+  // The entry in the table that is bit for bit `entry`, or null.
+  Slot* FindExactly(const Slot& entry);
+  static std::size_t DigestOf(const Slot& entry);
+  void End();
+
+  Engine& engine_;
+  Table& table_;
+  Millis now_ = kNever;
+  Millis horizon_ = kNever;
+  std::int64_t grown_bytes_ = 0;
+  std::size_t written_bytes_ = 0;
+  std::bitset<kSpaces> cleared_at_commit_;
+  bool ignore_memory_limit_ = false;
+  bool essential_ = true;  // As for `Log::Append`.
+  bool missed_ = false;    // It has found something absent, which may have expired.
+  absl::Status failure_;
+  absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
+  absl::InlinedVector<Undo, 2> undos_;
+  absl::InlinedVector<Event, 8> events_;
+  std::vector<Fields::Edit> field_edits_;
+  Effects effects_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_ENGINE_TRANSACTION_H_

@@ -1,0 +1,95 @@
+// Either end of an import. Any failure ends the program, with a message that says which end.
+
+#ifndef ONCE_PROGRAMS_IMPORT_SERVER_H_
+#define ONCE_PROGRAMS_IMPORT_SERVER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "remote/connection.h"
+#include "remote/server_info.h"
+#include "remote/slots.h"
+
+namespace once::importer {
+
+using Keys = std::span<const std::string>;
+using Fields = std::map<std::string, std::string>;
+
+struct Entry {
+  enum class Type { kAbsent, kString, kHash, kOther };
+  static constexpr int64_t kNoTtl = -1;
+
+  // From an answer to TYPE.
+  static Type TypeNamed(std::string_view name);
+  static bool Copyable(Type type) { return type == Type::kString || type == Type::kHash; }
+  bool copyable() const { return Copyable(type); }
+
+  Type type = Type::kAbsent;
+  std::string value;
+  Fields fields;
+  int64_t ttl_ms = kNoTtl;
+};
+
+class Server {
+ public:
+  // `name` is what messages call it, such as TO.
+  Server(std::string name, const remote::Address& address, const remote::Settings& settings);
+
+  remote::InfoFields Info(std::string_view section);
+  // The databases that have keys, each with its line of INFO, such as "keys=2,expires=1".
+  std::map<int, std::string> Databases();
+  bool HasCommand(const std::string& name);
+  void Select(int database);
+
+  // These are for a cluster's node.
+  std::vector<remote::SlotRange> Slots();
+  // Whether it is handing a slot to another node, which `Slots` does not show.
+  bool MovesSlots();
+  [[noreturn]] void FailAsMoving() const;
+
+  // The rest are about the selected database.
+
+  // A key may be visited more than once. The more bytes the visits read, the fewer keys they get,
+  // since the server holds the replies to a whole batch at once.
+  void Scan(const std::function<void(Keys)>& visit);
+  std::vector<std::string> Types(Keys keys);
+
+  // Call NextEntry once for each key, and nothing else on this server meanwhile.
+  void StartReading(Keys keys);
+  Entry NextEntry();
+
+  // Replaces the key with a copyable entry. Call FinishWriting before anything else.
+  void Write(const std::string& key, const Entry& entry);
+  void FinishWriting();
+
+ private:
+  void Check(const absl::Status& status) const;
+  remote::Reply Call(std::initializer_list<std::string_view> words);
+  // Takes WRONGTYPE as an answer, and any other error as a failure.
+  remote::Reply Receive();
+  void WriteHash(const std::string& key, const Entry& entry);
+  // As Connection::Queue.
+  void QueueWrite(std::initializer_list<std::string_view> words, std::string_view more = {},
+                  size_t more_count = 0);
+
+  std::string name_;
+  remote::Address address_;
+  std::unique_ptr<remote::Connection> connection_;
+  std::deque<Entry::Type> unread_;
+  size_t batch_bytes_read_ = 0;
+  int queued_writes_ = 0;
+  size_t queued_bytes_ = 0;
+};
+
+}  // namespace once::importer
+
+#endif  // ONCE_PROGRAMS_IMPORT_SERVER_H_

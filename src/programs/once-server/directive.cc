@@ -1,0 +1,145 @@
+#include "programs/once-server/directive.h"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "resp/inline_command.h"
+
+namespace once::server {
+namespace {
+
+constexpr size_t kMaxFileBytes = 4 << 20;
+constexpr int kMaxFiles = 100;  // Also ends a cycle of includes.
+constexpr size_t kMaxShownName = 60;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// `name=secret` is a likely slip, so a name is shown only up to the equals sign.
+std::string Shown(const std::string& name) {
+  return absl::CHexEscape(name.substr(0, std::min(name.find('='), kMaxShownName)));
+}
+
+std::vector<std::string> ExpandWildcards(const std::string& pattern) {
+  if (pattern.find_first_of("*?[") == std::string::npos) return {pattern};
+  glob_t matches = {};
+  glob(pattern.c_str(), 0, nullptr, &matches);
+  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  return paths;
+}
+
+absl::Status AppendFile(const std::string& path, int& files_left, Directives& all) {
+  const absl::StatusOr<std::string> text = ReadSmallFile(path);
+  if (!text.ok()) return text.status();
+  absl::StatusOr<Directives> directives = ParseDirectives(*text, path);
+  if (!directives.ok()) return directives.status();
+  for (Directive& directive : *directives) {
+    if (directive.name != "include") {
+      all.push_back(std::move(directive));
+      continue;
+    }
+    if (directive.values.size() != 1) return directive.Error("takes one path");
+    for (const std::string& included : ExpandWildcards(directive.values[0])) {
+      if (--files_left == 0) return directive.Error("too many files; does one include itself?");
+      if (absl::Status status = AppendFile(included, files_left, all); !status.ok()) return status;
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status Directive::Error(std::string_view why) const {
+  return absl::InvalidArgumentError(absl::StrCat(place, ": ", std::string(why)));
+}
+
+absl::StatusOr<Directives> ParseDirectives(std::string_view text, const std::string& file_name) {
+  if (text.find('\0') != std::string_view::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(file_name, " has zero bytes, as UTF-16 does; save it as UTF-8"));
+  }
+  Directives directives;
+  int number = 0;
+  for (absl::string_view line : absl::StrSplit(absl::string_view(text.data(), text.size()), '\n')) {
+    ++number;
+    const std::string place = absl::StrCat(file_name, ":", number);
+    line = absl::StripAsciiWhitespace(line);
+    // Otherwise a whole file with old Macintosh line ends could pass for one comment.
+    if (absl::StrContains(line, '\r')) {
+      return absl::InvalidArgumentError(absl::StrCat(place, ": lines must end in LF or CRLF"));
+    }
+    if (line.empty() || line.front() == '#') continue;
+    resp::Words words;
+    if (!resp::SplitInline({line.data(), line.size()}, words) || words.views.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(place, ": unbalanced quotes"));
+    }
+    const std::string name(words.views.front());
+    directives.push_back({.name = absl::AsciiStrToLower(name),
+                          .values = {words.views.begin() + 1, words.views.end()},
+                          .place = absl::StrCat(place, ": ", Shown(name))});
+  }
+  return directives;
+}
+
+absl::StatusOr<Directives> ParseFlags(std::span<const std::string> arguments) {
+  Directives directives;
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with("--")) {
+      const size_t end = argument.find_first_of("= \t\r\n");
+      const std::string flag = argument.substr(0, end);
+      directives.push_back({absl::AsciiStrToLower(flag.substr(2)), {}, Shown(flag)});
+      if (end == std::string::npos) continue;
+      const std::string_view rest = std::string_view(argument).substr(end + 1);
+      resp::Words words;
+      if (argument[end] == '=') {
+        words.views = {rest};
+      } else if (!resp::SplitInline(rest, words)) {
+        return directives.back().Error("unbalanced quotes");
+      }
+      directives.back().values = {words.views.begin(), words.views.end()};
+    } else if (!directives.empty()) {
+      directives.back().values.push_back(argument);
+    } else {
+      return absl::InvalidArgumentError(
+          "expected at most one configuration file, then flags such as --port 6380; see --help");
+    }
+  }
+  return directives;
+}
+
+absl::StatusOr<Directives> ReadDirectives(const std::string& path) {
+  Directives directives;
+  int files_left = kMaxFiles;
+  if (absl::Status status = AppendFile(path, files_left, directives); !status.ok()) return status;
+  return directives;
+}
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  const auto unreadable = [&](const std::string& why) {
+    return absl::InvalidArgumentError(absl::StrCat("cannot read ", path, ": ", why));
+  };
+  const auto close = [](FILE* file) { std::fclose(file); };
+  const std::unique_ptr<FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
+  if (!file) return unreadable(std::generic_category().message(errno));
+  std::string text;
+  char block[4096];
+  while (const size_t bytes = std::fread(block, 1, sizeof block, file.get())) {
+    text.append(block, bytes);
+    if (text.size() > kMaxFileBytes) return unreadable("it is larger than 4 MiB");
+  }
+  if (std::ferror(file.get()) != 0) return unreadable(std::generic_category().message(errno));
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+}  // namespace once::server
