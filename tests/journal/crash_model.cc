@@ -65,13 +65,13 @@ absl::Status CrashModel::Check(const Recovered& recovered, std::size_t answered)
       return absl::DataLossError(Show(name, content) + " was answered as expired, and is back");
     }
   }
-  std::string mismatch;
+  std::string message = "the recovered store equals no state since the last answer";
   for (std::size_t index = answered; index < states_.size(); ++index) {
-    mismatch = Mismatch(states_[index].contents, recovered);
+    const std::string mismatch = Mismatch(states_[index].contents, recovered);
     if (mismatch.empty()) return absl::OkStatus();
+    absl::StrAppend(&message, "\n  in state ", index, ", ", mismatch);
   }
-  return absl::DataLossError(
-      "the recovered store equals no state since the last answer; against the newest, " + mismatch);
+  return absl::DataLossError(message);
 }
 
 std::string CrashModel::Mismatch(const Contents& state, const Recovered& recovered) const {
@@ -102,20 +102,22 @@ std::string CrashModel::Mismatch(const Contents& state, const Recovered& recover
 
 void CrashModel::Resume(Recovered recovered, std::size_t answered) {
   // What expired in the downtime is untold too.
+  const Millis reached = std::max(recovered.now, now_ + recovered.downtime_within_boots);
   for (std::size_t index = answered; index < states_.size(); ++index) {
     for (const auto& [name, content] : states_[index].contents) {
-      if (content.deadline < recovered.now && !Has(untold_, name, content) &&
+      if (content.deadline < reached && !Has(untold_, name, content) &&
           !Has(told_, name, content)) {
         untold_.emplace(name, content);
       }
     }
   }
-  // What is live, or could be written anew because time has gone back, has not expired.
+  // What is live, or could be written anew because time has gone back, has not expired. A done
+  // request's deadline says nothing here, since a run that wrote no anchor may have moved it.
   std::erase_if(untold_, [&](const auto& entry) {
     const auto& [name, content] = entry;
+    if (!IsDoneRequest(name, content)) return content.deadline >= recovered.now;
     const auto found = recovered.contents.find(name);
-    return content.deadline >= recovered.now ||
-           (found != recovered.contents.end() && Same(name, content, found->second));
+    return found != recovered.contents.end() && Same(name, content, found->second);
   });
   now_ = recovered.now;
   states_ = {{recovered.contents, states_[answered].highest_fence}};
