@@ -112,7 +112,8 @@ conda_prefix() {
 }
 
 # use_python [REQUIREMENTS...]: puts first on PATH a virtual environment with the pinned tools of
-# .dev/requirements.txt and of any further requirements files.
+# .dev/requirements.txt and of any further requirements files. It also lets scripts import the
+# modules that the tests and the benchmarks share.
 # shellcheck disable=SC2120
 use_python() {
   local files=(.dev/requirements.txt "$@") venv
@@ -128,6 +129,7 @@ use_python() {
     touch "$venv/.complete"
   ) 9>"$venv.lock"
   PATH=$venv/bin:$PATH
+  export PYTHONPATH=$PWD/tests/support:$PWD/bench/common
 }
 
 # google_java_format ARGUMENT...: runs that formatter, which it fetches on first use.

@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(failing_allocations OBJECT support/failing_allocations.cc)
-once_target(failing_allocations)
+add_library(failing_allocations OBJECT)
+once_target(failing_allocations SOURCES support/failing_allocations.cc)
 target_include_directories(failing_allocations PUBLIC .)
 target_link_options(failing_allocations INTERFACE
   LINKER:--wrap=_Znwm,--wrap=_Znam,--wrap=_ZnwmSt11align_val_t,--wrap=_ZnamSt11align_val_t)
@@ -13,30 +13,23 @@ if(ONCE_ASSERTIONS)
   add_library(once_checked ALIAS once)
 else()
   get_target_property(sources once SOURCES)
-  add_library(once_checked OBJECT ${sources})
-  once_target(once_checked)
+  add_library(once_checked OBJECT)
+  once_target(once_checked SOURCES ${sources} OPTIONS -O1 LINK PUBLIC once::once)
   target_compile_definitions(once_checked PUBLIC ONCE_ASSERTIONS)
-  target_compile_options(once_checked PRIVATE -O1)
   target_include_directories(once_checked SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-  target_link_libraries(once_checked PUBLIC once::once)
+  # clang-tidy would read each source a second time.
+  set_target_properties(once_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 # Builds the sources of the current folder as the test program `name`, linked with the remaining
 # arguments. Tests are not optimized, since they take longer to compile than to run.
 function(once_test name)
-  once_sources(sources .)
-  add_executable(${name} ${sources})
-  once_target(${name} <gtest/gtest.h>)
-  target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE failing_allocations once::once GTest::gtest_main ${ARGN})
+  once_program(${name} OPTIONS -O0 PRECOMPILE <gtest/gtest.h>
+               LINK failing_allocations once::once GTest::gtest_main ${ARGN})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 endfunction()
 
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list IN LISTS lists)
-  cmake_path(GET list PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+once_add_subdirectories()
 
 # The server's code must be compiled as the store is, so its tests have the assertions only in a
 # build with -DONCE_ASSERTIONS=ON, such as those of the sanitizers and the fuzzers.

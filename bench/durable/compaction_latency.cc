@@ -6,8 +6,9 @@
 #include <atomic>
 #include <mutex>
 
+#include "../common/measure.h"
 #include "api/backend.h"
-#include "common.h"
+#include "data_folder.h"
 #include "durable/durable_log.h"
 #include "once/store.h"
 
@@ -27,7 +28,7 @@ double P99Micros(const Store& store, int threads, bool compacting, auto wait) {
     wait();
     done = true;
   });
-  OnThreads(threads, [&](int /*thread*/) {
+  TimeOnThreads(threads, [&](std::size_t /*thread*/) {
     std::vector<double> mine;
     const auto timed = [&](auto call) {
       const bool counts = compactor.running() == compacting;
@@ -75,6 +76,8 @@ int Run(int threads, int live_tokens, int rounds) {
 }  // namespace once::bench
 
 int main(int argc, char** argv) {
-  const auto argument = [&](int i, int usual) { return i < argc ? std::stoi(argv[i]) : usual; };
+  const auto argument = [&](std::size_t i, int usual) {
+    return i < argc ? std::stoi(argv[i]) : usual;
+  };
   return once::bench::Run(argument(1, 16), argument(2, 10'000'000), argument(3, 3));
 }

@@ -13,8 +13,9 @@
 #include <mutex>
 #include <string_view>
 
+#include "../common/measure.h"
 #include "base/random.h"
-#include "common.h"
+#include "data_folder.h"
 #include "once/store.h"
 
 namespace once::bench {
@@ -125,14 +126,14 @@ void Measure(int threads, int tokens_each, Rates& rates) {
   Contender contender(folder.path);
   std::vector<std::vector<Token>> tokens(threads, std::vector<Token>(tokens_each));
   const double total = threads * tokens_each;
-  const auto issue = [&](int thread) {
+  const auto issue = [&](std::size_t thread) {
     for (Token& token : tokens[thread]) token = contender.Issue();
   };
-  const auto consume = [&](int thread) {
+  const auto consume = [&](std::size_t thread) {
     for (const Token& token : tokens[thread]) Expect(contender.Consume(token), "a consume wins");
   };
-  rates.issue.push_back(total / OnThreads(threads, issue));
-  rates.consume.push_back(total / OnThreads(threads, consume));
+  rates.issue.push_back(total / TimeOnThreads(threads, issue));
+  rates.consume.push_back(total / TimeOnThreads(threads, consume));
   Expect(!contender.Consume(tokens[0][0]), "a second consume loses");
 }
 

@@ -15,7 +15,7 @@
 #include <string>
 #include <vector>
 
-#include "../round_trips/loads.h"
+#include "../common/round_trips.h"
 #include "once/remote.h"
 #include "sides.h"
 

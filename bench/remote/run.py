@@ -4,26 +4,16 @@ Prints a Markdown table for each lone server. Exits 1 if the store is behind raw
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/support"))
-
 from certificate import make_certificate
-from deployments import cluster, program, valkey_program
+from deployments import cluster, valkey_program
 from servers import MEMORY_ONLY, free_port, once_server, serving
+from verdict import missed_target
 
 SERVERS = ("valkey", "once-server", "cluster")
-
-
-def measure(*words: object) -> int:
-    """Returns 1 for a missed target, and raises for a wrong result."""
-    result = subprocess.run([str(word) for word in (program("remote-bench"), *words)], check=False)
-    if result.returncode != 1:
-        result.check_returncode()
-    return result.returncode
 
 
 def sweep(server_program: Path, rounds: int, only: str) -> int:
@@ -32,14 +22,14 @@ def sweep(server_program: Path, rounds: int, only: str) -> int:
         flags = [*MEMORY_ONLY, *tls.server_flags(tls_port), "--tls-auth-clients", "no"]
         with serving(server_program, folder, flags) as server:
             if not only:
-                measure(server.port)
-            return measure(server.port, tls_port, tls.cert, rounds, only)
+                missed_target("remote-bench", server.port)
+            return missed_target("remote-bench", server.port, tls_port, tls.cert, rounds, only)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=31)
-    parser.add_argument("--only", metavar="LOAD", default="", help="see bench/round_trips/loads.h")
+    parser.add_argument("--only", metavar="LOAD", default="", help="see bench/common/round_trips.h")
     parser.add_argument("--servers", nargs="+", choices=SERVERS, default=SERVERS)
     args = parser.parse_args()
     missed = 0
@@ -47,7 +37,7 @@ def main() -> int:
         print(f"-- {name}", flush=True)
         if name == "cluster":
             with cluster() as nodes:
-                measure(nodes.primaries[0].port)
+                missed_target("remote-bench", nodes.primaries[0].port)
         else:
             lone = valkey_program() if name == "valkey" else once_server()
             missed |= sweep(lone, args.rounds, args.only)

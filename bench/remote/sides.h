@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "../round_trips/raw_redis.h"
+#include "../common/raw_redis.h"
 #include "base/random.h"
 #include "once/store.h"
 #include "remote/scripts.h"

@@ -2,7 +2,7 @@
 
 #include <boost/unordered/concurrent_flat_map.hpp>
 
-#include "../shapes.h"
+#include "../common/shapes.h"
 #include "once/store.h"
 #include "workloads.h"
 
@@ -58,7 +58,7 @@ double ClaimAndDelete(const char* shape, std::size_t count, std::size_t value_by
   shuffled = std::vector(shuffled);
   const std::string value(value_bytes, 'v');
   Subject store;
-  return TimeOnThreads(1, count, [&](std::size_t, std::size_t) {
+  return TimeOnThreads(1, [&](std::size_t) {
     for (const std::string& key : keys) Require(store.Claim(key, value, kTtl));
     for (const std::string& key : shuffled) Require(store.CompareAndDelete(key, value));
   });
@@ -70,7 +70,7 @@ double ClaimWithMixedTtls(std::size_t count) {
   const std::string value = "1";
   std::mt19937_64 random(count);
   Subject store;
-  return TimeOnThreads(1, count, [&](std::size_t, std::size_t) {
+  return TimeOnThreads(1, [&](std::size_t) {
     for (const std::string& key : keys)
       Require(store.Claim(key, value, milliseconds(MixedTtlMs(random))));
   });
@@ -81,7 +81,8 @@ template <typename Subject>
 double FightOverOneKey(std::size_t count) {
   const std::string key = MakeKeys("uuid", 1).front();
   Subject store;
-  return TimeOnThreads(2, count, [&](std::size_t begin, std::size_t end) {
+  return TimeOnThreads(2, [&](std::size_t thread) {
+    const auto [begin, end] = ShareOf(count, thread, 2);
     const std::string holder = std::to_string(begin);
     for (std::size_t i = begin; i < end; ++i) {
       while (!store.Claim(key, holder, kTtl)) continue;

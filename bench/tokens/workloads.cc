@@ -1,10 +1,8 @@
 #include "workloads.h"
 
 #include <array>
-#include <atomic>
-#include <thread>
 
-#include "../shapes.h"
+#include "../common/shapes.h"
 
 namespace once::bench {
 
@@ -27,26 +25,6 @@ std::string_view LongOwner(std::size_t number) {
     return owners;
   }();
   return kOwners[number % kOwners.size()];
-}
-
-double TimeOnThreads(std::size_t threads, std::size_t count,
-                     const std::function<void(std::size_t begin, std::size_t end)>& work) {
-  using Clock = std::chrono::steady_clock;
-  std::vector<Clock::time_point> starts(threads);
-  std::vector<Clock::time_point> ends(threads);
-  std::atomic<std::size_t> ready = 0;
-  const auto run = [&](std::size_t thread) {
-    for (++ready; ready < threads;) std::this_thread::yield();
-    starts[thread] = Clock::now();
-    work(count * thread / threads, count * (thread + 1) / threads);
-    ends[thread] = Clock::now();
-  };
-  {
-    std::vector<std::jthread> others;
-    for (std::size_t thread = 1; thread < threads; ++thread) others.emplace_back(run, thread);
-    run(0);
-  }
-  return std::chrono::duration<double>(std::ranges::max(ends) - std::ranges::min(starts)).count();
 }
 
 void Register(const std::string& name, void (*workload)(benchmark::State&),

@@ -12,17 +12,15 @@
 #include <chrono>
 #include <cstddef>
 #include <ctime>
-#include <functional>
 #include <random>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "../measure.h"
+#include "../common/measure.h"
 
 namespace once::bench {
-
-inline constexpr std::chrono::minutes kTtl(30);
 
 // One of a thousand, from "user_000" to "user_999".
 std::string_view Owner(std::size_t number);
@@ -37,9 +35,11 @@ inline std::int64_t CoarseSeconds() {
   return now.tv_sec;
 }
 
-// Divides [0, count) among threads and returns the seconds from the first start to the last end.
-double TimeOnThreads(std::size_t threads, std::size_t count,
-                     const std::function<void(std::size_t begin, std::size_t end)>& work);
+// The beginning and the end of one thread's share of [0, count).
+inline std::pair<std::size_t, std::size_t> ShareOf(std::size_t count, std::size_t thread,
+                                                   std::size_t threads) {
+  return {count * thread / threads, count * (thread + 1) / threads};
+}
 
 // Ends the program unless a store gave the right answer.
 inline void Require(bool right) { Expect(right, "a store gave a wrong answer"); }
@@ -70,26 +70,28 @@ struct Issued {
 template <typename Subject>
 void Drain(benchmark::State& state, auto consume_range, Owners owner = Owner) {
   const auto live = static_cast<std::size_t>(state.range(0));
+  const auto threads = static_cast<std::size_t>(state.range(1));
   Subject store;
   for (auto _ : state) {
     const Issued<Subject> issued(store, live, owner);
     Require(!store.Consume(issued.ids[0], "stranger"));
-    state.SetIterationTime(TimeOnThreads(
-        static_cast<std::size_t>(state.range(1)), live,
-        [&](std::size_t begin, std::size_t end) { consume_range(store, issued, begin, end); }));
+    state.SetIterationTime(TimeOnThreads(threads, [&](std::size_t thread) {
+      const auto [begin, end] = ShareOf(live, thread, threads);
+      consume_range(store, issued, begin, end);
+    }));
     Require(!store.Consume(issued.ids[0], issued.owners[0]));
   }
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
 
-template <typename Subject, Owners kOwner = Owner>
+template <typename Subject, Owners kOwners = Owner>
 void Consume(benchmark::State& state) {
   const auto consume = [](Subject& store, const auto& issued, std::size_t begin, std::size_t end) {
     std::size_t won = 0;
     for (std::size_t i = begin; i < end; ++i) won += store.Consume(issued.ids[i], issued.owners[i]);
     Require(won == end - begin);
   };
-  Drain<Subject>(state, consume, kOwner);
+  Drain<Subject>(state, consume, kOwners);
 }
 
 // Only one token in twenty is the store's own.
@@ -103,7 +105,7 @@ void MostlyMisses(benchmark::State& state) {
     for (std::size_t i = 0; i < live; ++i) {
       if (i % 20 != 0) issued.ids[i] = other.Issue("stranger");
     }
-    state.SetIterationTime(TimeOnThreads(1, live, [&](std::size_t, std::size_t) {
+    state.SetIterationTime(TimeOnThreads(1, [&](std::size_t) {
       for (std::size_t i = 0; i < live; ++i) {
         Require(store.Consume(issued.ids[i], issued.owners[i]) == (i % 20 == 0));
       }
@@ -118,7 +120,8 @@ template <typename Subject>
 double Churn(Subject& store, Issued<Subject>& issued, std::size_t threads, std::uint64_t round) {
   std::ranges::shuffle(issued.owners, std::mt19937_64(round));
   std::ranges::shuffle(issued.ids, std::mt19937_64(round));
-  return TimeOnThreads(threads, issued.ids.size(), [&](std::size_t begin, std::size_t end) {
+  return TimeOnThreads(threads, [&](std::size_t thread) {
+    const auto [begin, end] = ShareOf(issued.ids.size(), thread, threads);
     std::size_t won = 0;
     for (std::size_t i = begin; i < end; ++i) {
       won += store.Consume(issued.ids[i], issued.owners[i]);
@@ -148,7 +151,7 @@ void Memory(benchmark::State& state) {
   for (auto _ : state) {
     const double before = ResidentBytes();
     Subject store;
-    state.SetIterationTime(TimeOnThreads(1, live, [&](std::size_t, std::size_t) {
+    state.SetIterationTime(TimeOnThreads(1, [&](std::size_t) {
       for (std::size_t i = 0; i < live; ++i) store.Issue(Owner(i));
     }));
     state.counters["bytes_per_token"] = (ResidentBytes() - before) / static_cast<double>(live);

@@ -1,13 +1,9 @@
-find_package(absl REQUIRED)
 find_package(SQLite3)
 find_path(ASIO_INCLUDE_DIR asio.hpp)
 
 # Builds an example that checks its own results, and runs it as a test.
 function(once_example name)
-  add_executable(${name}_example ${name}.cc)
-  once_target(${name}_example)
-  target_compile_options(${name}_example PRIVATE -O0)
-  target_link_libraries(${name}_example PRIVATE once::once)
+  once_program(${name}_example SOURCES ${name}.cc OPTIONS -O0 LINK once::once)
   add_test(NAME example.${name} COMMAND ${name}_example)
 endfunction()
 
@@ -20,9 +16,7 @@ if(ASIO_INCLUDE_DIR)
 endif()
 
 if(TARGET once::httplib AND TARGET once::remote AND SQLite3_FOUND)
-  add_executable(once-shop shop/main.cc shop/payments.cc shop/shop.cc)
-  once_target(once-shop)
-  target_compile_options(once-shop PRIVATE -O0)
+  once_program(once-shop SOURCES shop/*.cc OPTIONS -O0
+               LINK once::httplib once::remote SQLite::SQLite3 absl::strings)
   target_compile_definitions(once-shop PRIVATE SHOP_PAGES="${CMAKE_CURRENT_SOURCE_DIR}/shop/pages")
-  target_link_libraries(once-shop PRIVATE once::httplib once::remote SQLite::SQLite3 absl::strings)
 endif()

@@ -21,7 +21,6 @@ once_install_component(remote once_remote)
 install(DIRECTORY include/once TYPE INCLUDE COMPONENT development PATTERN prerequisites.h EXCLUDE)
 
 # Compiled libraries work with one Abseil only, so the package and its headers record which.
-find_package(absl REQUIRED)
 get_target_property(absl_folders absl::config INTERFACE_INCLUDE_DIRECTORIES)
 string(REGEX REPLACE "\\$<BUILD_INTERFACE:([^>]*)>" "\\1" absl_folders "${absl_folders}")
 find_file(absl_options absl/base/options.h HINTS ${absl_folders} NO_CACHE REQUIRED)

@@ -1,2 +1,1 @@
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 once_test(core-tests OpenSSL::Crypto)

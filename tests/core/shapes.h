@@ -8,13 +8,9 @@
 #include <string>
 #include <string_view>
 
-namespace once::internal {
+#include "support/random_text.h"
 
-// Replaces each 'x' with one of `digits`.
-inline std::string Fill(std::string text, std::string_view digits, std::mt19937_64& random) {
-  for (char& c : text) c = c == 'x' ? digits[random() % digits.size()] : c;
-  return text;
-}
+namespace once::internal {
 
 // The same number gives the same key. Keys of nearby numbers share a UUID.
 inline std::string KeyNumber(std::uint64_t number) {

@@ -1,17 +1,15 @@
 # Each NAME_fuzzer.cc is a libFuzzer target, run by `./dev fuzz`. In every build it is also a test
 # that replays corpus/NAME, so adding a failing input to that folder makes it a regression test.
 
-add_library(fuzz_replay OBJECT replay_main.cc)
-once_target(fuzz_replay)
+add_library(fuzz_replay OBJECT)
+once_target(fuzz_replay SOURCES replay_main.cc)
 add_custom_target(fuzzers)
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzzer.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM target)
   string(REPLACE _fuzzer "" name ${target})
-  add_executable(${target} ${source})
-  once_target(${target})
-  target_link_libraries(${target} PRIVATE failing_allocations once_server_program)
+  once_program(${target} SOURCES ${source} LINK failing_allocations once_server_program)
   if(ONCE_LIBFUZZER)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
   else()

@@ -1,3 +1,1 @@
-find_package(absl REQUIRED)
-
 once_test(requests_test absl::strings)

@@ -1,6 +1,1 @@
-find_package(absl REQUIRED)
-
-once_sources(sources .)
-add_executable(once-import ${sources})
-once_target(once-import)
-target_link_libraries(once-import PRIVATE once::remote absl::str_format absl::strings)
+once_program(once-import LINK once::remote absl::str_format absl::strings)

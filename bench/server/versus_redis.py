@@ -14,7 +14,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from load import SERVER_CPU, contenders, drive
-
 from servers import BUILD, MEMORY_ONLY, serving
 
 # Log rewrites are off: they would fork onto the peer's one core and slow it unfairly.

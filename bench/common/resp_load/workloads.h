@@ -19,8 +19,8 @@
 //   watch        WATCH, GET, MULTI, DEL, EXEC
 //   scan         issue again, while another connection lists every key with SCAN
 
-#ifndef ONCE_BENCH_RESP_WORKLOADS_H_
-#define ONCE_BENCH_RESP_WORKLOADS_H_
+#ifndef ONCE_BENCH_COMMON_RESP_LOAD_WORKLOADS_H_
+#define ONCE_BENCH_COMMON_RESP_LOAD_WORKLOADS_H_
 
 #include <cstdint>
 #include <random>
@@ -63,4 +63,4 @@ std::vector<Batch> Plan(std::string_view workload, std::span<const Token> tokens
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_RESP_WORKLOADS_H_
+#endif  // ONCE_BENCH_COMMON_RESP_LOAD_WORKLOADS_H_

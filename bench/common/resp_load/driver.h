@@ -1,7 +1,7 @@
 // Sends requests that were encoded beforehand, and checks every byte of the replies.
 
-#ifndef ONCE_BENCH_RESP_DRIVER_H_
-#define ONCE_BENCH_RESP_DRIVER_H_
+#ifndef ONCE_BENCH_COMMON_RESP_LOAD_DRIVER_H_
+#define ONCE_BENCH_COMMON_RESP_LOAD_DRIVER_H_
 
 #include <ctime>
 #include <deque>
@@ -32,4 +32,4 @@ std::vector<double> Drive(std::deque<Link>& links, const std::vector<Batch>& bat
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_RESP_DRIVER_H_
+#endif  // ONCE_BENCH_COMMON_RESP_LOAD_DRIVER_H_

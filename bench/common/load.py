@@ -1,4 +1,4 @@
-"""Builds and runs the load generator in bench/resp, for the comparisons with Redis and Valkey."""
+"""Builds and runs the load generator in resp_load/, for the comparisons with Redis and Valkey."""
 
 import functools
 import json
@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from servers import BUILD, Server, conda_program
+from servers import BUILD, ROOT, Server, conda_program
 
 SERVER_CPU = ("taskset", "-c", "0")
 LOAD_CPU = ("taskset", "-c", "1")
@@ -25,8 +25,9 @@ def contenders(once_server: Path) -> dict[str, Path]:
 @functools.cache
 def generator() -> Path:
     """Built here rather than by CMake, whose benchmarks need every peer's library."""
-    folder, program = Path(__file__).with_name("resp"), BUILD / "resp_load"
-    changed = max(file.stat().st_mtime for file in [*folder.iterdir(), *folder.parent.glob("*.h")])
+    folder, program = Path(__file__).with_name("resp_load"), BUILD / "resp_load"
+    sources = [*folder.iterdir(), *folder.parent.glob("*.h"), ROOT / "tests/support/random_text.h"]
+    changed = max(file.stat().st_mtime for file in sources)
     if not program.exists() or program.stat().st_mtime < changed:
         BUILD.mkdir(parents=True, exist_ok=True)
         compiler = ["g++", "-O2", "-std=c++20", "-Wall", "-Wextra", "-o", str(program)]
@@ -37,7 +38,7 @@ def generator() -> Path:
 def drive(
     server: Server, workloads: Sequence[str], pinning: Sequence[str] = LOAD_CPU, **settings: object
 ) -> list[Figures]:
-    """Runs the workloads in order. bench/resp/main.cc lists the settings and the figures."""
+    """Runs the workloads in order. resp_load/main.cc lists the settings and the figures."""
     settings = {"port": server.port, "pid": server.process.pid, **settings}
     words = [*pinning, str(generator()), *(f"{name}={value}" for name, value in settings.items())]
     return [json.loads(line) for line in subprocess.check_output([*words, *workloads]).splitlines()]

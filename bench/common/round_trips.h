@@ -1,7 +1,7 @@
 // The loads of the HTTP and remote sweeps, where each call is a round trip on loopback.
 
-#ifndef ONCE_BENCH_ROUND_TRIPS_LOADS_H_
-#define ONCE_BENCH_ROUND_TRIPS_LOADS_H_
+#ifndef ONCE_BENCH_COMMON_ROUND_TRIPS_H_
+#define ONCE_BENCH_COMMON_ROUND_TRIPS_H_
 
 #include <algorithm>
 #include <chrono>
@@ -13,8 +13,8 @@
 #include <string_view>
 #include <vector>
 
-#include "../durable/common.h"
-#include "../shapes.h"
+#include "measure.h"
+#include "shapes.h"
 
 namespace once::bench {
 
@@ -54,7 +54,7 @@ inline constexpr Load kLoads[] = {
 inline std::span<const Load> LoadsNamed(std::string_view name) {
   if (name.empty()) return kLoads;
   const Load* const load = std::ranges::find(kLoads, name, &Load::name);
-  Expect(load != std::end(kLoads), "finding the load in bench/round_trips/loads.h");
+  Expect(load != std::end(kLoads), "finding the load in bench/common/round_trips.h");
   return {load, 1};
 }
 
@@ -89,16 +89,9 @@ double TimeRound(const Load& load, auto step) {
   const auto share = [&](int thread) {
     for (std::size_t i = thread; i < load.calls; i += load.threads) step(thread, i);
   };
-  const Stopwatch::time_point start = Stopwatch::now();
-  if (load.threads == 1) {
-    share(0);  // A new thread would start on any CPU, and cold.
-  } else {
-    OnThreads(load.threads, share);
-  }
-  const std::chrono::duration<double, std::micro> took = Stopwatch::now() - start;
-  return took.count() / static_cast<double>(load.calls);
+  return TimeOnThreads(load.threads, share) * 1e6 / static_cast<double>(load.calls);
 }
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_ROUND_TRIPS_LOADS_H_
+#endif  // ONCE_BENCH_COMMON_ROUND_TRIPS_H_

@@ -1,7 +1,7 @@
 // The peer of both sweeps: hiredis, with nothing around it.
 
-#ifndef ONCE_BENCH_ROUND_TRIPS_RAW_REDIS_H_
-#define ONCE_BENCH_ROUND_TRIPS_RAW_REDIS_H_
+#ifndef ONCE_BENCH_COMMON_RAW_REDIS_H_
+#define ONCE_BENCH_COMMON_RAW_REDIS_H_
 
 #include <hiredis.h>
 #include <openssl/ssl.h>
@@ -11,7 +11,7 @@
 #include <memory>
 #include <string_view>
 
-#include "../durable/common.h"
+#include "measure.h"
 #include "remote/reply.h"
 
 namespace once::bench {
@@ -67,4 +67,4 @@ class RawRedis {
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_ROUND_TRIPS_RAW_REDIS_H_
+#endif  // ONCE_BENCH_COMMON_RAW_REDIS_H_

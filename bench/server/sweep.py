@@ -15,9 +15,8 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from load import LOAD_CPU, SERVER_CPU, Figures, contenders, drive
-
 from certificate import make_certificate
+from load import LOAD_CPU, SERVER_CPU, Figures, contenders, drive
 from servers import MEMORY_ONLY, free_port, serving
 
 BOTH_CPUS = ("taskset", "-c", "0,1")
@@ -26,7 +25,7 @@ BOTH_CPUS = ("taskset", "-c", "0,1")
 @dataclass(frozen=True)
 class Row:
     title: str
-    # Workloads of bench/resp/workloads.h. One in brackets only prepares for the next.
+    # Workloads of bench/common/resp_load/workloads.h. One in brackets only prepares for the next.
     steps: str
     settings: dict[str, object] = field(default_factory=dict)
     tokens: int = 200_000

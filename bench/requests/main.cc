@@ -16,8 +16,8 @@
 #include <string>
 #include <vector>
 
+#include "../common/measure.h"
 #include "base/random.h"
-#include "measure.h"
 #include "once/store.h"
 
 namespace {

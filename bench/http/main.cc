@@ -2,7 +2,7 @@
 // and SET on a Valkey or Redis.
 //
 //   middleware_bench                               what the middleware adds to a trivial route
-//   middleware_bench PORT CERT KEY ROUNDS [LOAD]   the sweep, which bench/http_sweep.py starts
+//   middleware_bench PORT CERT KEY ROUNDS [LOAD]   the sweep, which bench/http/run.py starts
 //
 // The three take turns in short rounds, and each figure is the median round's. They use the same
 // loopback connections and server threads, since where a thread runs matters more than the
@@ -20,10 +20,10 @@
 #include <thread>
 #include <vector>
 
+#include "../common/raw_redis.h"
+#include "../common/round_trips.h"
 #include "http/fingerprint.h"
 #include "once/httplib.h"
-#include "round_trips/loads.h"
-#include "round_trips/raw_redis.h"
 
 namespace once::bench {
 namespace {

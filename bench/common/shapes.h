@@ -1,7 +1,7 @@
 // Keys, values and TTLs as different applications have them.
 
-#ifndef ONCE_BENCH_SHAPES_H_
-#define ONCE_BENCH_SHAPES_H_
+#ifndef ONCE_BENCH_COMMON_SHAPES_H_
+#define ONCE_BENCH_COMMON_SHAPES_H_
 
 #include <array>
 #include <cstdint>
@@ -10,16 +10,12 @@
 #include <string>
 #include <string_view>
 
+#include "../../tests/support/random_text.h"
+
 namespace once::bench {
 
 inline constexpr std::array kKeyShapes = {"uuid",    "upper-case", "dashless", "ulid",
                                           "numeric", "java",       "prefixes"};
-
-// Replaces each 'x' with one of `digits`.
-inline std::string Fill(std::string text, std::string_view digits, std::mt19937_64& random) {
-  for (char& c : text) c = c == 'x' ? digits[random() % digits.size()] : c;
-  return text;
-}
 
 inline std::string Uuid(std::mt19937_64& random, std::string_view digits = "0123456789abcdef") {
   return Fill("xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx", digits, random);
@@ -50,4 +46,4 @@ inline std::int64_t MixedTtlMs(std::mt19937_64& random) {
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_SHAPES_H_
+#endif  // ONCE_BENCH_COMMON_SHAPES_H_

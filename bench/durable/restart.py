@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times a restart, from the program's start to its first answer, beside Redis with the same keys.
 
 once-server is killed and replays what it finds. Redis loads an RDB file, its quickest way.
@@ -13,7 +12,6 @@ import time
 from pathlib import Path
 
 from load import drive
-
 from servers import BUILD, MEMORY_ONLY, conda_program, serving
 
 TARGET = 3
@@ -32,7 +30,7 @@ def restart_seconds(program: Path, folder: str, tokens: int) -> float:
     with serving(program, folder) as server, server.connect() as client:
         seconds = time.monotonic() - start
         if (found := client.call("DBSIZE")) != tokens:
-            sys.exit(f"{program.name} came back with {found} of {tokens} tokens")
+            raise RuntimeError(f"{program.name} came back with {found} of {tokens} tokens")
     return seconds
 
 

@@ -1,7 +1,7 @@
 // A blocking RESP connection to a server on loopback. Every failure throws.
 
-#ifndef ONCE_BENCH_RESP_LINK_H_
-#define ONCE_BENCH_RESP_LINK_H_
+#ifndef ONCE_BENCH_COMMON_RESP_LOAD_LINK_H_
+#define ONCE_BENCH_COMMON_RESP_LOAD_LINK_H_
 
 #include <openssl/types.h>
 
@@ -49,4 +49,4 @@ class Link {
 
 }  // namespace once::bench
 
-#endif  // ONCE_BENCH_RESP_LINK_H_
+#endif  // ONCE_BENCH_COMMON_RESP_LOAD_LINK_H_
