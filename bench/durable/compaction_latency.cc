@@ -76,8 +76,6 @@ int Run(int threads, int live_tokens, int rounds) {
 }  // namespace once::bench
 
 int main(int argc, char** argv) {
-  const auto argument = [&](std::size_t i, int usual) {
-    return i < argc ? std::stoi(argv[i]) : usual;
-  };
+  const auto argument = [&](int i, int usual) { return i < argc ? std::stoi(argv[i]) : usual; };
   return once::bench::Run(argument(1, 16), argument(2, 10'000'000), argument(3, 3));
 }
