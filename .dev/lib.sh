@@ -16,6 +16,12 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(libgtest-dev openssl redis-tools)
 # shellcheck disable=SC2034
 CLANG_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
+# For the sanitizers and the fuzzers. These builds also enforce clang's -Wthread-safety.
+# shellcheck disable=SC2034
+CLANG_OPTIONS=(
+  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=ON -DONCE_WERROR=ON
+  -DONCE_PRECOMPILE=ON -DONCE_ASSERTIONS=ON
+)
 
 say() { echo "dev: $*" >&2; }
 
@@ -148,20 +154,22 @@ need_java() {
 }
 
 # configure FOLDER [CMAKE_OPTION...]: prepares a release build, unless the options say otherwise.
+# The commands that share the folder `build` choose its targets and leave the compiler's flags as
+# they are, so that none of them compiles again what another has built.
 configure() {
   local generator=()
   [[ -e $1/CMakeCache.txt ]] || generator=(-G Ninja)
   cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release "${@:2}" >&2
 }
 
-# configure_with_benchmarks FOLDER: installs the libraries that once is compared with, and prepares
-# a build that has the benchmarks.
+# configure_with_benchmarks FOLDER [CMAKE_OPTION...]: installs the libraries that once is compared
+# with, and prepares a build that has the benchmarks.
 configure_with_benchmarks() {
   local boost
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" libbenchmark-dev libtbb-dev \
     libcuckoo-dev librocksdb-dev libsqlite3-dev
   boost=$(conda_prefix libboost-headers)
-  configure "$1" -DONCE_BENCHMARKS=ON -DBOOST_INCLUDE_DIR="$boost/include"
+  configure "$1" -DONCE_BENCHMARKS=ON -DBOOST_INCLUDE_DIR="$boost/include" "${@:2}"
 }
 
 # compile FOLDER [TARGET...]
@@ -181,7 +189,7 @@ build_server() {
 build_and_test() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
   use_python
-  configure "$@" -DBUILD_TESTING=ON -DONCE_WERROR=ON
+  configure "$@" -DBUILD_TESTING=ON
   compile "$1"
   ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error --timeout 600
   ONCE_BUILD=$PWD/$1 pytest -q tests/server

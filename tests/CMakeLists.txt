@@ -17,8 +17,6 @@ else()
   once_target(once_checked SOURCES ${sources} OPTIONS -O1 LINK PUBLIC once::once)
   target_compile_definitions(once_checked PUBLIC ONCE_ASSERTIONS)
   target_include_directories(once_checked SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-  # clang-tidy would read each source a second time.
-  set_target_properties(once_checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 # Builds the sources of the current folder as the test program `name`, linked with the remaining

@@ -16,7 +16,11 @@ function(once_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${once_SOURCE_DIR}/src)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow ${arg_OPTIONS}
-    $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety> $<$<BOOL:${ONCE_WERROR}>:-Werror>)
+                         $<$<BOOL:${ONCE_WERROR}>:-Werror>)
+  # The analysis differs between versions of clang, and an including project may have -Werror.
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
+  endif()
   if(ONCE_ASSERTIONS)
     target_compile_definitions(${target} PRIVATE ONCE_ASSERTIONS)
   endif()
