@@ -1,7 +1,7 @@
 #include <string_view>
 
 #include "absl/container/inlined_vector.h"
-#include "http/header_text.h"
+#include "http/headers.h"
 #include "http/stored_response.h"
 #include "once/http_adapter.h"
 

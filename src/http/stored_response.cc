@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "http/header_text.h"
+#include "http/headers.h"
 
 namespace once::http {
 namespace {

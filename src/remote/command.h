@@ -10,8 +10,8 @@
 
 #include "absl/status/statusor.h"
 #include "remote/connection.h"
+#include "remote/layout.h"
 #include "remote/reply.h"
-#include "remote/slots.h"
 
 namespace once::remote {
 
@@ -52,9 +52,9 @@ class Command {
 
   absl::StatusOr<Reply> reply = Reply();
 
-  // The rest is the router's and the exchange's.
+  // The router sets these.
   Node* node = nullptr;
-  Clock::time_point sent{};  // The last time that it was.
+  Clock::time_point sent{};  // When it was last sent.
   bool asking = false;       // Sent on to `node` by ASK.
   bool with_source = false;  // The server does not have the script.
   bool in_doubt = false;     // It failed, and yet may have changed something.

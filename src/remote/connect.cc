@@ -32,7 +32,7 @@ struct Client {
   const Layout layout;
   const RemoteTokens tokens{router, layout};
   RemoteEntries entries{router, layout};
-  Workers workers;  // Last, since its tasks use the rest.
+  Workers workers;  // Declared last, since its tasks use the other members.
 };
 
 // An operation returns only when its result is safe, so none has a position to wait for.

@@ -52,7 +52,7 @@ absl::StatusOr<Settings> Settings::From(std::string_view url, const RemoteOption
 
 void AppendWord(std::string& out, std::string_view word) {
   AppendHeader(out, '$', word.size());
-  // Or the few bytes that follow a large word would have it copied again.
+  // Without spare room, appending the next few bytes would copy a large word again.
   if (word.size() > out.capacity()) out.reserve(out.size() + word.size() + kUsualWordsBytes);
   out.append(word).append("\r\n");
 }

@@ -14,7 +14,6 @@
 #include "once/remote.h"
 #include "remote/reply.h"
 #include "remote/stream.h"
-#include "remote/tls.h"
 #include "remote/url.h"
 
 struct redisReader;  // NOLINT(readability-identifier-naming)

@@ -27,13 +27,14 @@ constexpr std::size_t kReadsAtOnce = 32;  // Few, since each may bring a large r
 // How the entry of a request starts once it has its response.
 constexpr auto kDone = std::bit_cast<std::array<char, 2>>(internal::RequestEntry::Stage::kDone);
 
-// Whether what a rule made of a snapshot counts, or the rule must see a read.
-bool Suffices(Snapshot::Source source, const Change& change) {
+// Whether a change decided on a reading from `source` may be used. If not, the entry must be read.
+bool Suffices(Reading::Source source, const Change& change) {
   constexpr std::size_t kLargeBytes = 16 << 10;
   const bool keeps = change.kind == Change::Kind::kKeep;
-  // Only a swap puts a guess to the test, and a wrong one would have a large value sent twice.
-  if (source == Snapshot::Source::kGuess) return !keeps && change.value.size() < kLargeBytes;
-  return source == Snapshot::Source::kRead || keeps;
+  // Only a swap checks a guess, so a rule that keeps the entry needs a read. So does a large value,
+  // which a wrong guess would send twice.
+  if (source == Reading::Source::kGuess) return !keeps && change.value.size() < kLargeBytes;
+  return source == Reading::Source::kRead || keeps;
 }
 
 // PERSIST sends the replicas nothing when there is no deadline, so WAIT would cover nothing.
@@ -42,7 +43,7 @@ bool ChangesNothing(const Current& current, const Change& change) {
          change.deadline == internal::kNever && current.deadline == internal::kNever;
 }
 
-// A released request stands for its token, which is stored again so that it can also be revoked.
+// Releasing a request that spent a token stores the token again, so that it can also be revoked.
 bool ReturnsToken(internal::Space space, const Change& change) {
   return space == internal::kRequestSpace && change.kind == Change::Kind::kPut &&
          internal::RequestEntry::Decode(change.value).released();
@@ -88,21 +89,21 @@ Target RemoteEntries::TargetOf(internal::Space space, std::string_view name,
   return target;
 }
 
-std::optional<Snapshot> RemoteEntries::Guess(const Target& target, std::string& value) {
+std::optional<Reading> RemoteEntries::Guess(const Target& target, std::string& value) {
   const std::optional<std::uint64_t> now_us =
       router_.topology().OwnerOf(target.slot).clock().Guess();
   if (!now_us || !target.owner.empty()) return std::nullopt;  // A token's deadline must be read.
   const auto now = static_cast<internal::Millis>(*now_us / 1000);
   Current current = recent_.Recall(target.keys.front(), now, value);
-  // A swap that loses to a final value is the cheapest way to get it.
+  // To fetch a final value, guess that the entry is absent. The failed swap returns just the value.
   if (!target.final_head.empty() && value.starts_with(target.final_head)) current = {};
   current.now = now;
   current.fence = *now_us;
-  return Snapshot{.current = current, .now_us = *now_us, .source = Snapshot::Source::kGuess};
+  return Reading{.current = current, .now_us = *now_us, .source = Reading::Source::kGuess};
 }
 
-absl::StatusOr<Snapshot> RemoteEntries::Learn(const Target& target, const Command& answered) {
-  absl::StatusOr<Snapshot> seen = ParseRead(target, answered.reply);
+absl::StatusOr<Reading> RemoteEntries::Learn(const Target& target, const Command& answered) {
+  absl::StatusOr<Reading> seen = ParseRead(target, answered.reply);
   if (!seen.ok()) return seen;
   if (seen->now_us != 0) answered.node->clock().Note(seen->now_us, answered.sent);
   recent_.Note(target.keys.front(), seen->current, Change::Keep());
@@ -115,15 +116,15 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
   const Target target = TargetOf(space, name, issued);
   std::string guessed_value;
   std::optional<Command> answered;            // `seen` views its reply, or else `guessed_value`.
-  std::optional<Clock::time_point> deadline;  // For winning a race, from the first loss.
+  std::optional<Clock::time_point> deadline;  // Retries end here. The first failed swap sets it.
   const auto read = [&] {
     deadline.reset();
     router_.Run({&answered.emplace(MakeRead(target)), 1});
     return Learn(target, *answered);
   };
 
-  const std::optional<Snapshot> guess = Guess(target, guessed_value);
-  absl::StatusOr<Snapshot> seen = guess ? *guess : read();
+  const std::optional<Reading> guess = Guess(target, guessed_value);
+  absl::StatusOr<Reading> seen = guess ? *guess : read();
   absl::Status doubt;  // Why a write of this update may have happened unseen.
   std::optional<Undo> undo;
   for (int doubts = 0; seen.ok();) {
@@ -160,8 +161,8 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
   return doubt.ok() ? seen.status() : doubt;
 }
 
-Command RemoteEntries::ReturnToken(const Target& target, std::string_view name,
-                                   const Snapshot& seen, internal::Millis deadline) const {
+Command RemoteEntries::ReturnToken(const Target& target, std::string_view name, const Reading& seen,
+                                   internal::Millis deadline) const {
   Target with_token = {.slot = target.slot, .keys = {target.keys[0], target.keys[1]}};
   with_token.keys.push_back(
       layout_.TokenKey(internal::TokenOfRequest(name).value_or(Token())).text);
@@ -212,7 +213,7 @@ absl::Status RemoteEntries::VisitRequests(ReplyView keys, internal::RequestVisit
     }
     router_.Run(reads);
     for (std::size_t i = 0; i < reads.size(); ++i) {
-      const absl::StatusOr<Snapshot> seen = ParseRead({}, reads[i].reply);
+      const absl::StatusOr<Reading> seen = ParseRead({}, reads[i].reply);
       if (!seen.ok()) return seen.status();
       if (seen->current.exists) visit(name_at(first + i), seen->current);
     }

@@ -13,16 +13,15 @@
 #include "absl/status/statusor.h"
 #include "api/backend.h"
 #include "once/outcome.h"
+#include "remote/guesses.h"
 #include "remote/layout.h"
-#include "remote/recent_entries.h"
 #include "remote/repairs.h"
 #include "remote/router.h"
-#include "remote/snapshot.h"
-#include "remote/undo.h"
+#include "remote/scripts.h"
 
 namespace once::remote {
 
-// Each method is that of `Backend`.
+// Each method implements the `Backend` method of the same name.
 class RemoteEntries {
  public:
   RemoteEntries(Router& router, const Layout& layout) : router_(router), layout_(layout) {}
@@ -44,20 +43,20 @@ class RemoteEntries {
 
  private:
   [[nodiscard]] Command ReturnToken(const Target& target, std::string_view name,
-                                    const Snapshot& seen, internal::Millis deadline) const;
+                                    const Reading& seen, internal::Millis deadline) const;
   Repairs::Repair RepairOf(internal::Space space, std::string_view name, Undo undo);
   [[nodiscard]] Target TargetOf(internal::Space space, std::string_view name,
                                 const internal::IssuedToken* issued) const;
   // The result views `value`.
-  std::optional<Snapshot> Guess(const Target& target, std::string& value);
+  std::optional<Reading> Guess(const Target& target, std::string& value);
   // Parses the reply to a read or to a swap that lost, and keeps what the next guess needs.
-  absl::StatusOr<Snapshot> Learn(const Target& target, const Command& answered);
+  absl::StatusOr<Reading> Learn(const Target& target, const Command& answered);
   absl::Status VisitRequests(ReplyView keys, internal::RequestVisitor visit) const;
 
   Router& router_;
   const Layout& layout_;
   RecentEntries recent_;
-  Repairs repairs_;  // Last, since they use the rest.
+  Repairs repairs_;  // Declared last, since its thread uses the other members.
 };
 
 }  // namespace once::remote

@@ -20,7 +20,31 @@ char KindOf(internal::Space space) {
   return space == internal::kLockSpace ? 'l' : 'k';
 }
 
+// CRC-16/XMODEM, as the cluster specification prescribes.
+constexpr std::array<std::uint16_t, 256> kCrcTable = [] {
+  std::array<std::uint16_t, 256> table{};
+  for (unsigned byte = 0; byte < table.size(); ++byte) {
+    unsigned crc = byte << 8;
+    for (int bit = 0; bit < 8; ++bit) crc = (crc << 1) ^ ((crc & 0x8000) != 0 ? 0x1021 : 0);
+    table[byte] = static_cast<std::uint16_t>(crc);
+  }
+  return table;
+}();
+
 }  // namespace
+
+Slot SlotOf(std::string_view tag) {
+  std::uint16_t crc = 0;
+  for (const unsigned char byte : tag) crc = (crc << 8) ^ kCrcTable[(crc >> 8) ^ byte];
+  return crc % kSlots;
+}
+
+Slot SlotOfKey(std::string_view key) {
+  const std::size_t open = key.find('{');
+  const std::size_t close = key.find('}', open);
+  const bool tagged = close != std::string_view::npos && close > open + 1;
+  return SlotOf(tagged ? key.substr(open + 1, close - open - 1) : key);
+}
 
 RemoteKey Layout::MakeKey(unsigned tag, char kind, std::string_view name) const {
   constexpr std::string_view kHex = "0123456789abcdef";

@@ -4,21 +4,31 @@
 //   <prefix>{<tag>}fence             the last fencing number that the tag's entries took
 //
 // The tag is three hex digits, from the token or from a checksum of the name. It stands before
-// anything that a user wrote, so braces in a name cannot change the slot. An entry thus shares a
-// slot with its counter, and a request with the token that it is made from.
+// anything that a user wrote, so braces in a name cannot change the cluster slot. An entry thus
+// shares a slot with its counter, and a request with the token that it is made from.
 
 #ifndef ONCE_REMOTE_LAYOUT_H_
 #define ONCE_REMOTE_LAYOUT_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "once/token.h"
-#include "remote/slots.h"
 #include "rules/spaces.h"
 
 namespace once::remote {
+
+using Slot = std::uint16_t;
+inline constexpr std::size_t kSlots = 16384;
+
+// The cluster slot of every key whose hash tag, the text in its first braces, is `tag`.
+Slot SlotOf(std::string_view tag);
+
+// The cluster slot of any key.
+Slot SlotOfKey(std::string_view key);
 
 struct RemoteKey {
   std::string text;
@@ -31,7 +41,7 @@ class Layout {
 
   [[nodiscard]] RemoteKey TokenKey(const Token& token) const;
   [[nodiscard]] RemoteKey EntryKey(internal::Space space, std::string_view name) const;
-  // The counter that serves an entry.
+  // The key of the counter from which the entry takes its fencing numbers.
   [[nodiscard]] std::string FenceKey(const RemoteKey& entry) const;
 
   // A pattern for SCAN that matches the keys of requests, and the name within such a key.

@@ -1,4 +1,5 @@
-// Calls that a failure left owing, such as the release of a request whose work never started.
+// Cleans up in the background after a failed call, for example by releasing a request whose work
+// never started.
 
 #ifndef ONCE_REMOTE_REPAIRS_H_
 #define ONCE_REMOTE_REPAIRS_H_
@@ -6,14 +7,44 @@
 #include <condition_variable>
 #include <cstddef>
 #include <list>
-#include <mutex>
+#include <optional>
 #include <stop_token>
+#include <string>
+#include <string_view>
 #include <thread>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
+#include "base/mutex.h"
+#include "rules/requests.h"
+#include "rules/rule.h"
 
 namespace once::remote {
+
+// Takes back a begin or an acquisition that may have happened, for a caller who got an error and so
+// will neither do the work nor release the entry.
+class Undo {
+ public:
+  // Returns nothing unless `change`, applied to `before`, begins a request or acquires a lock.
+  static std::optional<Undo> Of(internal::Space space, const internal::Current& before,
+                                const internal::Change& change);
+
+  // Whether the begin did happen, and its lease has already ended.
+  [[nodiscard]] bool Lapsed(const internal::Current& current) const;
+
+  // The rule that takes the write back. The result views this object or `rules`.
+  internal::Change Apply(const internal::Current& current, internal::RequestRules& rules) const;
+
+ private:
+  Undo() = default;
+
+  [[nodiscard]] bool Happened(const internal::Current& current) const;
+
+  bool request_ = false;
+  std::string secret_;  // The request's attempt, or the lock's value.
+  std::string before_;  // Empty if there was no entry.
+  internal::Millis deadline_before_ = 0;
+};
 
 // Safe from any thread. Its own thread starts with the first repair, and runs no caller's code.
 class Repairs {
@@ -35,12 +66,13 @@ class Repairs {
 
   void Serve(const std::stop_token& stop);
   // Runs the first repair, and moves it to the back if it fails. Returns whether it is done.
-  bool RunFirst(std::unique_lock<std::mutex>& lock);
+  // The mutex is released while the repair runs.
+  bool RunFirst() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  std::mutex mutex_;
+  internal::Mutex mutex_;
   std::condition_variable_any added_;
-  std::list<Repair> waiting_;
-  std::jthread thread_;
+  std::list<Repair> waiting_ ABSL_GUARDED_BY(mutex_);
+  std::jthread thread_;  // `Add` starts it under the mutex, and the destructor joins it without.
 };
 
 }  // namespace once::remote

@@ -3,19 +3,37 @@
 #include <algorithm>
 #include <chrono>
 #include <iterator>
+#include <utility>
 
 namespace once::remote {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval(1000);
-constexpr std::chrono::milliseconds kPollIntervalWhileLacking(50);
+constexpr std::chrono::milliseconds kPollIntervalWhileBlocked(50);
 
-// It opens a connection of its own, since the caller holds one of a pool's and has little time.
-Candidacy AskReplica(const Address& address, const Settings& settings) {
+// A poll opens its own connections, since its caller holds a pooled one and has little time.
+auto OpenBriefly(const Address& address, const Settings& settings) {
   const auto timeout = (settings.options.timeout + std::chrono::milliseconds(3)) / 4;
-  const auto connection = Connection::Open(address, settings, timeout);
-  // A replica that starts again does not stand for election before it has reached its primary.
-  if (NothingListens(connection.status())) return Candidacy::kNone;
+  return Connection::Open(address, settings, timeout);
+}
+
+bool ReachesMajority(const std::set<Address>& voters, const Settings& settings) {
+  const std::size_t majority = voters.size() / 2 + 1;
+  std::size_t reached = 0;
+  for (const Address& voter : voters) {
+    if (OpenBriefly(voter, settings).ok() && ++reached == majority) return true;
+  }
+  return false;
+}
+
+Candidacy AskReplica(const Address& address, const std::set<Address>& voters,
+                     const Settings& settings) {
+  const auto connection = OpenBriefly(address, settings);
+  // A stopped replica does not stand for election until it has restarted and reached its primary.
+  // But a firewall also refuses connections, and may have cut off this process with the primary.
+  if (NothingListens(connection.status()) && ReachesMajority(voters, settings)) {
+    return Candidacy::kNone;
+  }
   if (!connection.ok()) return Candidacy::kCurrent;
   const absl::StatusOr<Reply> reply = (*connection)->Call({"INFO"});
   if (!reply.ok()) return Candidacy::kCurrent;
@@ -25,8 +43,9 @@ Candidacy AskReplica(const Address& address, const Settings& settings) {
 
 }  // namespace
 
-void Replicas::List(const std::vector<Address>& listed) {
-  const std::lock_guard lock(mutex_);
+void Replicas::List(const std::vector<Address>& listed, Voters voters) {
+  const internal::MutexLock lock(mutex_);
+  voters_ = std::move(voters);
   if (std::ranges::is_permutation(listed, listed_)) return;
   listed_ = listed;
   poll_ = {};
@@ -35,39 +54,41 @@ void Replicas::List(const std::vector<Address>& listed) {
 }
 
 void Replicas::Note(const ReplicaCounts& counts) {
-  std::unique_lock lock(mutex_);
+  internal::MutexLock lock(mutex_);
   counts_ = counts;
   given_up_ = std::min(given_up_, counts.online - counts.acking);
-  const bool all_attached = std::ssize(listed_) <= counts.attached;
-  if (all_attached) {
+  const bool all_acking = std::ssize(listed_) <= counts.acking;
+  if (all_acking) {
     poll_ = {};
     next_poll_ = {};
   }
   Publish();
-  if (all_attached || Clock::now() < next_poll_) return;
+  if (all_acking || Clock::now() < next_poll_) return;
 
   const std::vector<Address> asked = listed_;
+  const Voters voters = voters_;
   const Clock::time_point mine = Clock::now() + settings_.options.timeout;
   next_poll_ = mine;  // Other threads go on with the last poll meanwhile.
   lock.unlock();
-  const Poll poll = Ask(asked);
+  const Poll poll = Ask(asked, voters);
   lock.lock();
   if (next_poll_ != mine) return;  // The replicas have changed since.
   poll_ = poll;
   Publish();
-  next_poll_ = Clock::now() + (lacking_ ? kPollIntervalWhileLacking : kPollInterval);
+  next_poll_ =
+      Clock::now() + (lacking_ || poll.stale > 0 ? kPollIntervalWhileBlocked : kPollInterval);
 }
 
 void Replicas::StopHoping() {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   given_up_ = counts_.online - counts_.acking;
   Publish();
 }
 
-Replicas::Poll Replicas::Ask(const std::vector<Address>& listed) const {
+Replicas::Poll Replicas::Ask(const std::vector<Address>& listed, const Voters& voters) const {
   Poll poll;
   for (const Address& address : listed) {
-    const Candidacy candidacy = AskReplica(address, settings_);
+    const Candidacy candidacy = AskReplica(address, *voters, settings_);
     if (candidacy == Candidacy::kNone) ++poll.unelectable;
     if (candidacy == Candidacy::kStale) ++poll.stale;
   }
@@ -76,12 +97,9 @@ Replicas::Poll Replicas::Ask(const std::vector<Address>& listed) const {
 
 void Replicas::Publish() {
   const int listed = static_cast<int>(listed_.size());
-  int required = counts_.acking;
-  if (listed > counts_.attached) {
-    // An election prefers a replica that acknowledges to a stale one.
-    const int outranked = counts_.acking > 0 ? poll_.stale : 0;
-    required = std::max(required, listed - poll_.unelectable - outranked);
-  }
+  int required = counts_.acking + poll_.stale;
+  // A silent replica counts only if the primary has lost one. Otherwise it is busy with its copy.
+  if (listed > counts_.attached) required = std::max(required, listed - poll_.unelectable);
   required_ = required;
   wanted_ = std::max(required, counts_.online - given_up_);
   lacking_ = required > counts_.online;

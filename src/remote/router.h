@@ -17,7 +17,7 @@
 
 namespace once::remote {
 
-// While one exists, each command of its thread fails unsent.
+// While a `Refusal` exists, each command that its thread runs fails with `reason`, and is not sent.
 class Refusal {
  public:
   explicit Refusal(absl::Status reason);

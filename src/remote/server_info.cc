@@ -17,7 +17,7 @@ constexpr int kOldestMajorVersion = 7;  // For PEXPIRETIME.
 // for 11 node timeouts and a ping period, which is 175 s.
 constexpr std::int64_t kCandidacySeconds = 180;
 
-// Each has a line such as "slave0:ip=10.0.0.6,port=6379,state=online,offset=14,lag=0".
+// Each replica has a line such as "slave0:ip=10.0.0.6,port=6379,state=online,offset=14,lag=0".
 ReplicaCounts CountReplicas(const InfoFields& fields) {
   ReplicaCounts counts;
   for (;; ++counts.attached) {
@@ -30,10 +30,9 @@ ReplicaCounts CountReplicas(const InfoFields& fields) {
 }
 
 Candidacy CandidacyOf(InfoFields& fields) {
-  if (fields["loading"] == "1") return Candidacy::kNone;
   // The field is absent while the link is up, and -1 if the link has never been up.
   const auto down = ParseNumber<std::int64_t>(fields["master_link_down_since_seconds"]);
-  if (!down) return Candidacy::kCurrent;
+  if (!down) return fields["loading"] == "1" ? Candidacy::kNone : Candidacy::kCurrent;
   return *down < 0 || *down > kCandidacySeconds ? Candidacy::kNone : Candidacy::kStale;
 }
 

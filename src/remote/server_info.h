@@ -33,7 +33,7 @@ struct ReplicaCounts {
 enum class Candidacy : std::uint8_t {
   kCurrent,  // It follows its primary, or has replaced it.
   kStale,    // It has lost its primary, and may still be elected with what it has.
-  kNone,     // It is loading, or has been without its primary since its start or for too long.
+  kNone,     // It has been without its primary since its start, or for too long.
 };
 
 struct ServerInfo {

@@ -1,26 +1,72 @@
 // Bytes to and from a server, in the clear or over TLS.
 //
 // hiredis connects, but its own writes raise SIGPIPE when the server has gone, and a library may
-// not change how its process handles signals. So the bytes move here.
+// not change how its process handles signals. So this file sends and receives the bytes. It uses
+// OpenSSL directly, since neither Debian 12 nor conda-forge builds hiredis with TLS.
 
 #ifndef ONCE_REMOTE_STREAM_H_
 #define ONCE_REMOTE_STREAM_H_
 
+#include <openssl/types.h>
+
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "remote/spin.h"
-#include "remote/tls.h"
+#include "once/remote.h"
 #include "remote/url.h"
 
 struct redisContext;  // NOLINT(readability-identifier-naming)
 
 namespace once::remote {
+
+// Whom to trust and what to present. Safe from any thread.
+using TlsContext = std::shared_ptr<SSL_CTX>;
+absl::StatusOr<TlsContext> MakeTlsContext(const RemoteOptions& options);
+
+struct FreeTlsSession {
+  void operator()(SSL* session) const;
+};
+using TlsSession = std::unique_ptr<SSL, FreeTlsSession>;
+
+// Waits for a reply without sleeping, while that pays.
+// A server on the same machine answers so soon that waking the caller is much of the wait. A
+// distant server, or one that needs this CPU, answers too late for spinning to help. So each failed
+// spin doubles the number of waits that skip spinning.
+// For one thread at a time.
+class Spin {
+ public:
+  // Calls `ready` until it is true, and says whether it was. It may give up without a call.
+  bool Until(auto ready) {
+    if (skips_left_ > 0) {
+      --skips_left_;
+      return false;
+    }
+    const auto end = std::chrono::steady_clock::now() + kLimit;
+    while (!ready()) {
+      if (std::chrono::steady_clock::now() < end) continue;
+      skips_left_ = skips_;
+      skips_ = std::min(2 * skips_ + 1, kMostSkips);
+      return false;
+    }
+    // The count falls slowly, since a failed spin costs several times what a good one saves.
+    skips_ -= (skips_ + 7) / 8;
+    return true;
+  }
+
+ private:
+  static constexpr std::chrono::microseconds kLimit{50};
+  static constexpr int kMostSkips = 1024;
+
+  int skips_ = 0;  // How many waits will skip spinning after the next failed spin.
+  int skips_left_ = 0;
+};
 
 using Clock = std::chrono::steady_clock;
 

@@ -16,7 +16,7 @@ namespace {
 // A pipeline is written whole before any reply is read, so these bound what both ends hold.
 constexpr std::size_t kPipelineCommands = 2048;
 constexpr std::size_t kPipelineBytes = 1 << 20;
-// A script keeps the server to itself, and this many take well under a millisecond.
+// A script blocks the server while it runs. This many tokens take well under a millisecond.
 constexpr std::size_t kTokensPerScript = 256;
 
 // Gathers commands until they fill a pipeline.

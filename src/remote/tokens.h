@@ -20,7 +20,8 @@ namespace once::remote {
 // the hypervisor tells it of a clone. If the kernel fails, the process aborts.
 void DrawFromKernel(std::span<Token> tokens);
 
-// Each method is that of `Backend`, in one round trip, or one for every few thousand tokens.
+// Each method implements the `Backend` method of the same name. It takes one round trip for every
+// few thousand tokens.
 class RemoteTokens {
  public:
   RemoteTokens(Router& router, const Layout& layout) : router_(router), layout_(layout) {}

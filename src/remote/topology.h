@@ -1,20 +1,106 @@
-// The servers of a deployment, and which of them has each slot. A lone server has them all.
+// The servers of a deployment, and which of them has each cluster slot. A lone server has them all.
 
 #ifndef ONCE_REMOTE_TOPOLOGY_H_
 #define ONCE_REMOTE_TOPOLOGY_H_
 
 #include <array>
 #include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
 #include <map>
-#include <mutex>
+#include <memory>
 #include <optional>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "remote/node.h"
-#include "remote/slots.h"
+#include "absl/status/statusor.h"
+#include "base/mutex.h"
+#include "remote/connection.h"
+#include "remote/guesses.h"
+#include "remote/layout.h"
+#include "remote/replicas.h"
+#include "remote/reply.h"
+#include "remote/url.h"
 
 namespace once::remote {
+
+struct SlotRange {
+  Slot first = 0;
+  Slot last = 0;
+  Address primary;
+  std::vector<Address> replicas;  // Those that the cluster has not given up on.
+};
+
+// In the next two functions, `source` is the node that answered. An empty host means its host.
+
+// Reads the reply to CLUSTER SLOTS.
+absl::StatusOr<std::vector<SlotRange>> ParseSlots(ReplyView reply, const Address& source);
+
+// The node that an error such as "MOVED 3999 10.0.0.5:6379" names.
+std::optional<Address> ParseRedirect(std::string_view error, const Address& source);
+
+// One server: a pool of connections to it, and what is known of its health. Safe from any thread.
+class Node {
+ public:
+  struct GiveUp {
+    void operator()(Connection* connection) const;
+    Node* node;
+  };
+  // A borrowed connection, which is closed unless it is given to `Return`.
+  using Loan = std::unique_ptr<Connection, GiveUp>;
+
+  Node(Address address, const Settings& settings)
+      : address_(std::move(address)), settings_(settings) {}
+
+  // An idle connection, or a new one that has passed `Inspect`. If the pool is at its limit, waits.
+  absl::StatusOr<Loan> Borrow();
+  // The connection must have no reply outstanding.
+  void Return(Loan loan);
+  void CloseIdle();
+
+  // Records the reply to INFO. Fails if `ReadServerInfo` finds the server unfit for the store.
+  absl::Status Inspect(ReplyView info);
+  // Whether a caller should send INFO along with its commands: about once a second, after anything
+  // has gone wrong, and while a replica is joining.
+  [[nodiscard]] bool due() const {
+    return suspect_ || replicas_.changing() || Clock::now() >= next_inspection_.load();
+  }
+  void Suspect() { suspect_ = true; }
+
+  [[nodiscard]] Replicas& replicas() { return replicas_; }
+  [[nodiscard]] ServerClock& clock() { return clock_; }
+  [[nodiscard]] bool suspect() const { return suspect_; }
+  [[nodiscard]] bool in_cluster() const { return in_cluster_; }
+  [[nodiscard]] bool primary() const { return primary_; }
+  [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+
+  // The same error, saying which server it came from.
+  [[nodiscard]] absl::Status Blame(const absl::Status& failure) const;
+
+ private:
+  absl::StatusOr<std::unique_ptr<Connection>> Open();
+  void EndLoan(std::unique_ptr<Connection> keep);
+
+  const Address address_;
+  const Settings& settings_;
+  ServerClock clock_;
+  Replicas replicas_{settings_};
+
+  internal::Mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> idle_ ABSL_GUARDED_BY(mutex_);
+  std::size_t on_loan_ ABSL_GUARDED_BY(mutex_) = 0;
+
+  std::atomic<Clock::time_point> next_inspection_{};
+  std::atomic<bool> suspect_ = false;
+  std::atomic<bool> unfit_ = false;  // The last inspection failed.
+  std::atomic<bool> in_cluster_ = false;
+  std::atomic<bool> primary_ = true;
+};
 
 // Safe from any thread, once `Discover` has returned. A node lives as long as the topology.
 class Topology {
@@ -32,26 +118,27 @@ class Topology {
   // The first slot of the next primary, with primaries in the order of their first slots.
   [[nodiscard]] std::optional<Slot> NextPrimaryAfter(Slot slot) const;
 
-  // Says that the map may be out of date.
+  // Says that the map of cluster slots may be out of date.
   void Doubt() { doubted_ = clustered_; }
-  // If it is, asks the cluster again, unless another thread is asking or just has.
+  // Reloads a doubted map, unless another thread is reloading it or has just done so.
   void RefreshIfDoubted();
 
  private:
-  absl::Status LoadFrom(Node& source);
+  absl::Status LoadFrom(Node& source) ABSL_EXCLUSIVE_LOCKS_REQUIRED(refresh_mutex_);
 
   const Settings& settings_;
-  std::mutex nodes_mutex_;
-  std::map<Address, Node> nodes_;
-  Node& seed_;
+  internal::Mutex nodes_mutex_;
+  std::map<Address, Node> nodes_ ABSL_GUARDED_BY(nodes_mutex_);
+  Node& seed_;  // The server that the URL names.
   bool clustered_ = false;
   std::array<std::atomic<Node*>, kSlots> owners_;
   std::atomic<bool> doubted_ = false;
 
-  std::mutex refresh_mutex_;
-  std::vector<Node*> members_;  // The seed, and the nodes of the last map.
-  std::size_t refreshes_ = 0;
-  Clock::time_point next_refresh_;
+  internal::Mutex refresh_mutex_;
+  // The seed, and the nodes of the last map.
+  std::vector<Node*> members_ ABSL_GUARDED_BY(refresh_mutex_);
+  std::size_t refreshes_ ABSL_GUARDED_BY(refresh_mutex_) = 0;
+  Clock::time_point next_refresh_ ABSL_GUARDED_BY(refresh_mutex_);
 };
 
 }  // namespace once::remote

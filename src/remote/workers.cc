@@ -4,12 +4,12 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
-#include <mutex>
-#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/mutex.h"
+#include "base/out_of_memory.h"
 #include "base/process.h"
 #include "remote/router.h"
 
@@ -44,42 +44,42 @@ void Refuse(Task task, const absl::Status& reason) {
 
 }  // namespace
 
-struct Workers::Shared {
+// The threads keep this alive, since a callback may destroy the `Workers`.
+struct Workers::Shared : std::enable_shared_from_this<Shared> {
   Shared(std::size_t thread_limit, std::chrono::milliseconds stall)
       : max_threads(thread_limit), timeout(stall) {}
 
   // Runs tasks until there are none and the workers are stopping.
   void Serve();
   void Run(Task task);
+  // Adds an empty task to the queue, if there is memory for it and a thread that will run it.
+  bool MakeRoom() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex);
 
   const Failures failures;
   const std::size_t max_threads;
   const std::chrono::milliseconds timeout;
   std::atomic<Clock::time_point> stall_began{};
 
-  std::mutex mutex;
+  internal::Mutex mutex;
   std::condition_variable changed;
-  std::deque<Task> waiting;
-  std::vector<std::jthread> threads;
-  std::size_t idle = 0;
-  bool stopping = false;
+  std::deque<Task> waiting ABSL_GUARDED_BY(mutex);
+  std::vector<std::jthread> threads ABSL_GUARDED_BY(mutex);
+  std::size_t idle ABSL_GUARDED_BY(mutex) = 0;
+  bool stopping ABSL_GUARDED_BY(mutex) = false;
 };
 
 void Workers::Shared::Serve() {
-  std::unique_lock lock(mutex);
+  internal::MutexLock lock(mutex);
   while (true) {
     ++idle;
-    changed.wait(lock, [&] { return stopping || !waiting.empty(); });
+    while (!stopping && waiting.empty()) changed.wait(lock);
     --idle;
     if (waiting.empty()) return;
     Task task = std::move(waiting.front());
     waiting.pop_front();
     lock.unlock();
-    try {
-      Run(std::move(task));
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
-      // It came from `done`, which has thus been called, and there is nobody else to tell.
-    }
+    // Only the task's callback can run out of memory here, and then there is nobody left to tell.
+    internal::WithinMemory([&] { Run(std::move(task)); });
     lock.lock();
   }
 }
@@ -99,7 +99,7 @@ Workers::Workers(std::size_t max_threads, std::chrono::milliseconds timeout)
 Workers::~Workers() {
   std::vector<std::jthread> threads;
   {
-    const std::lock_guard lock(shared_->mutex);
+    const internal::MutexLock lock(shared_->mutex);
     shared_->stopping = true;
     threads.swap(shared_->threads);
   }
@@ -114,9 +114,9 @@ Workers::~Workers() {
 void Workers::Submit(Work work, Callback<absl::Status> done) {
   Task task = {.work = std::move(work), .done = std::move(done), .submitted = Clock::now()};
   Shared& shared = *shared_;
-  std::unique_lock lock(shared.mutex);
+  internal::MutexLock lock(shared.mutex);
   const bool crowded = shared.waiting.size() >= kMaxWaiting;
-  if (crowded || !MakeRoom()) {
+  if (crowded || !shared.MakeRoom()) {
     lock.unlock();
     return Refuse(std::move(task), crowded ? shared.failures.crowded : shared.failures.no_worker);
   }
@@ -124,24 +124,18 @@ void Workers::Submit(Work work, Callback<absl::Status> done) {
   shared.changed.notify_one();
 }
 
-bool Workers::MakeRoom() {
-  Shared& shared = *shared_;
-  if (shared.waiting.size() >= shared.idle && shared.threads.size() < shared.max_threads &&
-      !shared.stopping) {
+bool Workers::Shared::MakeRoom() {
+  if (waiting.size() >= idle && threads.size() < max_threads && !stopping) {
     try {
-      shared.threads.reserve(shared.threads.size() + 1);  // A dropped thread would be joined here.
-      shared.threads.push_back(internal::StartThread(
-          "once-remote", [keep = shared_](const std::stop_token&) { keep->Serve(); }));
+      // If `push_back` failed, it would join the new thread while this one holds the mutex.
+      threads.reserve(threads.size() + 1);
+      threads.push_back(internal::StartThread(
+          "once-remote", [keep = shared_from_this()](const std::stop_token&) { keep->Serve(); }));
     } catch (const std::exception&) {
-      if (shared.threads.empty()) return false;
+      if (threads.empty()) return false;
     }
   }
-  try {
-    shared.waiting.emplace_back();
-    return true;
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
+  return internal::WithinMemory([queue = &waiting] { queue->emplace_back(); });
 }
 
 }  // namespace once::remote

@@ -34,10 +34,6 @@ class Workers {
  private:
   struct Shared;
 
-  // Adds an empty task to the queue, if there is memory for it and a thread that will run it. The
-  // caller holds the mutex.
-  bool MakeRoom();
-
   std::shared_ptr<Shared> shared_;
 };
 

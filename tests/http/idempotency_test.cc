@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "http/key_header.h"
+#include "http/headers.h"
 #include "once/http.h"
 #include "support/fake_time.h"
 

@@ -5,9 +5,8 @@
 #include <unistd.h>
 
 #include "base/random.h"
+#include "remote/guesses.h"
 #include "remote/proxy.h"
-#include "remote/recent_entries.h"
-#include "remote/spin.h"
 #include "remote/stores.h"
 #include "remote/stream.h"
 #include "remote/url.h"

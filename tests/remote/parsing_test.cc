@@ -8,7 +8,7 @@
 #include "remote/connection.h"
 #include "remote/layout.h"
 #include "remote/server_info.h"
-#include "remote/slots.h"
+#include "remote/topology.h"
 #include "remote/url.h"
 #include "rules/request_name.h"
 
@@ -111,6 +111,7 @@ TEST(ServerInfo, AReplicaStandsForElectionOnlyForAWhileAfterItLostItsPrimary) {
   EXPECT_EQ(InfoWith(down + "181").candidacy, Candidacy::kNone);
   EXPECT_EQ(InfoWith(down + "-1").candidacy, Candidacy::kNone);
   EXPECT_EQ(InfoWith("loading:1").candidacy, Candidacy::kNone);
+  EXPECT_EQ(InfoWith("loading:1\r\n" + down + "5").candidacy, Candidacy::kStale);
 }
 
 }  // namespace

@@ -192,3 +192,56 @@ def test_nothing_is_spent_while_a_replica_that_is_locked_out_could_be_elected():
         call(replica, "CONFIG", "SET", "masterauth", "")
         await_replica(primary)
         assert store.one("consume", token) == "won"
+
+
+def first_token(nodes, store):
+    """A live token of the first primary."""
+    tokens = store.many("issue", ["ann"] * 60)
+    return next(t for t in tokens if nodes.first_owner(nodes.slot_of(t)) is nodes.primaries[0])
+
+
+def assert_nothing_is_spent(primary, token):
+    with driver(url(primary), timeout_ms=TIMEOUT_MS) as newcomer:
+        refusal = newcomer.one("consume", token)
+    assert "replicas acknowledged" in refusal
+    assert call(primary, "KEYS", f"*{token}")
+
+
+def test_a_stale_replica_counts_although_another_acknowledges():
+    with cluster() as nodes, driver(url(nodes.primaries[0])) as store:
+        primary, stale, second = nodes.primaries[0], nodes.replicas[0], nodes.replicas[1]
+        for node in nodes.replicas:
+            call(node, "CONFIG", "SET", "cluster-allow-replica-migration", "no")
+        token = first_token(nodes, store)
+        call(second, "CLUSTER", "REPLICATE", call(primary, "CLUSTER", "MYID"))
+        wait_until(lambda: len(min(call(primary, "CLUSTER", "SLOTS"))) == 5)
+        call(stale, "CONFIG", "SET", "masterauth", "wrong")
+        call(stale, "CLIENT", "KILL", "TYPE", "master")
+        wait_until(lambda: info(primary, "replication")["connected_slaves"] == "1")
+        assert_nothing_is_spent(primary, token)
+
+
+def test_a_stale_replica_counts_while_it_waits_for_a_new_copy():
+    with cluster() as nodes, driver(url(nodes.primaries[0])) as store:
+        primary = nodes.primaries[0]
+        token = first_token(nodes, store)
+        call(primary, "CONFIG", "SET", "repl-diskless-sync-delay", 1000)
+        call(primary, "CONFIG", "SET", "repl-backlog-size", "16kb")
+        call(nodes.replicas[0], "CONFIG", "SET", "masterauth", "wrong")
+        call(primary, "CLIENT", "KILL", "TYPE", "replica")
+        fill(primary, token[:3])
+        fill(primary, token[:3])
+        call(nodes.replicas[0], "CONFIG", "SET", "masterauth", "")
+        wait_until(lambda: "wait_bgsave" in info(primary, "replication").get("slave0", ""))
+        assert_nothing_is_spent(primary, token)
+
+
+def test_a_replica_that_refuses_connections_counts_if_most_primaries_do_too():
+    # This is how a partition looks from the smaller side, if the firewall rejects packets.
+    with cluster() as nodes, driver(url(nodes.primaries[0])) as store:
+        primary = nodes.primaries[0]
+        token = first_token(nodes, store)
+        call(primary, "CONFIG", "SET", "cluster-node-timeout", 600_000)
+        for node in nodes.primaries[1:] + nodes.replicas:
+            node.stop()
+        assert_nothing_is_spent(primary, token)

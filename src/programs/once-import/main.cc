@@ -11,7 +11,6 @@
 #include "programs/once-import/report.h"
 #include "programs/once-import/server.h"
 #include "programs/once-import/source.h"
-#include "programs/once-import/survey.h"
 #include "programs/once-import/transfer.h"
 
 namespace once::importer {

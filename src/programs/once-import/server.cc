@@ -94,7 +94,7 @@ std::vector<remote::SlotRange> Server::Slots() {
   return *std::move(ranges);
 }
 
-// Its own line then has a word such as "[93->-<the other node's id>]".
+// If it does, its own line has a word such as "[93->-<the other node's id>]".
 bool Server::MovesSlots() {
   return Text(Call({"CLUSTER", "NODES"})).find("->-") != std::string::npos;
 }

@@ -17,7 +17,7 @@
 
 #include "remote/connection.h"
 #include "remote/server_info.h"
-#include "remote/slots.h"
+#include "remote/topology.h"
 
 namespace once::importer {
 

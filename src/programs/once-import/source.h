@@ -1,4 +1,4 @@
-// The old deployment: one server, or every primary of a cluster.
+// The old deployment, which is one server or every primary of a cluster, and a survey of it.
 
 #ifndef ONCE_PROGRAMS_IMPORT_SOURCE_H_
 #define ONCE_PROGRAMS_IMPORT_SOURCE_H_
@@ -33,6 +33,18 @@ class Source {
   std::vector<remote::Address> owners_;  // By slot. Empty unless this is a whole cluster.
   int64_t evictions_ = 0;
 };
+
+// What the old deployment holds that once-server can and cannot take.
+struct Survey {
+  int64_t keys = 0;
+  // Of other types, or in other databases.
+  int64_t unsupported_keys = 0;
+  int64_t hashes_with_field_ttls = 0;
+};
+
+// Writes nothing, and prints its findings. Fails if the keys of one of the servers cannot all be
+// read.
+Survey TakeSurvey(Source& from, Server& to);
 
 }  // namespace once::importer
 

@@ -36,7 +36,8 @@ class Transfer {
   Source& from_;
   Server& to_;
   const int64_t expected_keys_;
-  // TTLs travel as time left, so that the two clocks need not agree. Each grows by its journey.
+  // TTLs travel as time left, so that the two clocks need not agree. A copied TTL thus grows by
+  // the time that copying took, and this is the longest such time.
   int64_t longest_journey_ms_ = 0;
 };
 

@@ -1,10 +1,9 @@
-#include "http/key_header.h"
+#include "http/headers.h"
 
 #include <algorithm>
 #include <cstddef>
 
 #include "absl/strings/ascii.h"
-#include "http/header_text.h"
 
 namespace once::http {
 namespace {
@@ -15,7 +14,7 @@ constexpr std::size_t kMaxKeySize = 255;
 
 bool IsPrintable(char c) { return c >= ' ' && c <= '~'; }
 
-// A comma is what a proxy leaves of two headers.
+// A comma is refused because a proxy joins two headers with one.
 bool MayBeBare(char c) { return IsPrintable(c) && c != ' ' && c != '"' && c != ','; }
 
 // Each of these removes what it reads from the front of `text`. RFC 8941 has the grammar.

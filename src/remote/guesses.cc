@@ -1,7 +1,9 @@
-#include "remote/recent_entries.h"
+#include "remote/guesses.h"
 
 #include <functional>
-#include <new>
+#include <mutex>
+
+#include "base/out_of_memory.h"
 
 namespace once::remote {
 
@@ -16,12 +18,10 @@ void RecentEntries::Note(std::string_view key, const Current& current, const Cha
   Entry& entry = entries_[hash % entries_.size()];
   const std::unique_lock lock(entry.mutex, std::try_to_lock);
   if (!lock.owns_lock()) return;
+  AssumeHeld(entry.mutex);
   if (exists && value.size() <= kMaxValueBytes) {
-    try {
-      entry.value = value;
-    } catch (const std::bad_alloc&) {
-      return;  // A guess is not worth the result of a write that has been made.
-    }
+    // A failed allocation must not cost the caller the result of a write that has been made.
+    if (!internal::WithinMemory([&, kept = &entry.value] { *kept = value; })) return;
     entry.hash = hash;
     entry.deadline = change.kind == Change::Kind::kKeep ? current.deadline : change.deadline;
   } else if (entry.hash == hash) {
@@ -32,9 +32,11 @@ void RecentEntries::Note(std::string_view key, const Current& current, const Cha
 Current RecentEntries::Recall(std::string_view key, internal::Millis now, std::string& value) {
   const std::size_t hash = std::hash<std::string_view>()(key);
   Entry& entry = entries_[hash % entries_.size()];
-  const std::unique_lock lock(entry.mutex, std::try_to_lock);
   Current current;
-  if (!lock.owns_lock() || entry.hash != hash || entry.deadline < now) return current;
+  const std::unique_lock lock(entry.mutex, std::try_to_lock);
+  if (!lock.owns_lock()) return current;
+  AssumeHeld(entry.mutex);
+  if (entry.hash != hash || entry.deadline < now) return current;
   value = entry.value;
   current.exists = true;
   current.value = value;
