@@ -151,6 +151,16 @@ TEST_F(MiddlewareTest, AHandlerThatSetsNoStatusIsReplayedAs200) {
   EXPECT_EQ(retry.body, "plain");
 }
 
+TEST_F(MiddlewareTest, ARangeCutsNeitherTheFirstResponseNorItsReplay) {
+  httplib::Headers headers = Keyed();
+  headers.emplace("Range", "bytes=0-1");
+  for (int i = 0; i < 2; ++i) {
+    const httplib::Response response = Post("", headers, "/plain");
+    EXPECT_EQ(response.status, 200);
+    EXPECT_EQ(response.body, "plain");
+  }
+}
+
 TEST_F(MiddlewareTest, RequestsWithoutOneGoodKeyAndACallerDoNotRun) {
   EXPECT_TRUE(IsProblem(Post("", {{"User", "alice"}}), 400, "missing"));
   EXPECT_TRUE(IsProblem(Post("", Keyed("\"\"")), 400, "malformed"));
