@@ -256,8 +256,8 @@ class RandomCalls {
 
 TEST(Agreement, EveryCopyOfTheRulesGivesTheSameAnswers) {
   internal::FakeTime time;
-  const auto path =
-      std::filesystem::temp_directory_path() / ("once-" + internal::RandomToken().ToString());
+  // The folder is in memory, since thousands of syncs to a disk would take seconds.
+  const std::filesystem::path path = "/dev/shm/once-" + internal::RandomToken().ToString();
   const absl::Cleanup remove = [&path] { std::filesystem::remove_all(path); };
   auto folder = journal::OpenFolder(path, journal::Access::kCreate).value();
   Player rules("folder",
