@@ -24,12 +24,21 @@ inline constexpr std::string_view kWrongType =
 inline constexpr std::string_view kOverflow = "ERR increment or decrement would overflow";
 inline constexpr std::string_view kTransactionTooLarge = "ERR transaction is too large";
 
-std::string WrongArity(std::string_view command_name);
+inline std::string Join(std::initializer_list<std::string_view> parts) {
+  std::string text;
+  for (const std::string_view part : parts) text.append(part);
+  return text;
+}
 
-std::string Join(std::initializer_list<std::string_view> parts);
+inline std::string WrongArity(std::string_view command_name) {
+  return Join({"ERR wrong number of arguments for '", command_name, "' command"});
+}
 
-// As much of a client's word as an error quotes: like Redis, it stops at a zero byte.
-std::string_view Excerpt(std::string_view word, size_t most_bytes = 128);
+// The part of a client's word that an error quotes. As in Redis, it stops at a zero byte.
+inline std::string_view Excerpt(std::string_view word, size_t most_bytes = 128) {
+  word = word.substr(0, most_bytes);
+  return word.substr(0, word.find('\0'));
+}
 
 constexpr char ToLower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c | 0x20) : c; }
 

@@ -4,7 +4,7 @@
 
 #include "engine/tokens.h"
 #include "once/token.h"
-#include "resp/reuse.h"
+#include "resp/reply.h"
 #include "rules/request_name.h"
 #include "rules/requests.h"
 

@@ -94,7 +94,13 @@ struct Command {
   }
 };
 
-// The table is these rows, each group in a file of its name.
+// Clients choose their features by this version. Valkey reports the same one.
+inline constexpr std::string_view kRedisVersion = "7.2.4";
+
+// The handler of INFO, which is long enough to have a file of its own.
+void Info(Call& call);
+
+// The rows of the command table. Each group has a file in commands/.
 std::span<const Command> ConnectionCommands();
 std::span<const Command> DatabaseCommands();
 std::span<const Command> HashCommands();

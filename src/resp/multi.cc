@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "resp/client.h"
-#include "resp/reuse.h"
+#include "resp/reply.h"
 #include "resp/unit.h"
 
 namespace once::resp {

@@ -66,6 +66,10 @@ class Parser {
   std::string error_;
 };
 
+// Appends the words of an inline command, with redis-cli's quotes and escapes. Returns false if a
+// quote is not closed, or is closed in the middle of a word.
+bool SplitInline(std::string_view line, Words& words);
+
 }  // namespace once::resp
 
 #endif  // ONCE_RESP_PARSER_H_

@@ -5,6 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "api/backend.h"
+#include "resp/script/interpreter.h"
+#include "resp/worker.h"
 
 namespace once::resp {
 
@@ -13,8 +15,6 @@ Service::Service(Store& store, Settings settings)
       engine_(*store.backend().engine()),
       settings_(std::move(settings)),
       broker_(settings_.limits) {}
-
-Service::~Service() = default;
 
 std::chrono::seconds Service::uptime() const {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_);
@@ -44,5 +44,10 @@ std::vector<std::string> Service::DescribeMissedCommands() {
   missed_described_ = missed_.size();
   return lines;
 }
+
+Worker::Worker(Service& service)
+    : service_(service), batch_(service.engine(), service.commands()), unit_(service) {}
+
+Worker::~Worker() = default;
 
 }  // namespace once::resp

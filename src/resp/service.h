@@ -11,21 +11,47 @@
 #include <string_view>
 #include <vector>
 
+#include <cstddef>
+#include <map>
+#include "absl/functional/function_ref.h"
 #include "engine/engine.h"
 #include "once/store.h"
 #include "resp/broker.h"
-#include "resp/client_list.h"
 #include "resp/command_table.h"
 #include "resp/script/cache.h"
 #include "resp/settings.h"
 
 namespace once::resp {
 
+class Client;
+
+// The connections of one server. Thread-safe. Each client counts its own commands, so that no
+// counter is shared by all threads.
+class ClientList {
+ public:
+  uint64_t NextId() { return ++accepted_; }
+  void Add(const Client& client);
+  void Remove(const Client& client);
+
+  // In the order of their ids. No client comes or goes meanwhile.
+  void ForEach(absl::FunctionRef<void(const Client&)> visit) const;
+
+  size_t connected() const;
+  // Since the start.
+  uint64_t accepted() const { return accepted_; }
+  uint64_t commands() const;
+
+ private:
+  std::atomic<uint64_t> accepted_ = 0;
+  mutable std::mutex mutex_;
+  std::map<uint64_t, const Client*> clients_;
+  uint64_t commands_of_the_departed_ = 0;
+};
+
 // Thread-safe. It must outlive its workers, and the store, a local one, must outlive it.
 class Service {
  public:
   Service(Store& store, Settings settings);
-  ~Service();
 
   Store& store() const { return store_; }
   internal::Engine& engine() const { return engine_; }

@@ -3,10 +3,105 @@
 #include <algorithm>
 #include <utility>
 
+#include <string>
+#include "absl/strings/ascii.h"
 #include "base/out_of_memory.h"
-#include "resp/refusal.h"
+#include "resp/worker.h"
 
 namespace once::resp {
+
+namespace {
+
+// Why a client's command is neither run nor queued.
+enum class Refusal : uint8_t { kNone, kUnknown, kArity, kNoPassword, kInMulti, kSubscribed };
+
+// Checks in Redis's order, since that decides which error a client gets.
+inline Refusal FindRefusal(const Command* command, const Call& call) {
+  if (command == nullptr) return Refusal::kUnknown;
+  if (!command->Accepts(call.args.size())) return Refusal::kArity;
+  if (!call.client.authenticated && !command->Has(kNoAuth)) return Refusal::kNoPassword;
+  if (call.client.multi.open() && command->Has(kNoMulti)) return Refusal::kInMulti;
+  if (call.client.only_listens() && !command->Has(kWhenSubscribed)) return Refusal::kSubscribed;
+  return Refusal::kNone;
+}
+
+std::string Unknown(const Call& call) {
+  const Args args = call.args;
+  if (call.worker.service().commands().Find(args.first(1)) != nullptr) {
+    return Join({"ERR unknown subcommand '", Excerpt(args[1]), "'. Try ",
+                 absl::AsciiStrToUpper(std::string(args[0])), " HELP."});
+  }
+  constexpr size_t kQuotedBytes = 128;
+  std::string quoted;
+  for (const std::string_view word : args.subspan(1)) {
+    if (quoted.size() >= kQuotedBytes) break;
+    quoted += Join({"'", Excerpt(word, kQuotedBytes - quoted.size()), "' "});
+  }
+  return Join({"ERR unknown command '", Excerpt(args[0]), "'",
+               quoted.empty() ? "" : ", with args beginning with: ", quoted});
+}
+
+std::string Explain(Refusal refusal, const Command* command, const Call& call) {
+  switch (refusal) {
+    case Refusal::kArity:
+      return WrongArity(command->name);
+    case Refusal::kNoPassword:
+      return "NOAUTH Authentication required.";
+    case Refusal::kInMulti:
+      return "ERR Command not allowed inside a transaction";
+    case Refusal::kSubscribed:
+      return Join({"ERR Can't execute '", command->name,
+                   "': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in "
+                   "this context"});
+    default:
+      return Unknown(call);
+  }
+}
+
+// Writes the error, and fails the client's open transaction.
+[[gnu::noinline]] void Refuse(Refusal refusal, const Command* command, Call& call) {
+  if (Is(call.args[0], "post") || Is(call.args[0], "host:")) {
+    call.client.closing = true;  // HTTP that the parser let by, being quoted or indented.
+    return;
+  }
+  const std::string error = Explain(refusal, command, call);
+  if (command != nullptr && command->name == "exec") {
+    call.client.multi.End();
+    const std::string_view why = std::string_view(error).substr(error.starts_with("ERR ") ? 4 : 0);
+    return call.reply.Error(Join({"EXECABORT Transaction discarded because of: ", why}));
+  }
+  if (call.client.multi.open()) call.client.multi.Fail();
+  call.reply.Error(error);
+}
+
+}  // namespace
+
+void Unread::Append(std::string_view input) {
+  if (input.size() > room().size()) {
+    MoveTo(bytes().size() + std::max(bytes().size(), input.size()));
+  }
+  if (input.data() != room().data()) input.copy(room().data(), input.size());
+  end_ += input.size();
+}
+
+void Unread::DropFront(size_t size) {
+  start_ += size;
+  if (start_ == end_) *this = {};
+}
+
+void Unread::Expect(size_t size) {
+  if (start_ + size <= capacity_) return;
+  // Growing by at least half keeps the moves linear over many long words.
+  MoveTo(std::max(size, bytes().size() * 3 / 2));
+}
+
+void Unread::MoveTo(size_t capacity) {
+  auto memory = std::make_unique_for_overwrite<char[]>(capacity);
+  end_ = bytes().copy(memory.get(), capacity);
+  start_ = 0;
+  memory_ = std::move(memory);
+  capacity_ = capacity;
+}
 
 Session::Session(Worker& worker, Peer peer, std::function<void()> wake)
     : worker_(worker),

@@ -19,12 +19,34 @@
 #include <string>
 #include <string_view>
 
+#include <memory>
 #include "resp/client.h"
 #include "resp/parser.h"
-#include "resp/unread.h"
 #include "resp/worker.h"
 
 namespace once::resp {
+
+// A connection's input that has not run yet. It holds no memory while it is empty.
+class Unread {
+ public:
+  std::string_view bytes() const { return {memory_.get() + start_, end_ - start_}; }
+  size_t capacity() const { return capacity_; }
+  // What follows the bytes. Appending the start of it copies nothing.
+  std::span<char> room() { return {memory_.get() + end_, capacity_ - end_}; }
+
+  void Append(std::string_view input);
+  void DropFront(size_t size);
+  // Makes room for `size` bytes in all, which saves doubling up to it.
+  void Expect(size_t size);
+
+ private:
+  void MoveTo(size_t capacity);
+
+  std::unique_ptr<char[]> memory_;
+  size_t start_ = 0;
+  size_t end_ = 0;
+  size_t capacity_ = 0;
+};
 
 // Used only on its worker's thread.
 class Session {

@@ -6,7 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "base/out_of_memory.h"
-#include "resp/reuse.h"
+#include "resp/reply.h"
 
 namespace once::resp {
 

@@ -8,7 +8,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "resp/reuse.h"
+#include "resp/reply.h"
 
 namespace once::server {
 namespace {

@@ -14,8 +14,6 @@
 namespace once::server {
 namespace {
 
-using resp::WithinMemory;
-
 constexpr int kMaxEvents = 256;
 constexpr int kPollMs = 10;
 constexpr internal::Position kNoPosition = std::numeric_limits<internal::Position>::max();

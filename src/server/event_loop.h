@@ -19,13 +19,57 @@
 #include <thread>
 #include <vector>
 
+#include <sys/eventfd.h>
+#include <mutex>
+#include <utility>
 #include "absl/status/status.h"
 #include "once/server.h"
 #include "resp/service.h"
 #include "server/connection.h"
-#include "server/mailbox.h"
+#include "server/descriptor.h"
+#include "server/listeners.h"
 
 namespace once::server {
+
+struct Mail {
+  std::vector<Arrival> arrivals;
+  std::vector<int> woken;  // The sockets of sessions that have messages.
+  bool wake_all = false;   // There was no memory to add to `woken`.
+  std::optional<absl::Status> sync_result;
+  bool tick = false;
+  bool shed_memory = false;
+  bool stop = false;
+};
+
+// How other threads reach an event loop. However much they post, the loop is woken only once until
+// it takes the mail.
+class Mailbox {
+ public:
+  // For epoll, edge-triggered: every write is a new edge, so it is never read.
+  const Descriptor& bell() const { return bell_; }
+
+  // `edit` adds to the Mail that it is given.
+  template <typename Edit>
+  void Post(Edit edit) {
+    std::unique_lock lock(mutex_);
+    edit(mail_);
+    const bool already_rung = std::exchange(rung_, true);
+    lock.unlock();
+    if (!already_rung) eventfd_write(bell_.get(), 1);
+  }
+
+  Mail Take() {
+    const std::lock_guard lock(mutex_);
+    rung_ = false;
+    return std::exchange(mail_, {});
+  }
+
+ private:
+  const Descriptor bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::mutex mutex_;
+  Mail mail_;
+  bool rung_ = false;
+};
 
 // What the loops of one server have in common. Only the counts change while they run.
 struct Shared {

@@ -9,13 +9,21 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "absl/status/status.h"
 #include "once/server.h"
 #include "server/addresses.h"
 #include "server/descriptor.h"
-#include "server/http_page.h"
 
 namespace once::server {
+
+struct HttpPage {
+  std::string text;
+  const char* status = "200 OK";
+};
+
+// What the metrics port serves, by path.
+using HttpPages = std::map<std::string, std::function<HttpPage()>>;
 
 // A new connection, with its socket set not to block.
 struct Arrival {

@@ -7,10 +7,24 @@
 #include <span>
 #include <string_view>
 
+#include <openssl/types.h>
+#include <memory>
+#include "absl/status/statusor.h"
+#include "once/server.h"
 #include "server/descriptor.h"
-#include "server/tls.h"
 
 namespace once::server {
+
+struct FreeTls {
+  void operator()(SSL_CTX* context) const;
+  void operator()(SSL* session) const;
+};
+using TlsContext = std::unique_ptr<SSL_CTX, FreeTls>;
+using TlsSession = std::unique_ptr<SSL, FreeTls>;
+
+// Makes OpenSSL's context, which is null if the options have no TLS port. An error names the
+// setting at fault.
+absl::StatusOr<TlsContext> MakeTlsContext(const TlsOptions& options);
 
 // A buffer this large holds any TLS record, so that no input hides in OpenSSL, out of epoll's
 // sight.

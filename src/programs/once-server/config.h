@@ -60,6 +60,19 @@ absl::StatusOr<Config> LoadConfig(std::span<const std::string> arguments,
 // The text of --help.
 std::string Usage();
 
+struct Setting {
+  const char* name;
+  const char* value;  // What it takes, for --help.
+  const char* help;   // Null for one that --help leaves out.
+  Problem (*apply)(Values values, Config& config);
+};
+
+// The one table of settings. The file, the flags and --help all come from it.
+std::span<const Setting> Settings();
+
+// Applies a `user` directive, and refuses one that does not let the default user do everything.
+Problem SetUser(Values values, Config& config);
+
 }  // namespace once::server
 
 #endif  // ONCE_PROGRAMS_SERVER_CONFIG_H_

@@ -1,12 +1,14 @@
-#include "programs/once-server/default_user.h"
+// The `user default ...` line that CONFIG REWRITE adds to a redis.conf.
 
 #include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include <set>
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "programs/once-server/config.h"
 #include "resp/digest.h"
 
 namespace once::server {
@@ -96,7 +98,7 @@ Problem ApplyRule(const std::string& written, User& user) {
 
 }  // namespace
 
-Problem ReadDefaultUser(Values values, std::set<resp::Sha256Digest>& passwords) {
+Problem SetUser(Values values, Config& config) {
   if (values.empty() || values[0] != "default") return kRestricts;
   User user;
   for (const std::string& rule : values.subspan(1)) {
@@ -106,7 +108,17 @@ Problem ReadDefaultUser(Values values, std::set<resp::Sha256Digest>& passwords) 
       !user.all_databases || (user.needs_password && user.passwords.empty())) {
     return kRestricts;
   }
-  passwords = std::move(user.passwords);
+  const std::string& required = config.server.password;
+  const bool has_other = !required.empty() || !config.password_file.empty();
+  if (user.passwords.empty()) {
+    // Redis lets everyone in, to the surprise of whoever added requirepass to a rewritten file.
+    if (has_other) config.password_note = "requirepass holds, although user default has nopass";
+    return std::nullopt;
+  }
+  const bool differs = has_other && !user.passwords.contains(resp::Sha256(required));
+  config.SetPassword("");
+  config.server.password_digests = {user.passwords.begin(), user.passwords.end()};
+  if (differs) config.password_note = "ignoring requirepass, since user default has a password";
   return std::nullopt;
 }
 

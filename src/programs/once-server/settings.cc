@@ -1,4 +1,4 @@
-#include "programs/once-server/settings.h"
+// The table of settings, and how each one changes a Config.
 
 #include <algorithm>
 #include <set>
@@ -6,9 +6,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "programs/once-server/default_user.h"
+#include "programs/once-server/config.h"
 #include "resp/command_table.h"
-#include "resp/digest.h"
 
 namespace once::server {
 namespace {
@@ -17,13 +16,29 @@ constexpr uint64_t kYearSeconds = 365 * 24 * 3600;
 constexpr uint64_t kMaxKeepaliveSeconds = 32767;  // Linux's limit.
 
 // Redis reads 0 as "no limit". Everything is bounded here, so it stands for the default.
-Problem ReadLimit(Values values, size_t ServerLimits::* limit, Config& config) {
+template <size_t ServerLimits::* kLimit>
+Problem SetLimit(Values values, Config& config) {
   constexpr size_t kMinBytes = 64 << 10;
   size_t bytes = 0;
   if (Problem problem = ReadSize(values, bytes)) return problem;
   if (bytes != 0 && bytes < kMinBytes) return "takes at least 64kb, or 0 for the default";
-  config.server.limits.*limit = bytes != 0 ? bytes : ServerLimits().*limit;
+  config.server.limits.*kLimit = bytes != 0 ? bytes : ServerLimits().*kLimit;
   return std::nullopt;
+}
+
+template <std::chrono::seconds ServerLimits::* kTimeout>
+Problem SetTimeout(Values values, Config& config) {
+  return ReadNumber(values, 0, kYearSeconds, config.server.limits.*kTimeout);
+}
+
+template <std::string Config::* kText>
+Problem SetText(Values values, Config& config) {
+  return ReadText(values, config.*kText);
+}
+
+template <std::string TlsOptions::* kText>
+Problem SetTlsText(Values values, Config& config) {
+  return ReadText(values, config.server.tls.*kText);
 }
 
 Problem SetBind(Values values, Config& config) {
@@ -51,23 +66,6 @@ Problem SetPassword(Values values, Config& config) {
   std::string password;
   if (Problem problem = ReadText(values, password)) return problem;
   config.SetPassword(std::move(password));
-  return std::nullopt;
-}
-
-Problem SetUser(Values values, Config& config) {
-  std::set<resp::Sha256Digest> passwords;
-  if (Problem problem = ReadDefaultUser(values, passwords)) return problem;
-  const std::string& required = config.server.password;
-  const bool has_other = !required.empty() || !config.password_file.empty();
-  if (passwords.empty()) {
-    // Redis lets everyone in, to the surprise of whoever added requirepass to a rewritten file.
-    if (has_other) config.password_note = "requirepass holds, although user default has nopass";
-    return std::nullopt;
-  }
-  const bool differs = has_other && !passwords.contains(resp::Sha256(required));
-  config.SetPassword("");
-  config.server.password_digests = {passwords.begin(), passwords.end()};
-  if (differs) config.password_note = "ignoring requirepass, since user default has a password";
   return std::nullopt;
 }
 
@@ -131,9 +129,9 @@ Problem SetOutputLimits(Values values, Config& config) {
     const std::string kind = absl::AsciiStrToLower(rest[0]);
     if (kind == "replica" || kind == "slave") continue;
     if (kind != "normal" && kind != "pubsub") return kForm;
-    const auto limit =
-        kind == "normal" ? &ServerLimits::output_bytes : &ServerLimits::subscriber_bytes;
-    if (Problem problem = ReadLimit(rest.subspan(1, 1), limit, config)) return problem;
+    const auto set = kind == "normal" ? SetLimit<&ServerLimits::output_bytes>
+                                      : SetLimit<&ServerLimits::subscriber_bytes>;
+    if (Problem problem = set(rest.subspan(1, 1), config)) return problem;
   }
   return std::nullopt;
 }
@@ -158,11 +156,11 @@ constexpr Setting kSettings[] = {
 
     // Data.
     {"dir", "FOLDER", "Data goes in once-data under it. Default: the current one.",
-     [](Values v, Config& c) { return ReadText(v, c.dir); }},
+     SetText<&Config::dir>},
     {"must-exist", "[yes|no]", "Refuse to start with a new, empty store. Default: no.",
      SetMustExist},
     {"store-marker", "FILE", "Made with the store. While it exists, no other is made.",
-     [](Values v, Config& c) { return ReadText(v, c.store_marker); }},
+     SetText<&Config::store_marker>},
     {"appendonly", "yes|no", "With no, and --save \"\" too, nothing is kept on disk.",
      [](Values v, Config& c) { return ReadYesNo(v, c.appendonly); }},
     {"save", "\"\"", "See --appendonly.", SetSave},
@@ -175,12 +173,9 @@ constexpr Setting kSettings[] = {
      }},
     {"ignore-redis-data", "yes|no", "Start an empty store beside Redis's files. Default: no.",
      [](Values v, Config& c) { return ReadYesNo(v, c.ignore_redis_data); }},
-    {"dbfilename", "NAME", nullptr,
-     [](Values v, Config& c) { return ReadText(v, c.redis_snapshot); }},
-    {"appenddirname", "NAME", nullptr,
-     [](Values v, Config& c) { return ReadText(v, c.redis_log_folder); }},
-    {"appendfilename", "NAME", nullptr,
-     [](Values v, Config& c) { return ReadText(v, c.redis_log); }},
+    {"dbfilename", "NAME", nullptr, SetText<&Config::redis_snapshot>},
+    {"appenddirname", "NAME", nullptr, SetText<&Config::redis_log_folder>},
+    {"appendfilename", "NAME", nullptr, SetText<&Config::redis_log>},
 
     // Access.
     {"requirepass", "PASSWORD", "Or set ONCE_REQUIREPASS, which ps does not show.", SetPassword},
@@ -193,61 +188,50 @@ constexpr Setting kSettings[] = {
     {"tls-port", "PORT", "For TLS.",
      [](Values v, Config& c) { return ReadPort(v, c.server.tls.port); }},
     {"tls-cert-file", "PATH", "The server's certificate chain, as PEM.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.cert_file); }},
-    {"tls-key-file", "PATH", "Its private key.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.key_file); }},
+     SetTlsText<&TlsOptions::cert_file>},
+    {"tls-key-file", "PATH", "Its private key.", SetTlsText<&TlsOptions::key_file>},
     {"tls-key-file-pass", "PASSWORD", "The pass phrase of that key.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.key_password); }},
+     SetTlsText<&TlsOptions::key_password>},
     {"tls-auth-clients", "yes|no|optional", "Need a certificate from clients. Default: yes.",
      SetClientCertificate},
     {"tls-ca-cert-file", "PATH", "The authorities that sign clients' certificates.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.ca_cert_file); }},
+     SetTlsText<&TlsOptions::ca_cert_file>},
     {"tls-ca-cert-dir", "FOLDER", "The same, as a hashed folder.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.ca_cert_dir); }},
+     SetTlsText<&TlsOptions::ca_cert_dir>},
     {"tls-protocols", "VERSION...", "Default: TLSv1.2 TLSv1.3.", SetTlsProtocols},
-    {"tls-ciphers", "LIST", "OpenSSL's cipher list for TLS 1.2.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.ciphers); }},
-    {"tls-ciphersuites", "LIST", "And for TLS 1.3.",
-     [](Values v, Config& c) { return ReadText(v, c.server.tls.ciphersuites); }},
+    {"tls-ciphers", "LIST", "OpenSSL's cipher list for TLS 1.2.", SetTlsText<&TlsOptions::ciphers>},
+    {"tls-ciphersuites", "LIST", "And for TLS 1.3.", SetTlsText<&TlsOptions::ciphersuites>},
 
     // Limits.
     {"maxclients", "COUNT", "Default: 10000.",
      [](Values v, Config& c) { return ReadNumber(v, 1, 10'000'000, c.server.limits.clients); }},
     {"proto-max-bulk-len", "SIZE", "One word of a command. Default: 64mb.",
-     [](Values v, Config& c) { return ReadLimit(v, &ServerLimits::word_bytes, c); }},
+     SetLimit<&ServerLimits::word_bytes>},
     {"client-query-buffer-limit", "SIZE", "One whole command. Default: 128mb.",
-     [](Values v, Config& c) { return ReadLimit(v, &ServerLimits::input_bytes, c); }},
+     SetLimit<&ServerLimits::input_bytes>},
     {"client-transaction-limit", "SIZE", "What MULTI and WATCH hold. Default: 64mb.",
-     [](Values v, Config& c) { return ReadLimit(v, &ServerLimits::transaction_bytes, c); }},
+     SetLimit<&ServerLimits::transaction_bytes>},
     {"client-output-buffer-limit", "normal|pubsub SIZE 0 0",
      "Replies or messages not yet taken. Default: 64mb, 32mb.", SetOutputLimits},
     {"maxmemory-clients", "SIZE", "Input, output and transactions of all. Default: 1gb.",
-     [](Values v, Config& c) { return ReadLimit(v, &ServerLimits::all_clients_bytes, c); }},
+     SetLimit<&ServerLimits::all_clients_bytes>},
     {"maxmemory-subscribers", "SIZE", "Messages waiting for all subscribers. Default: 256mb.",
-     [](Values v, Config& c) { return ReadLimit(v, &ServerLimits::all_subscribers_bytes, c); }},
+     SetLimit<&ServerLimits::all_subscribers_bytes>},
     {"busy-reply-threshold", "MS", "Stop and undo a script after this. Default: 5000.",
      SetScriptTime},
     {"lua-time-limit", "MS", nullptr, SetScriptTime},
     {"login-timeout", "SECONDS", "For the TLS handshake and the password. Default: 30.",
-     [](Values v, Config& c) {
-       return ReadNumber(v, 0, kYearSeconds, c.server.limits.login_timeout);
-     }},
+     SetTimeout<&ServerLimits::login_timeout>},
     {"stall-timeout", "SECONDS", "Close a client that takes no replies. Default: 60.",
-     [](Values v, Config& c) {
-       return ReadNumber(v, 0, kYearSeconds, c.server.limits.stall_timeout);
-     }},
+     SetTimeout<&ServerLimits::stall_timeout>},
     {"timeout", "SECONDS", "Close an idle client. Default: 0, never.",
-     [](Values v, Config& c) {
-       return ReadNumber(v, 0, kYearSeconds, c.server.limits.idle_timeout);
-     }},
+     SetTimeout<&ServerLimits::idle_timeout>},
     {"tcp-keepalive", "SECONDS", "Probe a silent peer after this. Default: 300.",
      [](Values v, Config& c) {
        return ReadNumber(v, 0, kMaxKeepaliveSeconds, c.server.tcp_keepalive);
      }},
     {"shutdown-timeout", "SECONDS", "For clients to take their last replies. Default: 10.",
-     [](Values v, Config& c) {
-       return ReadNumber(v, 0, kYearSeconds, c.server.limits.shutdown_timeout);
-     }},
+     SetTimeout<&ServerLimits::shutdown_timeout>},
 };
 
 }  // namespace

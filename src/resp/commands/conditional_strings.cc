@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "resp/command.h"
-#include "resp/deadline.h"
-#include "resp/lookup.h"
+#include "resp/commands/deadline.h"
+#include "resp/commands/lookup.h"
 
 namespace once::resp {
 namespace {

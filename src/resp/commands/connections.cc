@@ -9,7 +9,6 @@
 #include "resp/client.h"
 #include "resp/command.h"
 #include "resp/digest.h"
-#include "resp/info.h"
 #include "resp/worker.h"
 
 namespace once::resp {

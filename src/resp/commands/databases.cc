@@ -7,8 +7,8 @@
 
 #include "resp/client.h"
 #include "resp/command.h"
+#include "resp/commands/lookup.h"
 #include "resp/glob.h"
-#include "resp/lookup.h"
 #include "resp/unit.h"
 
 namespace once::resp {

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "resp/command.h"
-#include "resp/lookup.h"
+#include "resp/commands/lookup.h"
 #include "resp/unit.h"
 
 namespace once::resp {
@@ -23,10 +23,6 @@ const Fields* FindFields(Call& call) {
 template <void (*Handler)(Call&, const Fields&)>
 void WithFields(Call& call) {
   if (const Fields* const fields = FindFields(call)) Handler(call, *fields);
-}
-
-void WriteValue(Reply& reply, std::optional<std::string_view> value) {
-  value ? reply.Bulk(*value) : reply.Null();
 }
 
 // Gives the number of new fields, or writes the error.
@@ -78,12 +74,12 @@ void HDel(Call& call) {
   call.reply.Integer(erased);
 }
 
-void HGet(Call& call, const Fields& fields) { WriteValue(call.reply, fields.Find(call.args[2])); }
+void HGet(Call& call, const Fields& fields) { call.reply.BulkOrNull(fields.Find(call.args[2])); }
 
 void HMGet(Call& call, const Fields& fields) {
   call.reply.Array(call.args.size() - 2);
   for (const std::string_view name : call.args.subspan(2)) {
-    WriteValue(call.reply, fields.Find(name));
+    call.reply.BulkOrNull(fields.Find(name));
     if (!call.unit.CheckSize(call.reply)) return;
   }
 }

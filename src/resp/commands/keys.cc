@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "resp/command.h"
-#include "resp/deadline.h"
-#include "resp/lookup.h"
+#include "resp/commands/deadline.h"
+#include "resp/commands/lookup.h"
 
 namespace once::resp {
 namespace {

@@ -7,7 +7,6 @@
 #include "resp/client.h"
 #include "resp/command.h"
 #include "resp/glob.h"
-#include "resp/info.h"
 #include "resp/worker.h"
 
 namespace once::resp {

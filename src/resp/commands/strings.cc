@@ -6,8 +6,8 @@
 #include <string>
 
 #include "resp/command.h"
-#include "resp/deadline.h"
-#include "resp/lookup.h"
+#include "resp/commands/deadline.h"
+#include "resp/commands/lookup.h"
 #include "resp/unit.h"
 
 namespace once::resp {

@@ -14,8 +14,8 @@
 #include "resp/script/budget.h"
 #include "resp/script/cache.h"
 #include "resp/script/lua.h"
-#include "resp/script/random.h"
 #include "resp/script/redis_library.h"
+#include "resp/script/sandbox.h"
 
 namespace once::resp::script {
 

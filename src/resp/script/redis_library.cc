@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "resp/command.h"
 #include "resp/digest.h"
-#include "resp/info.h"
 #include "resp/script/budget.h"
 #include "resp/script/conversions.h"
 #include "resp/script/limits.h"

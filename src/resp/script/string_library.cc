@@ -1,4 +1,4 @@
-#include "resp/script/string_library.h"
+// string.find, match, gmatch and gsub, written so that the script's budget can interrupt them.
 
 #include <algorithm>
 #include <cstring>
@@ -6,6 +6,7 @@
 
 #include "resp/script/budget.h"
 #include "resp/script/matcher.h"
+#include "resp/script/sandbox.h"
 
 namespace once::resp::script {
 namespace {

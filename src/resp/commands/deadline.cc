@@ -1,4 +1,4 @@
-#include "resp/deadline.h"
+#include "resp/commands/deadline.h"
 
 #include <algorithm>
 

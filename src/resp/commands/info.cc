@@ -1,4 +1,4 @@
-#include "resp/info.h"
+// The INFO command.
 
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // What the commands on strings and hashes share.
 
-#ifndef ONCE_RESP_LOOKUP_H_
-#define ONCE_RESP_LOOKUP_H_
+#ifndef ONCE_RESP_COMMANDS_LOOKUP_H_
+#define ONCE_RESP_COMMANDS_LOOKUP_H_
 
 #include <cstdint>
 #include <optional>
@@ -44,4 +44,4 @@ inline std::optional<int64_t> ReplyWithSum(Call& call, int64_t a, int64_t b) {
 
 }  // namespace once::resp
 
-#endif  // ONCE_RESP_LOOKUP_H_
+#endif  // ONCE_RESP_COMMANDS_LOOKUP_H_

@@ -1,7 +1,7 @@
 // Turns the four ways in which a command can give a deadline into a time on the store's clock.
 
-#ifndef ONCE_RESP_DEADLINE_H_
-#define ONCE_RESP_DEADLINE_H_
+#ifndef ONCE_RESP_COMMANDS_DEADLINE_H_
+#define ONCE_RESP_COMMANDS_DEADLINE_H_
 
 #include <optional>
 #include <string_view>
@@ -42,4 +42,4 @@ int64_t ToUnit(Call& call, internal::Millis deadline, TimeUnit unit);
 
 }  // namespace once::resp
 
-#endif  // ONCE_RESP_DEADLINE_H_
+#endif  // ONCE_RESP_COMMANDS_DEADLINE_H_
