@@ -9,12 +9,6 @@
 #include "rules/requests.h"
 
 namespace once::resp {
-namespace {
-
-// Enough to hide the latency of memory, and few enough that the lines are still cached when used.
-constexpr size_t kMostCommands = 32;
-
-}  // namespace
 
 Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenticated,
                            int database) {

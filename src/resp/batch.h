@@ -1,4 +1,4 @@
-// The commands of one read, parsed and looked up, with their keys on the way from memory.
+// The commands of one read, parsed and looked up, with their keys prefetched.
 
 #ifndef ONCE_RESP_BATCH_H_
 #define ONCE_RESP_BATCH_H_
@@ -19,14 +19,12 @@ namespace once::resp {
 class Batch {
  public:
   struct Item {
-    // Null if it is unknown.
-    const Command* command;
+    const Command* command;  // Null if the command is unknown.
     size_t first_word;
     size_t end_word;
     size_t first_key;
     size_t end_key;
-    // The offset in the input just past it.
-    size_t end;
+    size_t end;  // The offset in the input just past the command.
   };
 
   Batch(internal::Engine& engine, const CommandTable& commands)
@@ -56,6 +54,9 @@ class Batch {
   void Clear();
 
  private:
+  // Enough to hide the latency of memory, and few enough that the lines are still cached when used.
+  static constexpr size_t kMostCommands = 32;
+
   void Add(size_t first_word);
   void PrefetchBoxes();
 

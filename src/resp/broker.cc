@@ -21,12 +21,12 @@ Broker::Directory& Broker::DirectoryOf(Topic topic, std::string_view name) {
 template <typename Visit>
 void Broker::ForEachAudience(std::string_view channel, Visit visit) {
   if (Directory& directory = DirectoryOf(Topic::kChannel, channel); directory.size > 0) {
-    const std::lock_guard lock(directory.mutex);
+    const internal::MutexLock lock(directory.mutex);
     const auto found = directory.listeners.find(channel);
     if (found != directory.listeners.end()) visit(nullptr, found->second);
   }
   if (patterns_.size > 0) {
-    const std::lock_guard lock(patterns_.mutex);
+    const internal::MutexLock lock(patterns_.mutex);
     for (const auto& [pattern, subscribers] : patterns_.listeners) {
       if (GlobMatches(pattern, channel)) visit(&pattern, subscribers);
     }
@@ -77,7 +77,7 @@ void Subscriber::Subscribe(Topic topic, std::string_view name) {
   ++counts_[index];
   name_bytes_ += SubscriptionBytes(name);
   Broker::Directory& directory = broker_.DirectoryOf(topic, name);
-  const std::lock_guard lock(directory.mutex);
+  const internal::MutexLock lock(directory.mutex);
   directory.listeners[std::string(name)].insert(this);
   directory.size = directory.listeners.size();
 }
@@ -89,7 +89,7 @@ void Subscriber::Unsubscribe(Topic topic, std::string_view name) {
   --counts_[index];
   name_bytes_ -= SubscriptionBytes(name);
   Broker::Directory& directory = broker_.DirectoryOf(topic, name);
-  const std::lock_guard lock(directory.mutex);
+  const internal::MutexLock lock(directory.mutex);
   // It is missing if Subscribe ran out of memory.
   if (const auto listed = directory.listeners.find(name); listed != directory.listeners.end()) {
     listed->second.erase(this);
@@ -103,18 +103,22 @@ void Subscriber::Reset() {
   for (const Topic topic : {Topic::kChannel, Topic::kPattern}) {
     while (!names(topic).empty()) Unsubscribe(topic, *names(topic).begin());
   }
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   DropMessages();
 }
 
 void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   if (overflowed_) return;
   const bool first = mailbox_.empty();
   // The shared limit closes only those who lag, not whoever happens to get the next message.
   const bool lagging = waiting_bytes_ >= broker_.limits_.subscriber_bytes / 1024 && !first;
-  if (message == nullptr || !internal::WithinMemory([&] { mailbox_.push_back(message); }))
+  if (message == nullptr) return Overflow();
+  try {
+    mailbox_.push_back(message);
+  } catch (const std::bad_alloc&) {
     return Overflow();
+  }
   const size_t own = waiting_bytes_ += message->bytes();
   const size_t all = broker_.waiting_bytes_ += message->bytes();
   if (own > broker_.limits_.subscriber_bytes ||
@@ -131,7 +135,7 @@ void Subscriber::Overflow() {
 }
 
 void Subscriber::Drain(Reply& reply, size_t budget, internal::Position& position) {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   for (; !mailbox_.empty() && reply.size() < budget; mailbox_.pop_front()) {
     const Message& message = *mailbox_.front();
     reply.Push(message.elements);

@@ -18,6 +18,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/mutex.h"
 #include "engine/engine.h"
 #include "resp/reply.h"
 #include "resp/settings.h"
@@ -36,8 +37,8 @@ class Broker {
   // The number of subscriptions that a message on `channel` would reach.
   size_t Count(std::string_view channel);
 
-  // Held from before a commit until its messages are published, this puts messages in the order of
-  // their commits.
+  // A unit holds this lock from before its commit until it has published its messages, so that
+  // messages go out in the order of their commits.
   std::unique_lock<std::mutex> TakeTurn() { return std::unique_lock(turn_); }
 
   // No subscriber may be sent the message before the journal has synced `position`. It does not
@@ -51,9 +52,9 @@ class Broker {
   friend class Subscriber;
 
   struct alignas(64) Directory {
-    std::mutex mutex;
-    std::map<std::string, std::set<Subscriber*>, std::less<>> listeners;
-    // listeners.size(), so that a message that nobody listens to takes no lock.
+    internal::Mutex mutex;
+    std::map<std::string, std::set<Subscriber*>, std::less<>> listeners ABSL_GUARDED_BY(mutex);
+    // A copy of listeners.size(), so that publishing to an empty directory takes no lock.
     std::atomic<size_t> size = 0;
   };
 
@@ -64,13 +65,13 @@ class Broker {
 
   std::array<Directory, 64> channels_;
   Directory patterns_;
-  std::mutex turn_;
+  std::mutex turn_;  // It orders events and guards no data, so it needs no annotation.
   const Limits& limits_;
   std::atomic<size_t> waiting_bytes_ = 0;
 };
 
-// One connection's subscriptions and mailbox. Used on the connection's thread, but for the methods
-// that say otherwise.
+// One connection's subscriptions and waiting messages. Only the connection's thread may use it,
+// except where a method says otherwise.
 class Subscriber {
  public:
   using Names = std::set<std::string, std::less<>>;
@@ -112,9 +113,8 @@ class Subscriber {
 
   // Null stands for a message that there was no memory for.
   void Receive(const std::shared_ptr<const Message>& message);
-  // These two need mutex_.
-  void Overflow();
-  void DropMessages();
+  void Overflow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void DropMessages() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Broker& broker_;
   const std::function<void()> wake_;
@@ -122,8 +122,9 @@ class Subscriber {
   std::array<std::atomic<size_t>, 2> counts_ = {};
   size_t name_bytes_ = 0;
 
-  std::mutex mutex_;  // Guards the mailbox, and changes to the two below it.
-  std::list<std::shared_ptr<const Message>> mailbox_;
+  internal::Mutex mutex_;
+  std::list<std::shared_ptr<const Message>> mailbox_ ABSL_GUARDED_BY(mutex_);
+  // These change only under the mutex, and are read without it.
   std::atomic<size_t> waiting_bytes_ = 0;
   std::atomic<bool> overflowed_ = false;
 };

@@ -31,12 +31,12 @@ Client::Client(Service& service, Peer peer, std::function<void()> wake)
 Client::~Client() { list_.Remove(*this); }
 
 Labels Client::labels() const {
-  const std::lock_guard lock(labels_mutex_);
+  const internal::MutexLock lock(labels_mutex_);
   return labels_;
 }
 
 void Client::set_labels(Labels labels) {
-  const std::lock_guard lock(labels_mutex_);
+  const internal::MutexLock lock(labels_mutex_);
   labels_ = std::move(labels);
 }
 
@@ -58,28 +58,28 @@ std::string Client::Describe() const {
 }
 
 void ClientList::Add(const Client& client) {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   clients_.emplace(client.id(), &client);
 }
 
 void ClientList::Remove(const Client& client) {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   clients_.erase(client.id());
   commands_of_the_departed_ += client.commands();
 }
 
 void ClientList::ForEach(absl::FunctionRef<void(const Client&)> visit) const {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   for (const auto& [id, client] : clients_) visit(*client);
 }
 
 size_t ClientList::connected() const {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   return clients_.size();
 }
 
 uint64_t ClientList::commands() const {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   uint64_t total = commands_of_the_departed_;
   for (const auto& [id, client] : clients_) total += client->commands();
   return total;

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "resp/broker.h"
 #include "resp/command.h"
 #include "resp/multi.h"
@@ -30,7 +30,7 @@ struct Labels {
   std::string library_version;
 };
 
-// A value that one thread writes, at no extra cost, and that any thread may glance at.
+// A value that one thread writes, at no extra cost, and that any thread may read.
 template <typename T>
 class Published {
  public:
@@ -57,7 +57,7 @@ class Client {
   Labels labels() const;
   void set_labels(Labels labels);
 
-  // Whether replies and messages can only be told apart by refusing most commands.
+  // A RESP2 subscriber cannot tell a reply from a message, so most of its commands are refused.
   bool only_listens() const { return protocol() == Protocol::kResp2 && subscriber.count() > 0; }
 
   void NoteInput();
@@ -87,8 +87,8 @@ class Client {
   Published<Protocol> protocol_{Protocol::kResp2};
   Published<const Command*> last_command_{nullptr};
   Published<uint64_t> commands_{0};
-  mutable std::mutex labels_mutex_;
-  Labels labels_;
+  mutable internal::Mutex labels_mutex_;
+  Labels labels_ ABSL_GUARDED_BY(labels_mutex_);
 };
 
 }  // namespace once::resp

@@ -64,7 +64,7 @@ struct Command {
   int arity;
   uint16_t flags;
   KeyRange keys;
-  // Null for a command that is nothing without a subcommand.
+  // Null for a command that needs a subcommand.
   void (*run)(Call&);
   // One sentence for COMMAND DOCS.
   std::string_view summary;

@@ -20,20 +20,21 @@ class CommandTable {
  public:
   // Every command, under its own name.
   CommandTable();
-  // Likewise, but for `renames`, in order. One that Rename refuses changes nothing.
+  // Applies `renames` in order, and skips any that Rename refuses.
   explicit CommandTable(const Renames& renames);
   CommandTable(const CommandTable&) = delete;
   CommandTable& operator=(const CommandTable&) = delete;
 
-  // As Redis's rename-command: an empty `to` removes the command. It does nothing to one of Redis's
-  // that is not here. An error shows neither name, since the new one is often a secret.
+  // As Redis's rename-command: an empty `to` removes the command. Renaming a Redis command that
+  // this server lacks does nothing. An error shows neither name, since the new one is often a
+  // secret.
   absl::Status Rename(std::string_view from, std::string_view to);
 
   // The row for `args`, which is not empty, in any letter case; the subcommand's row if there is
   // one. Null if the command or the subcommand is unknown. Does not check the arity.
   const Command* Find(Args args) const;
 
-  // Those that still have their own names, which are all that COMMAND may list.
+  // The commands that have not been renamed. COMMAND lists only these, to keep new names secret.
   std::vector<const Command*> Listed() const;
 
  private:

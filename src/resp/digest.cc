@@ -16,7 +16,7 @@ std::array<unsigned char, kBytes> Digest(decltype(SHA256) function, std::string_
   const auto* const data = reinterpret_cast<const unsigned char*>(bytes.data());
   // Two digests that had failed would be equal, and so any password would be right.
   if (function(data, bytes.size(), digest.data()) == nullptr) {
-    ERR_clear_error();  // Or this thread's next TLS call would take the error for its own.
+    ERR_clear_error();  // This thread's next TLS call would mistake the error for its own.
     throw std::bad_alloc();
   }
   return digest;

@@ -29,7 +29,7 @@ void Multi::Fail() {
 }
 
 void Multi::ClearQueue() {
-  constexpr size_t kKeptBytes = 512;  // An idle connection holds on to these.
+  constexpr size_t kKeptBytes = 512;  // An idle connection keeps this much of each buffer.
   ClearForReuse(queue_, kKeptBytes);
   ClearForReuse(text_, kKeptBytes);
   ClearForReuse(words_, kKeptBytes);

@@ -39,7 +39,7 @@ class Multi {
 
   // Runs the queue as a part of `exec`, and writes EXEC's reply.
   void Run(Call& exec);
-  // Whether it has run, so that End is due once the unit is over.
+  // Whether Run has been called. The session then calls End, once the unit has released its locks.
   bool ran() const { return ran_; }
 
   size_t bytes() const { return queued_bytes_ + watched_bytes_; }
@@ -54,7 +54,7 @@ class Multi {
     Watched(internal::Transaction& transaction, const internal::Key& watched);
 
     internal::Watch watch;
-    internal::Key key;  // Without its text: good only for locking.
+    internal::Key key;  // It has no text, and serves only for locking.
     internal::Millis deadline;
   };
 
@@ -70,8 +70,8 @@ class Multi {
   bool failed_ = false;
   bool ran_ = false;
 
-  // The words and keys of all the commands in a row. While `text_` may still move, their views
-  // are good only for their sizes.
+  // The words and keys of all the commands in a row. `text_` moves as it grows, so only
+  // the sizes of their views are valid until PointAtText.
   std::vector<Queued> queue_;
   std::string text_;
   std::vector<std::string_view> words_;

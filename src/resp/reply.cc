@@ -9,7 +9,7 @@ namespace once::resp {
 
 void Reply::Bulk(std::string_view bytes) {
   Count('$', bytes.size());
-  // Or the line end would make the buffer grow again, and copy a large value twice.
+  // Reserving room for the line end too keeps a large value from being copied twice.
   if (const size_t size = output_.size() + bytes.size() + 2; size > output_.capacity()) {
     output_.reserve(size);
   }

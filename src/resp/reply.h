@@ -45,7 +45,7 @@ class Reply {
   void Error(std::string_view text) { Line('-', text); }
   void Integer(int64_t number) { Header(':', number); }
   void Bulk(std::string_view bytes);
-  // The same, perhaps with no copy if there is an `owner` to keep the bytes.
+  // With an `owner` that keeps the bytes alive, this may lend them instead of copying them.
   void Bulk(std::string_view bytes, std::shared_ptr<const void> owner);
   void BulkOrNull(std::optional<std::string_view> bytes) { bytes ? Bulk(*bytes) : Null(); }
   void Null() { output_.append(resp3() ? "_\r\n" : "$-1\r\n"); }

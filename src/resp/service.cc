@@ -22,12 +22,12 @@ std::chrono::seconds Service::uptime() const {
 
 void Service::NoteMissedCommand(std::string_view word) {
   const std::string_view name = KnownCommandName(word);
-  const std::lock_guard lock(missed_mutex_);
+  const internal::MutexLock lock(missed_mutex_);
   if (std::ranges::find(missed_, name) == missed_.end()) missed_.push_back(name);
 }
 
 std::vector<std::string> Service::DescribeMissedCommands() {
-  const std::lock_guard lock(missed_mutex_);
+  const internal::MutexLock lock(missed_mutex_);
   std::vector<std::string> lines;
   for (const std::string_view& name : std::span(missed_).subspan(missed_described_)) {
     if (name.empty()) {

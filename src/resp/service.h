@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +13,7 @@
 #include <cstddef>
 #include <map>
 #include "absl/functional/function_ref.h"
+#include "base/mutex.h"
 #include "engine/engine.h"
 #include "once/store.h"
 #include "resp/broker.h"
@@ -43,9 +43,9 @@ class ClientList {
 
  private:
   std::atomic<uint64_t> accepted_ = 0;
-  mutable std::mutex mutex_;
-  std::map<uint64_t, const Client*> clients_;
-  uint64_t commands_of_the_departed_ = 0;
+  mutable internal::Mutex mutex_;
+  std::map<uint64_t, const Client*> clients_ ABSL_GUARDED_BY(mutex_);
+  uint64_t commands_of_the_departed_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 // Thread-safe. It must outlive its workers, and the store, a local one, must outlive it.
@@ -84,9 +84,10 @@ class Service {
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
 
-  std::mutex missed_mutex_;
-  std::vector<std::string_view> missed_;  // Results of KnownCommandName, each at most once.
-  size_t missed_described_ = 0;
+  internal::Mutex missed_mutex_;
+  // Results of KnownCommandName, each at most once.
+  std::vector<std::string_view> missed_ ABSL_GUARDED_BY(missed_mutex_);
+  size_t missed_described_ ABSL_GUARDED_BY(missed_mutex_) = 0;
 };
 
 }  // namespace once::resp

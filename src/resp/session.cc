@@ -61,7 +61,7 @@ std::string Explain(Refusal refusal, const Command* command, const Call& call) {
 // Writes the error, and fails the client's open transaction.
 [[gnu::noinline]] void Refuse(Refusal refusal, const Command* command, Call& call) {
   if (Is(call.args[0], "post") || Is(call.args[0], "host:")) {
-    call.client.closing = true;  // HTTP that the parser let by, being quoted or indented.
+    call.client.closing = true;  // The parser misses HTTP that is quoted or indented.
     return;
   }
   const std::string error = Explain(refusal, command, call);
@@ -152,7 +152,8 @@ std::span<char> Session::RoomForLongWord() {
   constexpr size_t kLongBytes = 64 << 10;
   constexpr size_t kBytesAfterWord = 64 << 10;
   constexpr size_t kMostAtOnce = 1 << 20;
-  // An announcement is believed only in proportion to what has really arrived.
+  // A client may announce a length and never send it, so the buffer is at most this many times what
+  // has arrived.
   constexpr size_t kMostGrowth = 32;
   const size_t wanted = parser_.announced() + kBytesAfterWord;
   const size_t arrived = unread_.bytes().size();

@@ -31,7 +31,7 @@ class Unread {
  public:
   std::string_view bytes() const { return {memory_.get() + start_, end_ - start_}; }
   size_t capacity() const { return capacity_; }
-  // What follows the bytes. Appending the start of it copies nothing.
+  // The free space after the bytes. Input that was read into it is appended without a copy.
   std::span<char> room() { return {memory_.get() + end_, capacity_ - end_}; }
 
   void Append(std::string_view input);
@@ -65,7 +65,8 @@ class Session {
   void Feed(std::string_view input, std::string& output, size_t output_budget,
             Loan* loan = nullptr);
 
-  // While a long word is arriving, room to read it into, which spares Feed the copy. Else empty.
+  // While a long word is arriving, returns a buffer to read it into, so that Feed need not copy it.
+  // At other times the buffer is empty.
   std::span<char> RoomForLongWord();
 
   // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.
@@ -76,7 +77,7 @@ class Session {
 
   // Whether to send the output so far and then close. Feed does nothing more.
   bool closing() const;
-  // Whether it is closing because it does not read its messages, so that sending is hopeless.
+  // Whether the client has fallen so far behind its messages that it must be closed at once.
   bool overflowed() const;
 
   bool authenticated() const { return client_.authenticated; }

@@ -36,7 +36,7 @@ void Unit::Run(const Command& command, Call& call) {
       Commit(call.client);
     }
   } catch (const std::bad_alloc&) {
-    // Nothing above allocates after a commit, so there has been none.
+    // Nothing above throws after a successful commit, so the command has not committed.
     Undo(call, before);
     if (command.Has(kSteers)) throw;
     return call.reply.Error(kOutOfMemory);
@@ -91,8 +91,8 @@ bool Unit::RunNested(const Command& command, Args args, Reply& reply, const Call
 
 bool Unit::RunNested(const Command& command, Call& call) {
   nested_ = true;
-  // Freezes the clock, so that no key expires between two commands. Before the first lock, which
-  // may be long in coming, that would let the unit see keys that others have already seen expire.
+  // Freezes the clock, so that no key expires between two commands. It waits for the first
+  // lock, or a long wait for that lock would show this unit keys that others have seen expire.
   if (held_ != Held::kNothing) transaction_.now();
   command.run(call);
   if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status()));
@@ -132,7 +132,7 @@ bool Unit::ScanStep(Client& client, uint64_t& cursor, size_t slots,
 }
 
 void Unit::Abort(std::string error) {
-  // A unit that must run again may have gone wrong only for want of its locks.
+  // A unit that must run again may have failed only because it lacked its locks.
   if (interrupted()) return;
   state_ = State::kAborted;
   error_ = std::move(error);
@@ -148,8 +148,8 @@ bool Unit::CheckSize(const Reply& reply) {
 
 size_t Unit::Publish(std::string_view channel, std::string_view payload) {
   const size_t audience = service_.broker().Count(channel);
-  // Whoever subscribes from now on cannot see the unit's keys until it is over, so to them the
-  // message came first. A script that has yet to lock its keys cannot count on that.
+  // A message with no audience can be dropped, since a later subscriber cannot read the locked keys
+  // before the unit ends. That does not hold for a script that has yet to lock its keys.
   if (audience == 0 && (!nested_ || held_ != Held::kNothing)) return 0;
   message_bytes_ += sizeof(Message) + channel.size() + payload.size();
   if (message_bytes_ > service_.settings().limits.transaction_bytes) {

@@ -33,8 +33,8 @@ class Unit {
   internal::Transaction& transaction() { return transaction_; }
 
   // Runs a client's command and commits it. It throws std::bad_alloc, having committed nothing, if
-  // it cannot write the error, or if the command steers: the connection must then close, or the
-  // commands behind a refused MULTI, WATCH or SELECT would run without it.
+  // it cannot write the error, or if the command has kSteers. The connection must then close, or
+  // the commands behind a refused MULTI, WATCH or SELECT would run without it.
   void Run(const Command& command, Call& call);
 
   // Runs a command as a part of `outer`, in the client's current database. `args` must fit the
@@ -44,7 +44,7 @@ class Unit {
   // The same for a call whose keys are made and locked.
   [[nodiscard]] bool RunNested(const Command& command, Call& call);
 
-  // For keys that the table cannot declare. False means interrupted, as above.
+  // Locks keys that the command's row cannot declare. Returns false if the unit is interrupted.
   [[nodiscard]] bool Lock(std::span<const internal::Key> keys);
   [[nodiscard]] bool Lock(const internal::Key& key) { return Lock({&key, 1}); }
   [[nodiscard]] bool LockAll();

@@ -16,7 +16,7 @@ namespace {
 // How much output one turn makes, and sends, before other connections get theirs.
 constexpr size_t kTurnBytes = 64 << 10;
 constexpr size_t kSendTurnBytes = 2 << 20;
-// So much output is sent while it is still in cache, and its memory then serves the next reply.
+// Output of this size is sent at once, while it is in cache, and its memory serves the next reply.
 constexpr size_t kSendAtOnceBytes = 16 << 10;
 
 }  // namespace
@@ -82,7 +82,7 @@ void Connection::CheckTimeouts() {
   const auto lasted = [&](std::chrono::seconds since, std::chrono::seconds timeout) {
     return timeout.count() > 0 && workspace_.now - since > timeout;
   };
-  // RESET logs a client out again, and it then has all the time that it wants.
+  // RESET logs a client out again, but the login timeout applies only to its first login.
   has_logged_in_ = has_logged_in_ || logged_in();
   // The kernel's buffer is large, so a slow reader shows there long before it allows a write.
   const bool blocked = socket_full_ || state_ == State::kLingering;
@@ -113,7 +113,8 @@ size_t Connection::memory_bytes() const {
   return session_.input_bytes() + session_.transaction_bytes() + outbox_.bytes();
 }
 
-// The answer is kept, so that a connection that stops for it is sure to be waiting for it too.
+// Asks the journal whether writers must pause. The answer is kept so that has_room and awaited
+// agree, or a connection could pause and never be woken.
 void Connection::HeedJournal() {
   const bool may_write = workspace_.log != nullptr && session_.authenticated();
   paused_until_ = may_write ? workspace_.log->pause_until() : 0;
@@ -122,7 +123,8 @@ void Connection::HeedJournal() {
 bool Connection::has_room() const {
   if (paused_until_ != 0) return false;
   // The backlog is generous because some clients write a whole pipeline before they read. Messages
-  // wait in the session instead, under the limits for subscribers. Strangers get little.
+  // wait in the session instead, under the limits for subscribers. A client that has not logged in
+  // gets little.
   const bool generous = session_.authenticated() && !session_.subscribed();
   if (outbox_.bytes() >= (generous ? workspace_.limits.output_bytes : kTurnBytes)) return false;
   return !(outbox_.has_held() && workspace_.log != nullptr && workspace_.log->congested());

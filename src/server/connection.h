@@ -88,13 +88,13 @@ class Connection {
   resp::Session session_;
   Outbox outbox_;
   State state_ = State::kOpen;
-  internal::Position paused_until_ = 0;  // As the journal last said.
+  internal::Position paused_until_ = 0;  // See HeedJournal.
   bool has_logged_in_ = false;
   bool socket_full_ = false;
   int undelivered_ = 0;  // As CheckTimeouts last saw it.
   std::chrono::seconds opened_;
   std::chrono::seconds last_read_;
-  std::chrono::seconds last_write_;  // Or other progress of the output.
+  std::chrono::seconds last_write_;  // When the output last made progress.
 };
 
 }  // namespace once::server

@@ -38,8 +38,7 @@ absl::Status EventLoop::Start() {
   if (!Watch(epoll_, EPOLL_CTL_ADD, mailbox_->bell().get(), EPOLLIN | EPOLLET)) {
     return absl::UnavailableError("cannot start an I/O thread: out of file descriptors or memory");
   }
-  // That blocks SIGPIPE too, which OpenSSL's writes raise and the host program may not have
-  // ignored.
+  // StartThread blocks SIGPIPE, which OpenSSL's writes raise and the host may not ignore.
   thread_ = internal::StartThread("once-io", [this](const std::stop_token&) { Run(); });
   return absl::OkStatus();
 }

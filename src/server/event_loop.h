@@ -20,9 +20,9 @@
 #include <vector>
 
 #include <sys/eventfd.h>
-#include <mutex>
 #include <utility>
 #include "absl/status/status.h"
+#include "base/mutex.h"
 #include "once/server.h"
 #include "resp/service.h"
 #include "server/connection.h"
@@ -51,7 +51,7 @@ class Mailbox {
   // `edit` adds to the Mail that it is given.
   template <typename Edit>
   void Post(Edit edit) {
-    std::unique_lock lock(mutex_);
+    internal::MutexLock lock(mutex_);
     edit(mail_);
     const bool already_rung = std::exchange(rung_, true);
     lock.unlock();
@@ -59,16 +59,16 @@ class Mailbox {
   }
 
   Mail Take() {
-    const std::lock_guard lock(mutex_);
-    rung_ = false;
+    const internal::MutexLock lock(mutex_);
+    rung_ ABSL_GUARDED_BY(mutex_) = false;
     return std::exchange(mail_, {});
   }
 
  private:
   const Descriptor bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  std::mutex mutex_;
-  Mail mail_;
-  bool rung_ = false;
+  internal::Mutex mutex_;
+  Mail mail_ ABSL_GUARDED_BY(mutex_);
+  bool rung_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 // What the loops of one server have in common. Only the counts change while they run.
@@ -109,7 +109,7 @@ class EventLoop {
   void Turn();
   void Read(Mail mail);
   void Adopt(Arrival arrival);
-  // Empties the list. Whoever still belongs on it joins it again.
+  // Empties the list and advances its clients. Settle puts back those that still belong on it.
   void AdvanceAll(std::vector<int>& list, bool Client::* listed);
   void AdvanceSynced();
   void ShedMemory();

@@ -170,7 +170,7 @@ class Listeners::Impl {
   absl::Status OpenTcp(const std::vector<BindAddress>& addresses, std::optional<uint16_t> port,
                        Kind kind) {
     if (!port) return absl::OkStatus();
-    // If it is 0, the kernel picks one for the first address, and the others follow.
+    // If the port is 0, the kernel picks one for the first address, and the others follow.
     uint16_t& number = ports[kind] = *port;
     const size_t before = tcp_.size();
     for (const BindAddress& address : addresses) {
@@ -252,7 +252,7 @@ class Listeners::Impl {
     io_.run();
   }
 
-  // What a killed server leaves behind, unlike a running server's socket or some other file.
+  // Whether `path` is a socket that nothing listens on, such as a killed server leaves behind.
   bool IsAbandonedSocket(const std::string& path) {
     struct stat file = {};
     if (lstat(path.c_str(), &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
@@ -316,7 +316,7 @@ class Listeners::Impl {
   std::function<void(Arrival)> accept_;
   std::function<void()> tick_;
   asio::io_context io_{1};
-  // Or it would count as stopped when its only handler threw.
+  // Without this, the context would count as stopped when its only handler threw.
   asio::executor_work_guard<asio::io_context::executor_type> busy_{io_.get_executor()};
   HttpResponder http_;
   std::list<Listener<tcp>> tcp_;

@@ -215,7 +215,7 @@ class Server::Impl {
     return {server::FormatMetrics(store_.stats(), clients)};
   }
 
-  // Each uses those above it.
+  // Each member uses those above it, so they are destroyed from the bottom up.
   Store store_;
   ServerOptions options_;
   server::TlsContext tls_;

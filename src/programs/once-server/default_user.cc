@@ -18,7 +18,8 @@ constexpr const char* kRestricts =
     "once-server has only the user default, who may do everything, so this line's restrictions "
     "would not hold; use requirepass";
 
-// As Redis's user is before its first rule. Older versions have no rules for channels or databases.
+// A user before its first rule. It starts with all channels and databases, since the files of
+// older versions of Redis have no rules for those.
 struct User {
   bool on = false;
   bool all_commands = false;

@@ -77,7 +77,7 @@ void ReleaseFreedBuffers() {
 void SizeThreadStacks() {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  // A script's depth is checked only now and then.
+  // A script's depth is checked only now and then, so it may overshoot its limit.
   pthread_attr_setstacksize(&attributes, 3 * resp::script::kMaxStackBytes);
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);

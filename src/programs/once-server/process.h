@@ -16,7 +16,7 @@ void HandleSignals();
 // From now on those two signals do what RequestStop does.
 void DeferStopSignals();
 void RequestStop();
-// Returns false if none has come within a second.
+// Returns false if no request to stop comes within a second.
 bool WaitForStopRequest();
 
 // Raises the soft limit to the hard one.
@@ -25,8 +25,8 @@ void RaiseOpenFileLimit();
 // Has the allocator keep some freed memory, so that the buffers of one large value serve the next
 // without a fault on every page.
 void KeepFreedBuffers();
-// Returns the rest to the system. The allocator never does that by itself for a freed buffer that
-// lies below one in use.
+// Returns other freed memory to the system. The allocator never does that by itself for a freed
+// buffer that lies below one in use.
 void ReleaseFreedBuffers();
 
 // Gives later threads the stack that a script needs, and no more, whatever `ulimit -s` says. Their

@@ -40,7 +40,7 @@ std::optional<Comparison> ComparisonOfOption(std::string_view word) {
   return std::nullopt;
 }
 
-// Writes the error if it gives nothing.
+// On a malformed digest, writes the error and returns nothing.
 std::optional<bool> Compare(Call& call, Comparison comparison, std::string_view operand,
                             std::string_view value) {
   if (!comparison.digest) return (operand == value) == comparison.equal;

@@ -34,8 +34,8 @@ void ListKeys(Call& call, uint64_t cursor, const ScanOptions& options, auto writ
     keys.Bulk(key);
     ++listed;
   };
-  // The spare steps get a small database through every shard in one call. Their number bounds the
-  // work on a table that is full of other things.
+  // There are enough steps to scan every shard of a small database in one call. The limit bounds
+  // the work when the table is full of tokens or of other databases' keys.
   const size_t slots = std::clamp<size_t>(options.count, 32, 4096);
   size_t steps_left = 2048 + options.count / 2;
   do {

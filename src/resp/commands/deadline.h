@@ -37,7 +37,7 @@ enum class Sign { kPositive, kAny };
 [[nodiscard]] bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign,
                                 internal::Millis& result);
 
-// The reverse, rounded to the nearest unit.
+// Turns a deadline on the store's clock into `unit`, rounded to the nearest.
 int64_t ToUnit(Call& call, internal::Millis deadline, TimeUnit unit);
 
 }  // namespace once::resp

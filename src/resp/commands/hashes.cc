@@ -10,8 +10,8 @@ namespace {
 
 using internal::Fields;
 
-// The fields of the command's key; none if it is absent. Null, having written the error, if it is
-// not a hash.
+// Returns the fields of the command's key, which are empty if the key is absent. If the key is not
+// a hash, writes the error and returns null.
 const Fields* FindFields(Call& call) {
   static constexpr Fields kNone;
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);

@@ -42,7 +42,7 @@ struct ExpireConditions {
   }
 };
 
-// Writes the error if it gives nothing.
+// On bad options, writes the error and returns nothing.
 std::optional<ExpireConditions> ReadExpireConditions(Call& call) {
   const auto refuse = [&](std::string_view error) {
     call.reply.Error(error);
@@ -93,7 +93,7 @@ void Persist(Call& call) {
                      call.transaction.SetDeadline(call.keys[0], kNever));
 }
 
-// Puts `entry`, which is that of `from`, in the place of whatever `to` holds.
+// Moves `entry` from the key `from` to the key `to`, and replaces whatever `to` holds.
 void Move(internal::Transaction& transaction, const internal::Entry& entry,
           const internal::Key& from, const internal::Key& to) {
   if (const internal::Fields* const fields = entry.fields()) {

@@ -16,7 +16,7 @@ constexpr std::string_view TypeName(internal::Type type) {
   return type == internal::Type::kString ? "string" : "hash";
 }
 
-// False, having written the error, if there is an entry and it has another type.
+// If the entry exists and has another type, writes the error and returns false.
 inline bool CheckType(Call& call, const MaybeEntry& entry, internal::Type type) {
   if (!entry || entry->type() == type) return true;
   call.reply.Error(kWrongType);
@@ -31,7 +31,7 @@ inline MaybeEntry ReplyWithString(Call& call) {
   return entry;
 }
 
-// Writes the sum, or the error if it gives nothing.
+// Writes and returns the sum. On overflow, writes the error and returns nothing.
 inline std::optional<int64_t> ReplyWithSum(Call& call, int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) {

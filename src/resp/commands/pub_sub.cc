@@ -54,7 +54,7 @@ void Unsubscribe(Call& call) {
 }
 
 void Publish(Call& call) {
-  // It is matched against every pattern.
+  // The channel is matched against every pattern, so its length is bounded.
   if (call.args[1].size() > internal::kMaxKeyBytes) {
     return call.reply.Error("ERR channel exceeds the limit of 64 KiB");
   }

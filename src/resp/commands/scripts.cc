@@ -78,7 +78,7 @@ void EvalWith(Interpreter& interpreter, Call& call) {
 
 template <auto kFindFunction, bool kReadOnlyCommand>
 void Eval(Call& call) {
-  // The worker gets it back only if nothing throws.
+  // An interpreter that has thrown is unusable, so the worker gets it back only if nothing throws.
   std::unique_ptr<Interpreter> interpreter = std::move(call.worker.interpreter());
   if (interpreter == nullptr) interpreter = std::make_unique<Interpreter>();
   EvalWith<kFindFunction, kReadOnlyCommand>(*interpreter, call);
@@ -108,7 +108,7 @@ void Flush(Call& call) {
   if (mode.size() > 1 || (mode.size() == 1 && !Is(mode[0], "sync") && !Is(mode[0], "async"))) {
     return call.reply.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
   }
-  // With the whole store, a transaction will not be run again and miss its earlier scripts.
+  // Locking everything first keeps an EXEC from starting again after its scripts are gone.
   if (!call.unit.LockAll()) return;
   CacheOf(call).Flush();
   call.reply.Ok();

@@ -85,7 +85,7 @@ class Allocator {
       const auto kept = std::ranges::find(large_, new_size, &Large::size);
       if (kept != large_.end()) return std::exchange(*kept, {}).block;
     } else if (new_size == 0 && old_size <= kMaxKeptBytes) {
-      // It takes a vacant place, or else the places in turn.
+      // The freed block takes a vacant place, or else evicts the others in turn.
       auto place = std::ranges::find(large_, nullptr, &Large::block);
       if (place == large_.end()) place = large_.begin() + evictions_++ % large_.size();
       const Large evicted = std::exchange(*place, {block, old_size});
@@ -140,18 +140,19 @@ class Budget {
   // Whether the script must stop. If so, error() is the reply that says why.
   bool Exhausted();
   bool stopped() const { return starved_ || !error_.empty(); }
-  // Whether it is because an allocation failed, in Lua or in C++. That lasts, and has no error().
+  // Whether an allocation has failed, in Lua or in C++. If so, every later script is stopped too,
+  // and error() may be empty.
   bool starved() const { return starved_; }
   const std::string& error() const { return error_; }
 
   // Raises if the script must stop.
   void Check(lua_State* lua);
-  // The same, but only now and then. A step is a few nanoseconds of work.
+  // Calls Check once enough steps have been spent. A step is a few nanoseconds of work.
   void Spend(lua_State* lua, size_t steps) {
     steps_left_ -= static_cast<int64_t>(steps);
     if (steps_left_ < 0) Check(lua);
   }
-  // The same for memory that is held outside Lua.
+  // Raises if `bytes`, which are held outside Lua, pass the limit on memory.
   void CheckRoom(lua_State* lua, size_t bytes);
 
   // Stops the script for a reason found elsewhere, as in "ran out of X". The first reason stands.
@@ -173,7 +174,7 @@ class Budget {
   lua_State* const lua_;
   Allocator allocator_;
   size_t memory_bytes_;
-  size_t largest_block_bytes_ = 0;  // Ever, among those that never grew, as strings do not.
+  size_t largest_block_bytes_ = 0;  // No string has been longer. Resized blocks do not count.
   int hook_interval_ = 0;
   int64_t steps_left_ = 0;
   bool in_call_ = false;

@@ -8,7 +8,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/out_of_memory.h"
 #include "resp/digest.h"
 #include "resp/script/compiler.h"
 #include "resp/script/limits.h"
@@ -70,7 +69,7 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
     script = *std::move(made);
   }
 
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   auto entry = entries_.find(sha);
   const bool known = entry != entries_.end();
   if (known && entry->second.script->source != source) {
@@ -89,10 +88,12 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
     entry->second.keep = keep;
     kept_bytes_ += script->bytes();
   } else if (!known) {
-    if (!internal::WithinMemory([&] { evaluated_.push_back(script); })) {
+    try {
+      evaluated_.push_back(script);
+    } catch (const std::bad_alloc&) {
       script->forgotten = true;
       entries_.erase(entry);  // Or nothing would ever evict it.
-      throw std::bad_alloc();
+      throw;
     }
     evaluated_bytes_ += script->bytes();
     while (evaluated_bytes_ > kMaxCacheBytes) ForgetOldest();
@@ -113,13 +114,13 @@ void Cache::ForgetOldest() {
 std::shared_ptr<const Script> Cache::Find(std::string_view sha) const {
   if (sha.size() != kShaSize) return nullptr;
   const std::string lower_case = absl::AsciiStrToLower({sha.data(), sha.size()});
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   const auto entry = entries_.find(lower_case);
   return entry == entries_.end() ? nullptr : entry->second.script;
 }
 
 void Cache::Flush() {
-  const std::lock_guard lock(mutex_);
+  const internal::MutexLock lock(mutex_);
   for (const auto& [sha, entry] : entries_) entry.script->forgotten = true;
   entries_.clear();
   evaluated_.clear();

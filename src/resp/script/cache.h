@@ -9,11 +9,11 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 
 namespace once::resp::script {
 
@@ -55,15 +55,15 @@ class Cache {
     Keep keep;
   };
 
-  void ForgetOldest();
+  void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const std::chrono::milliseconds compile_time_;
-  mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
-  size_t kept_bytes_ = 0;
+  mutable internal::Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  size_t kept_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // What EVAL added, oldest first. SCRIPT LOAD may have claimed some of them since.
-  std::deque<std::shared_ptr<const Script>> evaluated_;
-  size_t evaluated_bytes_ = 0;
+  std::deque<std::shared_ptr<const Script>> evaluated_ ABSL_GUARDED_BY(mutex_);
+  size_t evaluated_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace once::resp::script

@@ -90,7 +90,7 @@ int Xpcall(lua_State* lua) {
   return 2;
 }
 
-// LuaJIT's own loops without running an instruction if __tostring is tostring.
+// LuaJIT's own tostring loops without running an instruction if __tostring is tostring.
 int ToString(lua_State* lua) {
   luaL_checkany(lua, 1);
   if (lua_isstring(lua, 1)) {
@@ -122,7 +122,7 @@ int LoadString(lua_State* lua) {
   return 2;
 }
 
-// Without the options that would outlast the script.
+// It lacks the options whose effects would outlast the script.
 int CollectGarbage(lua_State* lua) {
   static constexpr const char* kOptions[] = {"count", "collect", "step", nullptr};
   const int option = luaL_checkoption(lua, 1, "collect", kOptions);
@@ -153,7 +153,7 @@ int TableInsert(lua_State* lua) {
   return 0;
 }
 
-// LuaJIT's own takes seconds to write millions of numbers.
+// LuaJIT's own table.concat takes seconds to write millions of numbers.
 int TableConcat(lua_State* lua) {
   luaL_checktype(lua, 1, LUA_TTABLE);
   const std::string_view separator = lua_isnoneornil(lua, 2) ? "" : CheckView(lua, 2);
@@ -200,7 +200,7 @@ int TableSort(lua_State* lua) {
   return CallWrapped(lua);
 }
 
-// Lua 5.1's rule, which also means that each nested coroutine runs instructions for the hook.
+// As in Lua 5.1, a coroutine must be a Lua function, so the hook fires in every nested coroutine.
 int NewCoroutine(lua_State* lua) {
   luaL_argcheck(lua, lua_isfunction(lua, 1) && !lua_iscfunction(lua, 1), 1,
                 "Lua function expected");
