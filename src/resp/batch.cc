@@ -5,7 +5,6 @@
 #include "engine/tokens.h"
 #include "once/token.h"
 #include "resp/reply.h"
-#include "rules/request_name.h"
 #include "rules/requests.h"
 
 namespace once::resp {
@@ -40,6 +39,7 @@ inline void Batch::Add(size_t first_word) {
   const Args args = Args(words_.views).subspan(first_word);
   const Command* const command = commands_.Find(args);
   const size_t first_key = keys_.size();
+  const internal::Key* request = nullptr;
   if (command != nullptr && command->Accepts(args.size())) {
     command->ForEachKey(args, [&](std::string_view text) {
       // Made in place: copying a key that has just been written stalls on store forwarding.
@@ -49,11 +49,12 @@ inline void Batch::Add(size_t first_word) {
     if (command->Has(kNamesToken)) {
       engine_.Prefetch(internal::TokenKey(engine_, internal::TokenOrNil(args[1])));
     } else if (command->Has(kNamesRequest) && internal::CheckRequestName(args[1], args[2]).ok()) {
-      const internal::RequestName name(args[1], args[2]);
-      engine_.Prefetch(engine_.MakeKey(internal::kRequestSpace, name.text()));
+      request = &requests_[request_count_++].emplace(engine_, args).key;
+      engine_.Prefetch(*request);
     }
   }
-  items_.push_back({command, first_word, words_.views.size(), first_key, keys_.size(), used_});
+  items_.push_back(
+      {command, request, first_word, words_.views.size(), first_key, keys_.size(), used_});
 }
 
 void Batch::Clear() {
@@ -61,6 +62,7 @@ void Batch::Clear() {
   ClearForReuse(keys_, 64 << 10);
   words_.unquoted.clear();
   items_.clear();
+  while (request_count_ > 0) requests_[--request_count_].reset();
   used_ = 0;
 }
 

@@ -3,7 +3,9 @@
 #ifndef ONCE_RESP_BATCH_H_
 #define ONCE_RESP_BATCH_H_
 
+#include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -12,6 +14,7 @@
 #include "resp/command.h"
 #include "resp/command_table.h"
 #include "resp/parser.h"
+#include "rules/request_name.h"
 
 namespace once::resp {
 
@@ -19,7 +22,8 @@ namespace once::resp {
 class Batch {
  public:
   struct Item {
-    const Command* command;  // Null if the command is unknown.
+    const Command* command;        // Null if the command is unknown.
+    const internal::Key* request;  // As Call::request.
     size_t first_word;
     size_t end_word;
     size_t first_key;
@@ -57,6 +61,14 @@ class Batch {
   // Enough to hide the latency of memory, and few enough that the lines are still cached when used.
   static constexpr size_t kMostCommands = 32;
 
+  struct Request {
+    Request(const internal::Engine& engine, Args args)
+        : name(args[1], args[2]), key(engine.MakeKey(internal::kRequestSpace, name.text())) {}
+
+    internal::RequestName name;
+    internal::Key key;
+  };
+
   void Add(size_t first_word);
   void PrefetchBoxes();
 
@@ -65,6 +77,8 @@ class Batch {
   Words words_;
   std::vector<internal::Key> keys_;
   std::vector<Item> items_;
+  std::array<std::optional<Request>, kMostCommands> requests_;
+  size_t request_count_ = 0;
   size_t used_ = 0;
   int database_ = 0;
 };

@@ -30,6 +30,8 @@ struct Call {
   Args args;
   // The keys that the row declares, in order, in the client's database. They are locked.
   std::span<const internal::Key> keys;
+  // The key of a kNamesRequest command, if it was made for prefetching. It is not locked.
+  const internal::Key* request = nullptr;
 };
 
 enum Flag : uint16_t {

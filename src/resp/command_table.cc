@@ -70,6 +70,11 @@ CommandTable::CommandTable(const Renames& renames) : CommandTable() {
 absl::Status CommandTable::Rename(std::string_view from, std::string_view to) {
   const Named* const found = FindName(from);
   if (found == nullptr) {
+    // Ignoring this line would leave the command open under the name that an earlier line gave it.
+    const auto is_it = [&](const Named& named) { return Is(from, named.command->name); };
+    if (std::ranges::any_of(commands_, is_it)) {
+      return absl::InvalidArgumentError("that command has been renamed already");
+    }
     if (!KnownCommandName(from).empty()) return absl::OkStatus();
     return absl::InvalidArgumentError("there is no such command");
   }

@@ -1,13 +1,13 @@
 #include "resp/parser.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <optional>
-
-#include <array>
-#include <charconv>
 #include <string>
+
 #include "resp/arguments.h"
 
 namespace once::resp {

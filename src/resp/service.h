@@ -5,13 +5,13 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <cstddef>
-#include <map>
 #include "absl/functional/function_ref.h"
 #include "base/mutex.h"
 #include "engine/engine.h"

@@ -1,9 +1,9 @@
 #include "resp/session.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
-#include <string>
 #include "absl/strings/ascii.h"
 #include "base/out_of_memory.h"
 #include "resp/worker.h"
@@ -78,7 +78,7 @@ std::string Explain(Refusal refusal, const Command* command, const Call& call) {
 
 void Unread::Append(std::string_view input) {
   if (input.size() > room().size()) {
-    MoveTo(bytes().size() + std::max(bytes().size(), input.size()));
+    Grow(bytes().size() + input.size(), 2 * bytes().size());
   }
   if (input.data() != room().data()) input.copy(room().data(), input.size());
   end_ += input.size();
@@ -86,16 +86,17 @@ void Unread::Append(std::string_view input) {
 
 void Unread::DropFront(size_t size) {
   start_ += size;
-  if (start_ == end_) *this = {};
+  if (start_ == end_) *this = Unread(most_bytes_);
 }
 
 void Unread::Expect(size_t size) {
   if (start_ + size <= capacity_) return;
   // Growing by at least half keeps the moves linear over many long words.
-  MoveTo(std::max(size, bytes().size() * 3 / 2));
+  Grow(size, bytes().size() * 3 / 2);
 }
 
-void Unread::MoveTo(size_t capacity) {
+void Unread::Grow(size_t needed, size_t preferred) {
+  const size_t capacity = std::max(needed, std::min(preferred, most_bytes_));
   auto memory = std::make_unique_for_overwrite<char[]>(capacity);
   end_ = bytes().copy(memory.get(), capacity);
   start_ = 0;
@@ -106,7 +107,8 @@ void Unread::MoveTo(size_t capacity) {
 Session::Session(Worker& worker, Peer peer, std::function<void()> wake)
     : worker_(worker),
       client_(worker.service(), std::move(peer), std::move(wake)),
-      parser_(worker.service().settings().limits) {}
+      parser_(worker.service().settings().limits),
+      unread_(worker.service().settings().limits.command_bytes) {}
 
 bool Session::has_work() const {
   return !closing() && (stopped_at_budget_ || client_.subscriber.has_messages());
@@ -143,7 +145,7 @@ inline void Session::Answer(std::string_view input, Reply& reply, size_t output_
 void Session::CloseForMemory(Reply& reply) {
   client_.closing = true;
   worker_.batch().Clear();
-  unread_ = {};
+  unread_.DropFront(unread_.bytes().size());
   reply.Truncate(answered_bytes_);
   if (!internal::WithinMemory([&] { reply.Error(kOutOfMemory); })) reply.Truncate(answered_bytes_);
 }
@@ -178,7 +180,8 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
         return used + done;
       }
       const auto keys = batch.keys(item, client_.database());
-      Call call{worker_, client_, unit, unit.transaction(), reply, batch.args(item), keys};
+      Call call{worker_, client_,          unit, unit.transaction(),
+                reply,   batch.args(item), keys, item.request};
       Dispatch(item.command, call);
       answered_bytes_ = reply.size();
       if (client_.closing) return input.size();

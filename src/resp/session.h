@@ -15,11 +15,11 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include <memory>
 #include "resp/client.h"
 #include "resp/parser.h"
 #include "resp/worker.h"
@@ -29,6 +29,10 @@ namespace once::resp {
 // A connection's input that has not run yet. It holds no memory while it is empty.
 class Unread {
  public:
+  // The buffer grows past `most_bytes` only as far as it must, so that the server's limit on the
+  // memory of all clients need not be much more than one command.
+  explicit Unread(size_t most_bytes) : most_bytes_(most_bytes) {}
+
   std::string_view bytes() const { return {memory_.get() + start_, end_ - start_}; }
   size_t capacity() const { return capacity_; }
   // The free space after the bytes. Input that was read into it is appended without a copy.
@@ -40,8 +44,9 @@ class Unread {
   void Expect(size_t size);
 
  private:
-  void MoveTo(size_t capacity);
+  void Grow(size_t needed, size_t preferred);
 
+  size_t most_bytes_;
   std::unique_ptr<char[]> memory_;
   size_t start_ = 0;
   size_t end_ = 0;

@@ -6,6 +6,7 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -22,7 +23,7 @@ struct Limits {
   size_t command_bytes = ServerLimits().input_bytes;
   size_t transaction_bytes = ServerLimits().transaction_bytes;
   size_t subscriber_bytes = ServerLimits().subscriber_bytes;
-  size_t all_subscribers_bytes = ServerLimits().all_subscribers_bytes;
+  size_t all_subscribers_bytes = SIZE_MAX;
   std::chrono::milliseconds script_time = ServerLimits().script_time;
 
   // A command of more words gets a protocol error, and its connection is closed.

@@ -147,7 +147,8 @@ void Connection::Run(std::string_view input) {
     outbox_.Add(output, std::move(loan), session_.position());
   } else {
     // A large reply takes the buffer with it. A small one is copied, to hold no more than it needs.
-    const bool large = output.size() > 2 * kTurnBytes;
+    // Testing the capacity too spares a false -Warray-bounds from GCC 12.
+    const bool large = output.size() > 2 * kTurnBytes && output.capacity() > 2 * kTurnBytes;
     outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
   }
 }

@@ -9,6 +9,7 @@
 #define ONCE_SERVER_EVENT_LOOP_H_
 
 #include <openssl/types.h>
+#include <sys/eventfd.h>
 
 #include <atomic>
 #include <chrono>
@@ -17,10 +18,9 @@
 #include <memory>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
-#include <sys/eventfd.h>
-#include <utility>
 #include "absl/status/status.h"
 #include "base/mutex.h"
 #include "once/server.h"
@@ -60,7 +60,7 @@ class Mailbox {
 
   Mail Take() {
     const internal::MutexLock lock(mutex_);
-    rung_ ABSL_GUARDED_BY(mutex_) = false;
+    rung_ = false;
     return std::exchange(mail_, {});
   }
 

@@ -10,18 +10,18 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
 #include <asio/local/stream_protocol.hpp>
+#include <asio/read_until.hpp>
 #include <asio/steady_timer.hpp>
+#include <asio/write.hpp>
 #include <chrono>
+#include <deque>
 #include <list>
 #include <optional>
+#include <string>
 #include <thread>
 #include <utility>
-
-#include <asio/read_until.hpp>
-#include <asio/write.hpp>
-#include <deque>
-#include <string>
 #include <vector>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "base/out_of_memory.h"

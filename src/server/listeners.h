@@ -5,11 +5,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "absl/status/status.h"
 #include "once/server.h"
 #include "server/addresses.h"

@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "api/backend.h"
 #include "base/out_of_memory.h"
+#include "base/process.h"
 #include "resp/service.h"
 #include "server/addresses.h"
 #include "server/event_loop.h"
@@ -44,6 +45,20 @@ absl::Status FitClientsToOpenFiles(ServerOptions& options) {
                              ", since the limit on open files (ulimit -n) is ", files.rlim_cur));
   }
   return absl::OkStatus();
+}
+
+// Gives the two shared limits their defaults. The store's default leaves a quarter of the memory.
+void FitBuffersToMemory(ServerLimits& limits) {
+  constexpr size_t kMiB = size_t{1} << 20;
+  const size_t allowed = internal::AllowedMemoryBytes();
+  if (limits.all_clients_bytes == 0) {
+    limits.all_clients_bytes =
+        std::max(std::min(allowed / 8, 1024 * kMiB), limits.input_bytes + kMiB);
+  }
+  if (limits.all_subscribers_bytes == 0) {
+    limits.all_subscribers_bytes =
+        std::max(std::min(allowed / 32, 256 * kMiB), limits.subscriber_bytes);
+  }
 }
 
 absl::Status CheckRenames(const ServerOptions& options) {
@@ -86,6 +101,7 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
       {"maxmemory", absl::StrCat(store_stats.max_memory_bytes)},
       {"maxmemory-clients", absl::StrCat(limits.all_clients_bytes)},
       {"maxmemory-policy", "noeviction"},
+      {"maxmemory-subscribers", absl::StrCat(limits.all_subscribers_bytes)},
       {"notify-keyspace-events", ""},
       {"port", absl::StrCat(options.port.value_or(0))},
       {"protected-mode", options.protected_mode ? "yes" : "no"},
@@ -107,6 +123,7 @@ class Server::Impl {
   Impl(const Store& store, ServerOptions options) : store_(store), options_(std::move(options)) {
     if (!options_.log) options_.log = [](std::string_view) {};
     if (options_.io_threads == 0) options_.io_threads = DefaultThreads();
+    FitBuffersToMemory(options_.limits);
   }
 
   ~Impl() {

@@ -10,6 +10,7 @@
 #include <string>
 #include <system_error>
 #include <utility>
+
 #include "absl/strings/str_cat.h"
 
 namespace once::server {

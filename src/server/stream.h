@@ -3,12 +3,13 @@
 #ifndef ONCE_SERVER_STREAM_H_
 #define ONCE_SERVER_STREAM_H_
 
+#include <openssl/types.h>
+
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string_view>
 
-#include <openssl/types.h>
-#include <memory>
 #include "absl/status/statusor.h"
 #include "once/server.h"
 #include "server/descriptor.h"

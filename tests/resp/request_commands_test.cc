@@ -61,6 +61,32 @@ TEST_F(RequestCommandsTest, AnIssuedTokenBecomesItsRecord) {
   Begin("u " + token + " g b ISSUED");
 }
 
+TEST_F(RequestCommandsTest, AnOwnerThatCanHaveNoTokenIsRefusedLikeAnyOther) {
+  const std::string token = Bulks(Run("ONCE.ISSUE u 60000")).at(0);
+  EXPECT_EQ(Run({"ONCE.CONSUME", token, ""}), Integer(0));
+  EXPECT_EQ(Run({"ONCE.CONSUME", token, std::string(1 << 20, 'u')}), Integer(0));
+  EXPECT_EQ(store().stats().refused, 2);
+  EXPECT_EQ(Run({"ONCE.CONSUME", token, "u"}), Integer(1));
+}
+
+TEST_F(RequestCommandsTest, APipelineAndATransactionNameTheSameRequests) {
+  std::string begins;
+  std::string completions = "MULTI\r\n";
+  std::string won;
+  for (int i = 0; i < 70; ++i) {
+    const std::string key = std::to_string(i);
+    begins +=
+        "SELECT " + std::to_string(i % 2) + "\r\n" + Array({"ONCE.BEGIN", "u", key, "f", "a"});
+    begins += Array({"ONCE.BEGIN", "v", key, "f", "a"});
+    completions += Array({"ONCE.COMPLETE", "u", key, "a", "r"});
+    won += Integer(1);
+  }
+  connection().Send(begins);
+  connection().Send(completions);
+  EXPECT_EQ(Run("EXEC"), "*70\r\n" + won);
+  EXPECT_EQ(store().stats().requests, 140);
+}
+
 TEST_F(RequestCommandsTest, AnOperatorFindsAndResolvesAnUnknownRequest) {
   const int64_t fence = Begin("u k f a NOTE order");
   const std::string resolve = "ONCE.RESOLVE u k " + std::to_string(fence);

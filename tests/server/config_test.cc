@@ -124,6 +124,12 @@ TEST(Config, ErrorsDoNotShowPasswords) {
   }
 }
 
+TEST(Config, RemovingACommandByTheNameThatItNoLongerHasIsRefused) {
+  EXPECT_EQ(Message(FromFile("rename-command FLUSHALL wipe\nrename-command FLUSHALL \"\"")),
+            "redis.conf:2: rename-command: that command has been renamed already");
+  EXPECT_TRUE(FromFile("rename-command FLUSHALL wipe\nrename-command wipe \"\"").ok());
+}
+
 TEST(Config, FlagsTakeRedisForms) {
   const Config config = FromFlags({"--bind", "127.0.0.1", "-::1", "--port=0", "--save", "900 1",
                                    "--requirepass", "-h", "--appendonly", "no"})

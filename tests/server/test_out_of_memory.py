@@ -110,3 +110,29 @@ def test_threads_that_cannot_start_are_an_error_that_says_so():
     )
     assert result.returncode == 1
     assert "cannot start the server" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "clients", "subscribers"),
+    [
+        ((), 129, 32),
+        (("--maxmemory-clients", "1gb", "--maxmemory-subscribers", "1mb"), 1024, 1),
+        (("--maxmemory-clients", "1gb", "--maxmemory-clients", 0), 129, 32),
+        (("--client-query-buffer-limit", "1mb"), 32, 32),
+        (("--client-output-buffer-limit", "pubsub 1mb 0 0"), 129, 8),
+    ],
+)
+def test_the_default_limits_on_buffers_follow_the_memory_allowed(start, flags, clients, subscribers):
+    # A store may use half of this limit, which is 256 MiB.
+    client = start(*MEMORY_ONLY, *flags, wrapper=("prlimit", f"--data={512 << 20}")).connect()
+    for name, mebibytes in ("maxmemory-clients", clients), ("maxmemory-subscribers", subscribers):
+        assert int(client.call("CONFIG", "GET", name)[1]) == mebibytes << 20
+
+
+@pytest.mark.parametrize("word_bytes", [1000, 1_000_000])
+def test_the_least_default_limit_on_buffers_admits_the_largest_command(start, word_bytes):
+    flags = (*MEMORY_ONLY, "--client-query-buffer-limit", 36_000_000, "--io-threads", 1)
+    client = start(*flags, wrapper=("prlimit", f"--data={512 << 20}")).connect()
+    words = [b"x" * word_bytes] * (35_500_000 // word_bytes)
+    client.call("COMMAND", "DOCS", *words)
+    assert client.call("PING") == "PONG"

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
-#include <set>
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "programs/once-server/config.h"

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <cstdio>
+#include <limits>
 #include <memory>
+#include <string_view>
 #include <system_error>
 #include <utility>
 
-#include <charconv>
-#include <limits>
-#include <string_view>
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"

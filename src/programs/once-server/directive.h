@@ -4,14 +4,14 @@
 #ifndef ONCE_PROGRAMS_SERVER_DIRECTIVE_H_
 #define ONCE_PROGRAMS_SERVER_DIRECTIVE_H_
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <cstddef>
-#include <cstdint>
-#include <optional>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 

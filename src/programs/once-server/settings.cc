@@ -22,7 +22,7 @@ Problem SetLimit(Values values, Config& config) {
   size_t bytes = 0;
   if (Problem problem = ReadSize(values, bytes)) return problem;
   if (bytes != 0 && bytes < kMinBytes) return "takes at least 64kb, or 0 for the default";
-  config.server.limits.*kLimit = bytes != 0 ? bytes : ServerLimits().*kLimit;
+  config.server.limits.*kLimit = bytes != 0 ? bytes : Config().server.limits.*kLimit;
   return std::nullopt;
 }
 
@@ -213,9 +213,10 @@ constexpr Setting kSettings[] = {
      SetLimit<&ServerLimits::transaction_bytes>},
     {"client-output-buffer-limit", "normal|pubsub SIZE 0 0",
      "Replies or messages not yet taken. Default: 64mb, 32mb.", SetOutputLimits},
-    {"maxmemory-clients", "SIZE", "Input, output and transactions of all. Default: 1gb.",
+    {"maxmemory-clients", "SIZE", "Buffers of all clients. Default: 1/8 of memory, 129mb to 1gb.",
      SetLimit<&ServerLimits::all_clients_bytes>},
-    {"maxmemory-subscribers", "SIZE", "Messages waiting for all subscribers. Default: 256mb.",
+    {"maxmemory-subscribers", "SIZE",
+     "All waiting messages. Default: 1/32 of memory, 32mb to 256mb.",
      SetLimit<&ServerLimits::all_subscribers_bytes>},
     {"busy-reply-threshold", "MS", "Stop and undo a script after this. Default: 5000.",
      SetScriptTime},

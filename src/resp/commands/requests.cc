@@ -34,12 +34,15 @@ bool Passes(Call& call, const absl::Status& status) {
 // Runs `rule`, which writes the reply, on the request that the first two arguments name.
 void Update(Call& call, internal::Rule rule,
             const std::optional<IssuedToken>& issued = std::nullopt) {
+  internal::Engine& engine = call.transaction.engine();
+  const auto apply = [&](const internal::Key& key) {
+    const internal::RequestKeys keys(engine, key, issued ? &*issued : nullptr);
+    if (call.unit.Lock(keys.all())) keys.Apply(call.transaction, rule);
+  };
+  if (call.request != nullptr) return apply(*call.request);
   if (!Passes(call, internal::CheckRequestName(call.args[1], call.args[2]))) return;
   const internal::RequestName name(call.args[1], call.args[2]);
-  const internal::RequestKeys keys(call.transaction.engine(), name.text(),
-                                   issued ? &*issued : nullptr);
-  if (!call.unit.Lock(keys.all())) return;
-  keys.Apply(call.transaction, rule);
+  apply(engine.MakeKey(internal::kRequestSpace, name.text()));
 }
 
 // Runs one of the rules that win or are refused, and replies 1 or 0.

@@ -11,15 +11,15 @@
 #ifndef ONCE_RESP_SCRIPT_BUDGET_H_
 #define ONCE_RESP_SCRIPT_BUDGET_H_
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <string>
-
-#include <algorithm>
-#include <array>
 #include <new>
+#include <string>
 #include <utility>
+
 #include "resp/script/lua.h"
 
 namespace once::resp::script {

@@ -1,10 +1,10 @@
 #include "resp/script/sandbox.h"
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <string>
 
-#include <cmath>
-#include <limits>
 #include "resp/script/budget.h"
 #include "resp/script/compiler.h"
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <random>
+
 #include "resp/script/lua.h"
 
 namespace once::resp::script {
