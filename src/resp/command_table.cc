@@ -52,6 +52,14 @@ void Help(Call& call) {
 // Every command with subcommands has this one too, since Redis's error for an unknown one says so.
 constexpr Command kHelp = {"help", 2, 0, kNoKeys, Help, "Lists the subcommands."};
 
+// Out of line, so that finding a plain command saves fewer registers.
+[[gnu::noinline]] const Command* FindSubcommand(const Command& command, std::string_view word) {
+  for (const Command& subcommand : command.subcommands) {
+    if (Is(word, subcommand.name.substr(command.name.size() + 1))) return &subcommand;
+  }
+  return Is(word, kHelp.name) ? &kHelp : nullptr;
+}
+
 }  // namespace
 
 CommandTable::CommandTable() {
@@ -114,10 +122,7 @@ const Command* CommandTable::Find(Args args) const {
   if (named == nullptr) return nullptr;
   const Command* const command = named->command;
   if (command->subcommands.empty() || args.size() == 1) return command;
-  for (const Command& subcommand : command->subcommands) {
-    if (Is(args[1], subcommand.name.substr(command->name.size() + 1))) return &subcommand;
-  }
-  return Is(args[1], kHelp.name) ? &kHelp : nullptr;
+  return FindSubcommand(*command, args[1]);
 }
 
 std::vector<const Command*> CommandTable::Listed() const {

@@ -78,14 +78,18 @@ void Unit::KeepLabels(const Client& client) {
 
 bool Unit::RunNested(const Command& command, Args args, Reply& reply, const Call& outer) {
   const internal::Space space = internal::Database(outer.client.database());
+  Call call{outer.worker, outer.client, *this, transaction_, reply, args, {}};
+  // A script mostly passes on the first key that it was given, which is hashed and locked already.
+  const bool one_key = command.keys.first == 1 && (command.keys.last == 1 || args.size() == 2);
+  if (one_key && !outer.keys.empty() && outer.keys[0].space == space &&
+      outer.keys[0].text == args[1]) {
+    call.keys = outer.keys.first(1);
+    return !interrupted() && RunNested(command, call);
+  }
   absl::InlinedVector<internal::Key, 4> keys;
-  command.ForEachKey(args, [&](std::string_view text) {
-    // A script mostly passes on the key that it was given, which is hashed already.
-    const bool known =
-        !outer.keys.empty() && outer.keys[0].space == space && outer.keys[0].text == text;
-    keys.push_back(known ? outer.keys[0] : service_.engine().MakeKey(space, text));
-  });
-  Call call{outer.worker, outer.client, *this, transaction_, reply, args, keys};
+  command.ForEachKey(
+      args, [&](std::string_view text) { keys.push_back(service_.engine().MakeKey(space, text)); });
+  call.keys = keys;
   return Lock(call.keys) && RunNested(command, call);
 }
 

@@ -14,9 +14,8 @@ Millis Origin(Call& call, TimeUnit unit) {
   return unit.unix_time ? -call.transaction.engine().clock().WallOffset() : call.transaction.now();
 }
 
-}  // namespace
-
-bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign, Millis& result) {
+[[gnu::noinline]] bool ReadAnyDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign,
+                                       Millis& result) {
   const std::optional<int64_t> count = ParseInteger(word);
   if (!count) {
     call.reply.Error(kNotAnInteger);
@@ -35,6 +34,21 @@ bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign, M
   result = deadline <= now
                ? now - 1
                : static_cast<Millis>(std::min<__int128_t>(deadline, internal::kNever - 1));
+  return true;
+}
+
+}  // namespace
+
+bool ReadDeadline(Call& call, std::string_view word, TimeUnit unit, Sign sign, Millis& result) {
+  // Nearly every deadline is a short, positive count from now, which cannot overflow.
+  bool plain = !unit.unix_time && !word.empty() && word.size() <= 9 && word[0] != '0';
+  Millis count = 0;
+  for (size_t i = 0; plain && i < word.size(); ++i) {
+    plain = word[i] >= '0' && word[i] <= '9';
+    count = count * 10 + (word[i] - '0');
+  }
+  if (!plain) return ReadAnyDeadline(call, word, unit, sign, result);
+  result = call.transaction.now() + count * unit.millis;
   return true;
 }
 

@@ -209,7 +209,8 @@ std::string_view PushReply(lua_State* lua, std::string_view encoded) {
     WrapInTable(lua, type == '+' ? "ok" : "err");
     return rest;
   }
-  const auto number = Parse<int64_t>(line);
+  // Most numbers are one digit.
+  const int64_t number = line.size() == 1 ? line[0] - '0' : Parse<int64_t>(line);
   if (type == ':') {
     lua_pushnumber(lua, static_cast<double>(number));
   } else if (type == '_') {

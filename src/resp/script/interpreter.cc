@@ -15,6 +15,10 @@ namespace {
 
 constexpr size_t kBloatedBytes = 16 * kMiB;
 
+// Every run needs these two functions, so they stay at the bottom of the stack.
+constexpr int kMessageHandler = 1;
+constexpr int kStarter = 2;
+
 // Pops a value, and returns the reference by which PushKept finds it.
 int Keep(lua_State* lua) { return luaL_ref(lua, LUA_REGISTRYINDEX); }
 void PushKept(lua_State* lua, int reference) { lua_rawgeti(lua, LUA_REGISTRYINDEX, reference); }
@@ -24,23 +28,51 @@ int KeepText(lua_State* lua, std::string_view text) {
   return Keep(lua);
 }
 
+// The tables are new each time, since a script may change them.
+void SetGlobalArray(lua_State* lua, int name, Args words) {
+  PushKept(lua, name);
+  lua_createtable(lua, static_cast<int>(words.size()), 0);
+  int index = 0;
+  for (const std::string_view word : words) {
+    Push(lua, word);
+    lua_rawseti(lua, -2, ++index);
+  }
+  lua_rawset(lua, LUA_GLOBALSINDEX);
+}
+
+const Limits& LimitsOf(const Call& call) { return call.worker.service().settings().limits; }
+
 }  // namespace
 
 Interpreter::Interpreter() {
   lua_State* const lua = lua_.get();
+  const auto push_method = [&](lua_CFunction method) {
+    lua_pushlightuserdata(lua, this);
+    lua_pushcclosure(lua, method, 1);
+  };
+  int message_handler = 0;
+  int starter = 0;
   Protect(lua, [&] {
     OpenSandbox(lua, random_);
     redis_.PushTable(lua);
     SetLibrary(lua, "server");  // Valkey's name for it.
     lua_getfield(lua, -1, "server");
     redis_table_ = Keep(lua);
-    lua_pushlightuserdata(lua, this);
-    lua_pushcclosure(lua, NoteErrorLine, 1);
-    message_handler_ = Keep(lua);
+    push_method(NoteErrorLine);
+    message_handler = Keep(lua);
+    // Preparing a run allocates, and so needs a protected call. Sharing the script's is cheaper.
+    luaL_loadstring(lua, "local prepare = ... return function() return prepare()() end");
+    push_method(Prepare);
+    lua_call(lua, 1, 1);
+    starter = Keep(lua);
+    push_method(WriteResult);
+    write_result_ = Keep(lua);
     redis_name_ = KeepText(lua, "redis");
     keys_name_ = KeepText(lua, "KEYS");
     argv_name_ = KeepText(lua, "ARGV");
   });
+  PushKept(lua, message_handler);
+  PushKept(lua, starter);
 }
 
 const Interpreter::Function* Interpreter::Find(const Index& index, std::string_view name) {
@@ -71,46 +103,51 @@ void Interpreter::Run(const Function& function, Args keys, Args arguments, bool 
   redis_.Begin(call, read_only);
   random_.ForgetSeed();
   error_line_ = 0;
-  Protect(lua_.get(), [&] { RunProtected(function, keys, arguments, call); });
+  lua_State* const lua = lua_.get();
+  job_ = {&function, keys, arguments, &call};
+  const auto database = call.client.database();
+  lua_pushvalue(lua, kStarter);
+  job_.failed = budget_.Call(kMessageHandler, LimitsOf(call).script_time) != 0;
+  call.client.set_database(database);
+  if (budget_.stopped()) {
+    lua_settop(lua, kStarter);
+  } else if (!job_.failed && !lua_istable(lua, -1)) {
+    // Writing a plain value allocates nothing in Lua.
+    WriteReply(lua, redis_.protocol(), SIZE_MAX, call.reply);
+  } else {
+    PushKept(lua, write_result_);
+    lua_insert(lua, -2);
+    if (lua_pcall(lua, 1, 0, 0) != 0) throw std::bad_alloc();
+  }
   if (budget_.starved()) throw std::bad_alloc();
   if (budget_.stopped() && !call.unit.interrupted()) {
     call.unit.Abort(budget_.error() + ". script: " + function.script->sha);
   }
 }
 
-void Interpreter::RunProtected(const Function& function, Args keys, Args arguments, Call& call) {
-  lua_State* const lua = lua_.get();
-  const Limits& limits = call.worker.service().settings().limits;
+int Interpreter::Prepare(lua_State* lua) {
+  Interpreter& self = Self<Interpreter>(lua);
   // These three are in the script's own table of globals, where it finds them fastest. It can
   // assign to them there, so every run sets them afresh.
-  PushKept(lua, redis_name_);
-  PushKept(lua, redis_table_);
+  PushKept(lua, self.redis_name_);
+  PushKept(lua, self.redis_table_);
   lua_rawset(lua, LUA_GLOBALSINDEX);
-  SetGlobalArray(keys_name_, keys);
-  SetGlobalArray(argv_name_, arguments);
-
-  const auto database = call.client.database();
-  PushKept(lua, message_handler_);
-  PushKept(lua, function.reference);
-  const bool failed = budget_.Call(-2, limits.script_time) != 0;
-  call.client.set_database(database);
-
-  if (budget_.stopped()) return;
-  if (failed) return call.reply.Error(DescribeError(*function.script));
-  WriteReply(lua, redis_.protocol(), call.reply.size() + limits.reply_bytes, call.reply);
+  SetGlobalArray(lua, self.keys_name_, self.job_.keys);
+  SetGlobalArray(lua, self.argv_name_, self.job_.arguments);
+  PushKept(lua, self.job_.function->reference);
+  return 1;
 }
 
-// The tables are new each time, since a script may change them.
-void Interpreter::SetGlobalArray(int name, Args words) {
-  lua_State* const lua = lua_.get();
-  PushKept(lua, name);
-  lua_createtable(lua, static_cast<int>(words.size()), 0);
-  int index = 0;
-  for (const std::string_view word : words) {
-    Push(lua, word);
-    lua_rawseti(lua, -2, ++index);
+int Interpreter::WriteResult(lua_State* lua) {
+  Interpreter& self = Self<Interpreter>(lua);
+  const Call& call = *self.job_.call;
+  if (self.job_.failed) {
+    call.reply.Error(self.DescribeError(*self.job_.function->script));
+  } else {
+    WriteReply(lua, self.redis_.protocol(), call.reply.size() + LimitsOf(call).reply_bytes,
+               call.reply);
   }
-  lua_rawset(lua, LUA_GLOBALSINDEX);
+  return 0;
 }
 
 int Interpreter::NoteErrorLine(lua_State* lua) {

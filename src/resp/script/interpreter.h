@@ -47,8 +47,10 @@ class Interpreter {
 
   static const Function* Find(const Index& index, std::string_view name);
   static int NoteErrorLine(lua_State* lua);
-  void RunProtected(const Function& function, Args keys, Args arguments, Call& call);
-  void SetGlobalArray(int name, Args words);
+  // Sets the globals for job_, and gives its function.
+  static int Prepare(lua_State* lua);
+  // Replies with its argument, which is what job_ returned or raised.
+  static int WriteResult(lua_State* lua);
   // Pops the error.
   std::string DescribeError(const Script& script);
 
@@ -61,9 +63,18 @@ class Interpreter {
   Index by_source_;
   size_t loaded_bytes_ = 0;
   int error_line_ = 0;
+
+  // The current run.
+  struct {
+    const Function* function = nullptr;
+    Args keys;
+    Args arguments;
+    const Call* call = nullptr;
+    bool failed = false;
+  } job_;
   // References to what every run needs.
   int redis_table_ = 0;
-  int message_handler_ = 0;
+  int write_result_ = 0;
   int redis_name_ = 0;
   int keys_name_ = 0;
   int argv_name_ = 0;

@@ -4,7 +4,7 @@
 // raise and its lua_pcall may be noexcept.
 //
 // Nearly any call may allocate, and LuaJIT exits the process if that fails with no lua_pcall around
-// it. So all use of a state goes inside Protect.
+// it. So every call that may allocate goes inside Protect or a lua_pcall.
 
 #ifndef ONCE_RESP_SCRIPT_LUA_H_
 #define ONCE_RESP_SCRIPT_LUA_H_
