@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
-#include "base/out_of_memory.h"
 #include "resp/reply.h"
 
 namespace once::resp {

@@ -184,5 +184,15 @@ TEST_F(Tokens, TheLibraryAndTheWireShareTokensAndFlushAllSparesThem) {
   EXPECT_EQ(Run({"ONCE.CONSUME", other, "ann"}), Integer(1));
 }
 
+TEST_F(Strings, ShortAndLongCountsOfTimeAreReadAlike) {
+  for (const int64_t seconds : {1, 999'999'999, 1'000'000'000}) {
+    EXPECT_EQ(Run("SET k v EX " + std::to_string(seconds)), kOk);
+    EXPECT_EQ(Run("PTTL k"), Integer(seconds * 1000));
+  }
+  for (const std::string_view bad : {"", "01", "+1", "1x", "1/", "1:", " 1"}) {
+    EXPECT_EQ(Run({"SET", "k", "v", "EX", bad}), Error(kNotAnInteger)) << bad;
+  }
+}
+
 }  // namespace
 }  // namespace once::resp

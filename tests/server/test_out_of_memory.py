@@ -122,7 +122,9 @@ def test_threads_that_cannot_start_are_an_error_that_says_so():
         (("--client-output-buffer-limit", "pubsub 1mb 0 0"), 129, 8),
     ],
 )
-def test_the_default_limits_on_buffers_follow_the_memory_allowed(start, flags, clients, subscribers):
+def test_the_default_limits_on_buffers_follow_the_memory_allowed(
+    start, flags, clients, subscribers
+):
     # A store may use half of this limit, which is 256 MiB.
     client = start(*MEMORY_ONLY, *flags, wrapper=("prlimit", f"--data={512 << 20}")).connect()
     for name, mebibytes in ("maxmemory-clients", clients), ("maxmemory-subscribers", subscribers):

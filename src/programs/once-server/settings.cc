@@ -1,7 +1,6 @@
 // The table of settings, and how each one changes a Config.
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "absl/strings/ascii.h"
