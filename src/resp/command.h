@@ -30,6 +30,8 @@ struct Call {
   Args args;
   // The keys that the row declares, in order, in the client's database. They are locked.
   std::span<const internal::Key> keys;
+  // The key of a kNamesRequest command, if it was made for prefetching. It is not locked.
+  const internal::Key* request = nullptr;
 };
 
 enum Flag : uint16_t {
@@ -64,7 +66,7 @@ struct Command {
   int arity;
   uint16_t flags;
   KeyRange keys;
-  // Null for a command that is nothing without a subcommand.
+  // Null for a command that needs a subcommand.
   void (*run)(Call&);
   // One sentence for COMMAND DOCS.
   std::string_view summary;
@@ -94,7 +96,13 @@ struct Command {
   }
 };
 
-// The table is these rows, each group in a file of its name.
+// Clients choose their features by this version. Valkey reports the same one.
+inline constexpr std::string_view kRedisVersion = "7.2.4";
+
+// The handler of INFO, which is long enough to have a file of its own.
+void Info(Call& call);
+
+// The rows of the command table. Each group has a file in commands/.
 std::span<const Command> ConnectionCommands();
 std::span<const Command> DatabaseCommands();
 std::span<const Command> HashCommands();

@@ -52,6 +52,14 @@ void Help(Call& call) {
 // Every command with subcommands has this one too, since Redis's error for an unknown one says so.
 constexpr Command kHelp = {"help", 2, 0, kNoKeys, Help, "Lists the subcommands."};
 
+// Out of line, so that finding a plain command saves fewer registers.
+[[gnu::noinline]] const Command* FindSubcommand(const Command& command, std::string_view word) {
+  for (const Command& subcommand : command.subcommands) {
+    if (Is(word, subcommand.name.substr(command.name.size() + 1))) return &subcommand;
+  }
+  return Is(word, kHelp.name) ? &kHelp : nullptr;
+}
+
 }  // namespace
 
 CommandTable::CommandTable() {
@@ -70,6 +78,11 @@ CommandTable::CommandTable(const Renames& renames) : CommandTable() {
 absl::Status CommandTable::Rename(std::string_view from, std::string_view to) {
   const Named* const found = FindName(from);
   if (found == nullptr) {
+    // Ignoring this line would leave the command open under the name that an earlier line gave it.
+    const auto is_it = [&](const Named& named) { return Is(from, named.command->name); };
+    if (std::ranges::any_of(commands_, is_it)) {
+      return absl::InvalidArgumentError("that command has been renamed already");
+    }
     if (!KnownCommandName(from).empty()) return absl::OkStatus();
     return absl::InvalidArgumentError("there is no such command");
   }
@@ -109,10 +122,7 @@ const Command* CommandTable::Find(Args args) const {
   if (named == nullptr) return nullptr;
   const Command* const command = named->command;
   if (command->subcommands.empty() || args.size() == 1) return command;
-  for (const Command& subcommand : command->subcommands) {
-    if (Is(args[1], subcommand.name.substr(command->name.size() + 1))) return &subcommand;
-  }
-  return Is(args[1], kHelp.name) ? &kHelp : nullptr;
+  return FindSubcommand(*command, args[1]);
 }
 
 std::vector<const Command*> CommandTable::Listed() const {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "resp/client.h"
-#include "resp/reuse.h"
+#include "resp/reply.h"
 #include "resp/unit.h"
 
 namespace once::resp {
@@ -29,7 +29,7 @@ void Multi::Fail() {
 }
 
 void Multi::ClearQueue() {
-  constexpr size_t kKeptBytes = 512;  // An idle connection holds on to these.
+  constexpr size_t kKeptBytes = 512;  // An idle connection keeps this much of each buffer.
   ClearForReuse(queue_, kKeptBytes);
   ClearForReuse(text_, kKeptBytes);
   ClearForReuse(words_, kKeptBytes);

@@ -45,7 +45,7 @@ class Reply {
   void Error(std::string_view text) { Line('-', text); }
   void Integer(int64_t number) { Header(':', number); }
   void Bulk(std::string_view bytes);
-  // The same, perhaps with no copy if there is an `owner` to keep the bytes.
+  // With an `owner` that keeps the bytes alive, this may lend them instead of copying them.
   void Bulk(std::string_view bytes, std::shared_ptr<const void> owner);
   void BulkOrNull(std::optional<std::string_view> bytes) { bytes ? Bulk(*bytes) : Null(); }
   void Null() { output_.append(resp3() ? "_\r\n" : "$-1\r\n"); }
@@ -77,6 +77,13 @@ class Reply {
   Loan* loan_;
   size_t lent_bytes_ = 0;
 };
+
+// Empties a vector or a string, and keeps its memory unless that is more than `kept_bytes`.
+template <typename Buffer>
+void ClearForReuse(Buffer& buffer, size_t kept_bytes) {
+  buffer.clear();
+  if (buffer.capacity() * sizeof(typename Buffer::value_type) > kept_bytes) buffer.shrink_to_fit();
+}
 
 }  // namespace once::resp
 

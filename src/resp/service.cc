@@ -5,6 +5,8 @@
 
 #include "absl/strings/ascii.h"
 #include "api/backend.h"
+#include "resp/script/interpreter.h"
+#include "resp/worker.h"
 
 namespace once::resp {
 
@@ -14,20 +16,18 @@ Service::Service(Store& store, Settings settings)
       settings_(std::move(settings)),
       broker_(settings_.limits) {}
 
-Service::~Service() = default;
-
 std::chrono::seconds Service::uptime() const {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_);
 }
 
 void Service::NoteMissedCommand(std::string_view word) {
   const std::string_view name = KnownCommandName(word);
-  const std::lock_guard lock(missed_mutex_);
+  const internal::MutexLock lock(missed_mutex_);
   if (std::ranges::find(missed_, name) == missed_.end()) missed_.push_back(name);
 }
 
 std::vector<std::string> Service::DescribeMissedCommands() {
-  const std::lock_guard lock(missed_mutex_);
+  const internal::MutexLock lock(missed_mutex_);
   std::vector<std::string> lines;
   for (const std::string_view& name : std::span(missed_).subspan(missed_described_)) {
     if (name.empty()) {
@@ -44,5 +44,10 @@ std::vector<std::string> Service::DescribeMissedCommands() {
   missed_described_ = missed_.size();
   return lines;
 }
+
+Worker::Worker(Service& service)
+    : service_(service), batch_(service.engine(), service.commands()), unit_(service) {}
+
+Worker::~Worker() = default;
 
 }  // namespace once::resp

@@ -15,16 +15,43 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "resp/client.h"
 #include "resp/parser.h"
-#include "resp/unread.h"
 #include "resp/worker.h"
 
 namespace once::resp {
+
+// A connection's input that has not run yet. It holds no memory while it is empty.
+class Unread {
+ public:
+  // The buffer grows past `most_bytes` only as far as it must, so that the server's limit on the
+  // memory of all clients need not be much more than one command.
+  explicit Unread(size_t most_bytes) : most_bytes_(most_bytes) {}
+
+  std::string_view bytes() const { return {memory_.get() + start_, end_ - start_}; }
+  size_t capacity() const { return capacity_; }
+  // The free space after the bytes. Input that was read into it is appended without a copy.
+  std::span<char> room() { return {memory_.get() + end_, capacity_ - end_}; }
+
+  void Append(std::string_view input);
+  void DropFront(size_t size);
+  // Makes room for `size` bytes in all, which saves doubling up to it.
+  void Expect(size_t size);
+
+ private:
+  void Grow(size_t needed, size_t preferred);
+
+  size_t most_bytes_;
+  std::unique_ptr<char[]> memory_;
+  size_t start_ = 0;
+  size_t end_ = 0;
+  size_t capacity_ = 0;
+};
 
 // Used only on its worker's thread.
 class Session {
@@ -43,7 +70,8 @@ class Session {
   void Feed(std::string_view input, std::string& output, size_t output_budget,
             Loan* loan = nullptr);
 
-  // While a long word is arriving, room to read it into, which spares Feed the copy. Else empty.
+  // While a long word is arriving, returns a buffer to read it into, so that Feed need not copy it.
+  // At other times the buffer is empty.
   std::span<char> RoomForLongWord();
 
   // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.
@@ -54,7 +82,7 @@ class Session {
 
   // Whether to send the output so far and then close. Feed does nothing more.
   bool closing() const;
-  // Whether it is closing because it does not read its messages, so that sending is hopeless.
+  // Whether the client has fallen so far behind its messages that it must be closed at once.
   bool overflowed() const;
 
   bool authenticated() const { return client_.authenticated; }

@@ -9,6 +9,7 @@
 #define ONCE_SERVER_EVENT_LOOP_H_
 
 #include <openssl/types.h>
+#include <sys/eventfd.h>
 
 #include <atomic>
 #include <chrono>
@@ -17,15 +18,58 @@
 #include <memory>
 #include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/mutex.h"
 #include "once/server.h"
 #include "resp/service.h"
 #include "server/connection.h"
-#include "server/mailbox.h"
+#include "server/descriptor.h"
+#include "server/listeners.h"
 
 namespace once::server {
+
+struct Mail {
+  std::vector<Arrival> arrivals;
+  std::vector<int> woken;  // The sockets of sessions that have messages.
+  bool wake_all = false;   // There was no memory to add to `woken`.
+  std::optional<absl::Status> sync_result;
+  bool tick = false;
+  bool shed_memory = false;
+  bool stop = false;
+};
+
+// How other threads reach an event loop. However much they post, the loop is woken only once until
+// it takes the mail.
+class Mailbox {
+ public:
+  // For epoll, edge-triggered: every write is a new edge, so it is never read.
+  const Descriptor& bell() const { return bell_; }
+
+  // `edit` adds to the Mail that it is given.
+  template <typename Edit>
+  void Post(Edit edit) {
+    internal::MutexLock lock(mutex_);
+    edit(mail_);
+    const bool already_rung = std::exchange(rung_, true);
+    lock.unlock();
+    if (!already_rung) eventfd_write(bell_.get(), 1);
+  }
+
+  Mail Take() {
+    const internal::MutexLock lock(mutex_);
+    rung_ = false;
+    return std::exchange(mail_, {});
+  }
+
+ private:
+  const Descriptor bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  internal::Mutex mutex_;
+  Mail mail_ ABSL_GUARDED_BY(mutex_);
+  bool rung_ ABSL_GUARDED_BY(mutex_) = false;
+};
 
 // What the loops of one server have in common. Only the counts change while they run.
 struct Shared {
@@ -65,7 +109,7 @@ class EventLoop {
   void Turn();
   void Read(Mail mail);
   void Adopt(Arrival arrival);
-  // Empties the list. Whoever still belongs on it joins it again.
+  // Empties the list and advances its clients. Settle puts back those that still belong on it.
   void AdvanceAll(std::vector<int>& list, bool Client::* listed);
   void AdvanceSynced();
   void ShedMemory();

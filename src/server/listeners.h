@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -13,9 +14,16 @@
 #include "once/server.h"
 #include "server/addresses.h"
 #include "server/descriptor.h"
-#include "server/http_page.h"
 
 namespace once::server {
+
+struct HttpPage {
+  std::string text;
+  const char* status = "200 OK";
+};
+
+// What the metrics port serves, by path.
+using HttpPages = std::map<std::string, std::function<HttpPage()>>;
 
 // A new connection, with its socket set not to block.
 struct Arrival {

@@ -25,7 +25,8 @@ struct Config {
   void SetPassword(std::string password);
 
   Action action = Action::kServe;
-  ServerOptions server;
+  // The server derives these two limits from the memory allowed.
+  ServerOptions server = {.limits = {.all_clients_bytes = 0, .all_subscribers_bytes = 0}};
   std::string password_file;                         // Read by LoadConfig into server.password.
   size_t max_memory_bytes = 0;                       // 0 means the store's default.
   std::chrono::seconds unknown_request_lifetime{0};  // 0 means for ever.
@@ -59,6 +60,19 @@ absl::StatusOr<Config> LoadConfig(std::span<const std::string> arguments,
 
 // The text of --help.
 std::string Usage();
+
+struct Setting {
+  const char* name;
+  const char* value;  // What it takes, for --help.
+  const char* help;   // Null for one that --help leaves out.
+  Problem (*apply)(Values values, Config& config);
+};
+
+// The one table of settings. The file, the flags and --help all come from it.
+std::span<const Setting> Settings();
+
+// Applies a `user` directive, and refuses one that does not let the default user do everything.
+Problem SetUser(Values values, Config& config);
 
 }  // namespace once::server
 

@@ -1,12 +1,13 @@
-#include "programs/once-server/default_user.h"
+// The `user default ...` line that CONFIG REWRITE adds to a redis.conf.
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <string>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "programs/once-server/config.h"
 #include "resp/digest.h"
 
 namespace once::server {
@@ -16,7 +17,8 @@ constexpr const char* kRestricts =
     "once-server has only the user default, who may do everything, so this line's restrictions "
     "would not hold; use requirepass";
 
-// As Redis's user is before its first rule. Older versions have no rules for channels or databases.
+// A user before its first rule. It starts with all channels and databases, since the files of
+// older versions of Redis have no rules for those.
 struct User {
   bool on = false;
   bool all_commands = false;
@@ -96,7 +98,7 @@ Problem ApplyRule(const std::string& written, User& user) {
 
 }  // namespace
 
-Problem ReadDefaultUser(Values values, std::set<resp::Sha256Digest>& passwords) {
+Problem SetUser(Values values, Config& config) {
   if (values.empty() || values[0] != "default") return kRestricts;
   User user;
   for (const std::string& rule : values.subspan(1)) {
@@ -106,7 +108,17 @@ Problem ReadDefaultUser(Values values, std::set<resp::Sha256Digest>& passwords) 
       !user.all_databases || (user.needs_password && user.passwords.empty())) {
     return kRestricts;
   }
-  passwords = std::move(user.passwords);
+  const std::string& required = config.server.password;
+  const bool has_other = !required.empty() || !config.password_file.empty();
+  if (user.passwords.empty()) {
+    // Redis lets everyone in, to the surprise of whoever added requirepass to a rewritten file.
+    if (has_other) config.password_note = "requirepass holds, although user default has nopass";
+    return std::nullopt;
+  }
+  const bool differs = has_other && !user.passwords.contains(resp::Sha256(required));
+  config.SetPassword("");
+  config.server.password_digests = {user.passwords.begin(), user.passwords.end()};
+  if (differs) config.password_note = "ignoring requirepass, since user default has a password";
   return std::nullopt;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
-#include <string>
 
 #include "resp/client.h"
 #include "resp/command.h"
@@ -54,7 +53,7 @@ void Unsubscribe(Call& call) {
 }
 
 void Publish(Call& call) {
-  // It is matched against every pattern.
+  // The channel is matched against every pattern, so its length is bounded.
   if (call.args[1].size() > internal::kMaxKeyBytes) {
     return call.reply.Error("ERR channel exceeds the limit of 64 KiB");
   }

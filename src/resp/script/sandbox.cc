@@ -1,12 +1,12 @@
 #include "resp/script/sandbox.h"
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <string>
 
 #include "resp/script/budget.h"
 #include "resp/script/compiler.h"
-#include "resp/script/json.h"
-#include "resp/script/string_library.h"
 
 namespace once::resp::script {
 namespace {
@@ -90,7 +90,7 @@ int Xpcall(lua_State* lua) {
   return 2;
 }
 
-// LuaJIT's own loops without running an instruction if __tostring is tostring.
+// LuaJIT's own tostring loops without running an instruction if __tostring is tostring.
 int ToString(lua_State* lua) {
   luaL_checkany(lua, 1);
   if (lua_isstring(lua, 1)) {
@@ -122,7 +122,7 @@ int LoadString(lua_State* lua) {
   return 2;
 }
 
-// Without the options that would outlast the script.
+// It lacks the options whose effects would outlast the script.
 int CollectGarbage(lua_State* lua) {
   static constexpr const char* kOptions[] = {"count", "collect", "step", nullptr};
   const int option = luaL_checkoption(lua, 1, "collect", kOptions);
@@ -153,7 +153,7 @@ int TableInsert(lua_State* lua) {
   return 0;
 }
 
-// LuaJIT's own takes seconds to write millions of numbers.
+// LuaJIT's own table.concat takes seconds to write millions of numbers.
 int TableConcat(lua_State* lua) {
   luaL_checktype(lua, 1, LUA_TTABLE);
   const std::string_view separator = lua_isnoneornil(lua, 2) ? "" : CheckView(lua, 2);
@@ -200,7 +200,7 @@ int TableSort(lua_State* lua) {
   return CallWrapped(lua);
 }
 
-// Lua 5.1's rule, which also means that each nested coroutine runs instructions for the hook.
+// As in Lua 5.1, a coroutine must be a Lua function, so the hook fires in every nested coroutine.
 int NewCoroutine(lua_State* lua) {
   luaL_argcheck(lua, lua_isfunction(lua, 1) && !lua_iscfunction(lua, 1), 1,
                 "Lua function expected");
@@ -329,6 +329,36 @@ void OpenSandbox(lua_State* lua, Random& random) {
   lua_pushvalue(lua, -1);
   lua_setfield(lua, -3, "_G");
   lua_replace(lua, LUA_GLOBALSINDEX);
+}
+
+void Random::SetFunctions(lua_State* lua) {
+  SetMethods(lua, this, {{"random", Next}, {"randomseed", SetSeed}});
+}
+
+int Random::SetSeed(lua_State* lua) {
+  Self<Random>(lua).state_ = static_cast<uint64_t>(luaL_checkinteger(lua, 1)) << 16 | 0x330E;
+  return 0;
+}
+
+int Random::Next(lua_State* lua) {
+  Random& random = Self<Random>(lua);
+  // POSIX's lrand48, whose own state all threads would share.
+  const uint64_t state = random.state_ ? *random.state_ : random.fresh_seeds_();
+  random.state_ = (state * 0x5DEECE66D + 0xB) % (uint64_t{1} << 48);
+  constexpr uint64_t kRange = std::numeric_limits<int32_t>::max();
+  const double fraction = static_cast<double>((*random.state_ >> 17) % kRange) / kRange;
+
+  const int arguments = lua_gettop(lua);
+  if (arguments > 2) Raise(lua, "wrong number of arguments");
+  if (arguments == 0) {
+    lua_pushnumber(lua, fraction);
+    return 1;
+  }
+  const double low = arguments == 2 ? std::trunc(luaL_checknumber(lua, 1)) : 1;
+  const double high = std::trunc(luaL_checknumber(lua, arguments));
+  luaL_argcheck(lua, low <= high, arguments, "interval is empty");
+  lua_pushnumber(lua, std::floor(fraction * (high - low + 1)) + low);
+  return 1;
 }
 
 }  // namespace once::resp::script
