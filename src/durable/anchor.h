@@ -18,8 +18,8 @@ class Engine;
 Bits ReadBootId();
 
 Anchor TakeAnchor(Engine& engine, Bits boot_id);
-// The same without the fencing number, which costs a look at every shard. In the log, each number
-// has an effect of its own.
+// An anchor without the highest fencing number, which costs a look at every shard. The log does not
+// need that number, since each fencing number has an effect of its own there.
 Anchor TakeTimeAnchor(Engine& engine, Bits boot_id);
 
 // Gives a new engine the time and the secret of `anchor`, with the time since then counted.

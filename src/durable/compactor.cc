@@ -8,11 +8,8 @@
 namespace once::internal {
 namespace {
 
-using std::chrono::microseconds;
-using std::chrono::milliseconds;
-
-constexpr Compactor::Rest kBetweenWrites = microseconds(1000);
-constexpr Compactor::Rest kBetweenRemovals = milliseconds(10);
+constexpr Compactor::Rest kBetweenWrites = std::chrono::milliseconds(1);
+constexpr Compactor::Rest kBetweenRemovals = std::chrono::milliseconds(10);
 
 // An issued token's share of a snapshot.
 constexpr double kUsualEntryBytes = 32;
@@ -34,11 +31,17 @@ absl::StatusOr<Compactor::Rest> Compactor::Step() {
   return rest;
 }
 
+void Compactor::Close() {
+  files_.Abandon();
+  if (journal_.failed() || journal_.full() || files_.room().held_bytes() == 0) return;
+  files_.Reserve([&] { return LiveBytes(); }, /*closing=*/true).IgnoreError();
+}
+
 void Compactor::Describe(Stats& stats) const {
   stats.disk_bytes = disk_bytes_;
   stats.recovered = journal_.recovered();
   stats.compactions = finished_;
-  const std::lock_guard lock(failures_mutex_);
+  const MutexLock lock(failures_mutex_);
   stats.failed_compactions = failures_;
   stats.compaction_status = last_status_;
 }
@@ -50,36 +53,35 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
 
   const double guess = GuessLiveBytes();
   const std::uint64_t live = LiveBytes();
-  // If the space is not there, the log gets no more files for ordinary writes, which shows as a
-  // full disk. The guess may be too high, so a compaction is tried all the same.
+  // Without this space the log gets no more segments for ordinary writes, and the disk counts as
+  // full. The estimate may be too high, so a compaction is tried all the same.
   files_.Reserve([&] { return LiveBytes(); }).IgnoreError();
 
-  // On a full disk, even a little is worth having back.
+  // On a disk that is full or nearly so, even a little space is worth having back.
   const bool full = files_.TakeOutsizeRefusal() || journal_.full();
-  const std::uint64_t slack =
-      full ? durability_.journal.min_segment_bytes : durability_.slack_bytes;
+  const std::uint64_t slack = full || files_.room().tight() ? durability_.journal.min_segment_bytes
+                                                            : durability_.slack_bytes;
   const std::uint64_t history = files_.history_bytes();
   const std::uint64_t due_at = live + live / 2 + slack;
-  if (requested_.exchange(false) || history > due_at ||
-      (full && history > files_.snapshot_bytes())) {
-    // A snapshot that did not fit is written again only with more space, or less to put in it.
-    if (written_at_failure_ > 0 && guess >= guess_at_start_) {
-      absl::Status held = files_.Reserve([&] { return written_at_failure_; });
-      if (!held.ok()) return held;
-    }
-    if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
-    dump_.emplace(engine_, durability_.page_slots);
-    guess_at_start_ = guess;
-    // History past `due_at` counts as logged during this compaction, to keep the folder within its
-    // bound. The cap keeps that from slowing the log at once.
-    const std::uint64_t late = history - std::min(history, due_at);
-    history_at_start_ = history - std::min(late, live / 4 + slack / 2);
-    live_at_start_ = live;
-    KeepUp();
-    return Rest::zero();
-  }
+  const bool could_free = history > files_.snapshot_bytes() || guess < guess_at_start_ * 0.95;
+  if (!requested_.exchange(false) && history <= due_at && !(full && could_free)) return kWhileIdle;
 
-  return kWhileIdle;
+  // A snapshot that did not fit is written again only with more space, or less to put in it.
+  if (written_at_failure_ > 0 && guess >= guess_at_start_) {
+    absl::Status held = files_.Reserve([&] { return written_at_failure_; });
+    if (!held.ok()) return held;
+  }
+  if (absl::Status begun = files_.Begin(); !begun.ok()) return begun;
+  dump_.emplace(engine_, durability_.page_slots);
+  guess_at_start_ = guess;
+  // The history may have grown well past `due_at` before this step saw it. The folder stays within
+  // its bound only if that excess is taken from what the log may write during the compaction. Only
+  // part of the allowance is taken, or writers would be slowed from the compaction's first moment.
+  const std::uint64_t excess = history - std::min(history, due_at);
+  history_at_start_ = history - std::min(excess, live / 4 + slack / 2);
+  live_at_start_ = live;
+  KeepUp();
+  return Rest::zero();
 }
 
 absl::StatusOr<Compactor::Rest> Compactor::Copy() {
@@ -94,6 +96,8 @@ absl::StatusOr<Compactor::Rest> Compactor::Copy() {
   return behind_ ? Rest::zero() : kBetweenWrites;
 }
 
+// Limits the log to 0.4 L + slack for the whole compaction. A slowed log still grows by 1/kLead of
+// what the snapshot has left to write, so the slowing starts that much earlier.
 void Compactor::KeepUp() {
   const std::uint64_t written = files_.written_bytes();
   const std::uint64_t logged = files_.history_bytes() - history_at_start_;
@@ -109,7 +113,7 @@ void Compactor::Fail(const absl::Status& cause) {
   dump_.reset();
   files_.Abandon();
   requested_ = true;
-  const std::lock_guard lock(failures_mutex_);
+  const MutexLock lock(failures_mutex_);
   ++failures_;
   last_status_ = cause;
 }
@@ -125,12 +129,14 @@ absl::Status Compactor::Finish() {
   ++finished_;
   written_at_failure_ = 0;
   {
-    const std::lock_guard lock(failures_mutex_);
+    const MutexLock lock(failures_mutex_);
     last_status_ = absl::OkStatus();
   }
   // A small snapshot is mostly padding, and says nothing about larger ones.
   const double guess = (guess_at_start_ + GuessLiveBytes()) / 2;
-  if (guess > static_cast<double>(durability_.slack_bytes) / 16) {
+  const bool large = guess > static_cast<double>(durability_.slack_bytes) / 16 ||
+                     files_.snapshot_bytes() > durability_.journal.min_segment_bytes;
+  if (large && guess > 0) {
     correction_ = static_cast<double>(files_.snapshot_bytes()) / guess;
   }
   return status;

@@ -5,10 +5,10 @@
 //   the next snapshot, or the space reserved for it       1.1 L
 //   what is logged during a compaction, until             0.4 L + slack
 // and the log's newest segments, which also add to the space reserved for the snapshot. A
-// compaction that falls behind the log stops resting, and if the log nears that last limit all the
-// same, it is slowed so that the compaction ends first.
+// compaction that falls behind the log stops resting. If the log still nears its 0.4 L + slack,
+// writers are slowed so that the compaction ends first.
 //
-// On a full disk, a compaction starts whenever it could free a segment, and does not rest.
+// On a full disk, a compaction starts whenever it could free space, and does not rest.
 
 #ifndef ONCE_DURABLE_COMPACTOR_H_
 #define ONCE_DURABLE_COMPACTOR_H_
@@ -16,11 +16,11 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <mutex>
+#include <limits>
 #include <optional>
 
-#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 #include "durable/dump.h"
 #include "durable/durability.h"
 #include "journal/compaction.h"
@@ -28,7 +28,7 @@
 
 namespace once::internal {
 
-// One thread at a time takes steps; any may call the rest.
+// One thread at a time calls Step and Close. Any thread may call the other methods.
 class Compactor {
  public:
   using Rest = Worker::Rest;
@@ -43,13 +43,14 @@ class Compactor {
   // Has a compaction begin, needed or not, once any that is under way has ended.
   void Request() { requested_ = true; }
 
+  // Follows the last step. Gives back the reserved space that a closed store does not need.
+  void Close();
+
   // Fills in the figures about compactions and the folder.
   void Describe(Stats& stats) const;
 
   [[nodiscard]] bool running() const { return running_; }
   [[nodiscard]] std::uint64_t finished() const { return finished_; }
-  // As of the last step.
-  [[nodiscard]] std::uint64_t disk_bytes() const { return disk_bytes_; }
 
  private:
   absl::StatusOr<Rest> Watch();
@@ -57,7 +58,7 @@ class Compactor {
   void KeepUp();
   void Fail(const absl::Status& cause);
   absl::Status Finish();
-  // The size that a snapshot would have now: the guess, corrected.
+  // The estimated size of a snapshot now: a guess from the table's memory, times `correction_`.
   [[nodiscard]] std::uint64_t LiveBytes() const;
   [[nodiscard]] double GuessLiveBytes() const;
 
@@ -68,21 +69,21 @@ class Compactor {
   double correction_ = 1;                 // The last snapshot's size, over what had been guessed.
   std::uint64_t written_at_failure_ = 0;  // By the last compaction, if that failed.
 
-  // Of the compaction that is under way.
+  // These describe the compaction that is under way.
   std::optional<Dump> dump_;
-  double guess_at_start_ = 0;
+  double guess_at_start_ = std::numeric_limits<double>::infinity();  // Outlasts the compaction.
   std::uint64_t live_at_start_ = 0;
   std::uint64_t history_at_start_ = 0;
-  bool behind_ = false;  // Lasts while the files that it replaced are removed.
+  bool behind_ = false;  // Stays set while the replaced segments are removed.
 
   std::atomic<bool> requested_ = false;
   std::atomic<bool> running_ = false;
   std::atomic<std::uint64_t> finished_ = 0;
-  std::atomic<std::uint64_t> disk_bytes_;
+  std::atomic<std::uint64_t> disk_bytes_;  // As of the last step.
 
-  mutable std::mutex failures_mutex_;
-  std::uint64_t failures_ = 0;
-  absl::Status last_status_;
+  mutable Mutex failures_mutex_;
+  std::uint64_t failures_ ABSL_GUARDED_BY(failures_mutex_) = 0;
+  absl::Status last_status_ ABSL_GUARDED_BY(failures_mutex_);
 };
 
 }  // namespace once::internal

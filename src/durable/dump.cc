@@ -49,7 +49,7 @@ bool Dump::Continue(PutOff& entry) {
     AddWhole(key, *found);
     return true;
   }
-  // From the back, because no field ever moves that way.
+  // Reads from the back. Fields move only towards the front, so none can escape the cursor.
   const Fields& fields = *found->fields();
   entry.fields_left = std::min(entry.fields_left, fields.size());
   for (std::size_t taken = 0; entry.fields_left > 0 && taken < page_slots_ && !page_full();

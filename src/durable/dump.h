@@ -15,8 +15,8 @@
 
 namespace once::internal {
 
-// Covers every entry and hash field that stays unchanged from the first page to the last. Any other
-// may be missed or shown in any of its states, and is the log's to put right.
+// Covers every entry and hash field that stays unchanged from the first page to the last. One that
+// changes may be missed or shown in any of its states, and replaying the log corrects it.
 class Dump {
  public:
   // A page holds one shard's lock while it reads about `page_slots` slots or fields.

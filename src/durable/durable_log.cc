@@ -5,19 +5,67 @@
 #include <new>
 #include <utility>
 
+#include "base/out_of_memory.h"
+#include "durable/replay.h"
+
 namespace once::internal {
 namespace {
 
 // An anchor also proves that the group before it was synced, so that damage to that group is not
-// mistaken for a torn write. One follows each burst of writes closely.
+// mistaken for a torn write. So an anchor closely follows each burst of writes.
 constexpr Millis kAnchorAfterWritesMs = 1'000;
 constexpr Millis kAnchorWhenIdleMs = 60'000;
-// So does a correction of the wall clock, which the next boot would otherwise take for downtime.
+// An anchor also follows a step of the wall clock, which the next boot would take for downtime.
 constexpr Millis kLeastWallStepMs = 1'000;
 
 constexpr Worker::Rest kAfterAnError = std::chrono::milliseconds(500);
 
+// Passes on the journal's progress twice a second, so a short recovery reports none.
+auto Throttled(const Clock& clock, const Options& options) {
+  constexpr Millis kEveryMs = 500;
+  return [&, last = clock.Now()](std::uint64_t bytes_read, std::uint64_t bytes_total) mutable {
+    if (!options.on_recovery_progress || clock.Now() - last < kEveryMs) return;
+    last = clock.Now();
+    options.on_recovery_progress(bytes_read, bytes_total);
+  };
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Recover(std::unique_ptr<journal::Folder> folder,
+                                                const Options& options,
+                                                const Durability& durability) {
+  if (options.must_exist) {
+    if (absl::Status found = journal::FindJournal(*folder); !found.ok()) return found;
+  }
+  auto engine = std::make_unique<Engine>(options, durability.time);
+  auto log = std::make_unique<DurableLog>(*engine, durability);
+  Replay replay(*engine, Replay::Passes::kAsNeeded);
+  const journal::Visitor visitor{
+      .on_records = [&](std::string_view effects) { return replay.Apply(effects); },
+      .on_progress = Throttled(engine->clock(), options),
+      .read_again = [&] { return replay.EndPass(durability.boot_id); }};
+  if (absl::Status opened = log->Open(std::move(folder), visitor); !opened.ok()) return opened;
+  replay.Finish(durability.boot_id);
+  engine->MarkRequests();
+
+  // On a full disk, a store that has an anchor already can still be read and compacted.
+  absl::Status anchored = log->WriteAnchor();
+  if (!anchored.ok() && !(absl::IsResourceExhausted(anchored) && replay.anchor())) return anchored;
+
+  engine->AttachLog(std::move(log));
+  if (durability.journal.start_thread != nullptr) {
+    DurableLog::Of(*engine).StartUpkeep();
+    engine->StartHousekeeping();
+  }
+  return engine;
+}
+
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenEngine(std::unique_ptr<journal::Folder> folder,
+                                                   const Options& options,
+                                                   const Durability& durability) {
+  return UnlessOutOfMemory([&] { return Recover(std::move(folder), options, durability); });
+}
 
 DurableLog::DurableLog(Engine& engine, Durability durability)
     : engine_(engine), durability_(std::move(durability)) {
@@ -27,17 +75,17 @@ DurableLog::DurableLog(Engine& engine, Durability durability)
 DurableLog::~DurableLog() {
   upkeep_.reset();
   if (!anchored_at_) return;
-  // The last anchor gets a group of its own. Without it, the store still opens.
-  try {
+  // The last anchor gets a group of its own. The store opens even if this fails.
+  WithinMemory([this] {
     journal_->FinishCallbacks();
     if (Wait(journal_->appended()).ok()) WriteAnchor().IgnoreError();
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
-  }
+    compactor_->Close();
+  });
 }
 
 absl::Status DurableLog::Open(std::unique_ptr<journal::Folder> folder,
                               const journal::Visitor& visitor) {
-  // Made while there is memory for it.
+  // The error is made now, while there is memory for its text.
   absl::Status out_of_memory = absl::ResourceExhaustedError(
       "the process ran out of memory while it read the store in " + folder->PathOf(""));
   try {
@@ -68,7 +116,7 @@ absl::Status DurableLog::WriteAnchor() {
   const journal::Room room = anchored_at_ ? journal::Room::kOrdinary : journal::Room::kKept;
   anchored_at_ = engine_.clock().Now();
   anchored_wall_offset_ = engine_.clock().WallOffset();
-  std::unique_lock lock(anchor_mutex_);
+  MutexLock lock(anchor_mutex_);
   const absl::StatusOr<Position> position =
       AppendAnchor(TakeAnchor(engine_, durability_.boot_id), room);
   lock.unlock();
@@ -81,7 +129,7 @@ absl::StatusOr<Position> DurableLog::RecordTimePast(Millis deadline) {
   if (deadline < synced_time_) return 0;
   if (deadline < newest_time_) return newest_position_.load();
   // An anchor covers all that has expired so far, so there is at most one for each millisecond.
-  const std::lock_guard lock(anchor_mutex_);
+  const MutexLock lock(anchor_mutex_);
   if (deadline < newest_time_) return newest_position_.load();
   return AppendAnchor(TakeTimeAnchor(engine_, durability_.boot_id), journal::Room::kKept);
 }
@@ -106,14 +154,12 @@ Worker::Rest DurableLog::Upkeep() {
   const bool stepped = std::abs(clock.WallOffset() - anchored_wall_offset_) >= kLeastWallStepMs;
   const bool due = stepped || clock.Now() - anchored_at_.value_or(0) >=
                                   (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
-  // A paced log is waiting for this thread's compaction, so this thread does not wait for it.
-  // The journal keeps the errors of both steps that matter, and shows them in `Describe`.
-  try {
-    if (due && !journal_->paced()) WriteAnchor().IgnoreError();
-    return compactor_->Step().value_or(kAfterAnError);
-  } catch (const std::bad_alloc&) {
+  // A slowed log is waiting for this thread's compaction, so this thread must not wait for the log.
+  // The journal and the compactor keep their errors, and `Describe` reports them.
+  if (due && !journal_->paced() && !WithinMemory([this] { WriteAnchor().IgnoreError(); })) {
     return kAfterAnError;
   }
+  return compactor_->Step().value_or(kAfterAnError);
 }
 
 void DurableLog::OnSynced(Position position, Callback<absl::Status> done) {

@@ -7,12 +7,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 #include "base/worker.h"
 #include "durable/compactor.h"
 #include "durable/durability.h"
@@ -36,7 +36,7 @@ class DurableLog final : public Log {
   DurableLog(Engine& engine, Durability durability);
   ~DurableLog() override;
 
-  // Setting up, in this order: reading the folder, and, once the engine has its time, the rest.
+  // Call these three in order, and restore the engine's time after `Open`, which reads the folder.
   // `Open` fails with ResourceExhausted if memory runs out.
   absl::Status Open(std::unique_ptr<journal::Folder> folder, const journal::Visitor& visitor);
   absl::Status WriteAnchor();
@@ -63,8 +63,8 @@ class DurableLog final : public Log {
   Compactor& compactor() { return *compactor_; }
 
  private:
-  // Needs `anchor_mutex_`.
-  absl::StatusOr<Position> AppendAnchor(const Anchor& anchor, journal::Room room);
+  absl::StatusOr<Position> AppendAnchor(const Anchor& anchor, journal::Room room)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(anchor_mutex_);
   void CountSync(std::chrono::nanoseconds took);
 
   Engine& engine_;
@@ -74,14 +74,13 @@ class DurableLog final : public Log {
   Tally<std::int64_t> sync_nanos_;
   std::array<Tally<std::uint64_t>, Stats::kSyncBounds.size()> syncs_within_;
 
-  // What the log shows of the time, changed under the mutex. The times are -1 until this run has
-  // such an anchor.
-  std::mutex anchor_mutex_;
+  // This run's anchors in the log, changed under the mutex. A time is -1 until there is one.
+  Mutex anchor_mutex_;
   alignas(64) std::atomic<Millis> synced_time_ = -1;  // Of some anchor that is synced.
   std::atomic<Millis> newest_time_ = -1;              // Of the newest anchor.
   std::atomic<Position> newest_position_ = 0;
 
-  // Of the last anchor that `WriteAnchor` wrote or tried.
+  // These describe the last anchor that `WriteAnchor` wrote or tried.
   std::optional<Millis> anchored_at_;
   Millis anchored_wall_offset_ = 0;
   Position anchor_position_ = 0;

@@ -67,7 +67,7 @@ class Salvage {
     engine_.RaiseFences(engine_.HighestFence() + kFenceMargin);
 
     absl::Status status = KeepEvidence();
-    // The snapshot will begin the log anew, at the segment that this goes to.
+    // The anchor goes to a new segment, and the snapshot then replaces all the segments before it.
     if (status.ok()) status = log.WriteAnchor();
     log.compactor().Request();
     while (status.ok() && log.compactor().finished() == 0) status = log.compactor().Step().status();
@@ -119,7 +119,7 @@ class Salvage {
     lost_since_.reset();
   }
 
-  // Moves their keys and deadlines to `dropped_`.
+  // Erases each entry that may have been spent, and notes its key and deadline in `dropped_`.
   void DropAllInDoubt() {
     Effects erasures;
     Effects listed;

@@ -1,8 +1,6 @@
 #include "journal/compaction.h"
 
 #include <algorithm>
-#include <limits>
-#include <mutex>
 #include <utility>
 
 namespace once::journal {
@@ -14,32 +12,42 @@ constexpr std::size_t kGroupBytes = Compaction::kLead * kBlockBytes;
 }  // namespace
 
 std::uint64_t Compaction::history_bytes() const {
-  const std::lock_guard lock(journal_.mutex_);
+  const MutexLock lock(journal_.mutex_);
   return snapshot_bytes() + journal_.segments_.BytesBefore(journal_.synced_segment_);
 }
 
 std::uint64_t Compaction::disk_bytes() const {
-  return snapshot_bytes() + std::max(journal_.snapshot_room_.held_bytes(), offset_) +
-         journal_.segments_.BytesBefore(std::numeric_limits<std::uint64_t>::max());
+  return snapshot_bytes() + std::max(journal_.snapshot_room_.held_bytes(), offset_) + log_bytes();
 }
 
-absl::Status Compaction::Reserve(absl::FunctionRef<std::uint64_t()> size) {
+absl::Status Compaction::Reserve(absl::FunctionRef<std::uint64_t()> size, bool closing) {
+  const Segments& segments = journal_.segments_;
+  const std::uint64_t smallest = journal_.options_.min_segment_bytes;
   const auto measure = [&] {
-    // The room is read first, so a record that is appended meanwhile counts twice and not never.
-    const std::uint64_t room = std::max(journal_.segments_.making_bytes() + journal_.room_bytes(),
-                                        journal_.options_.min_segment_bytes);
-    const std::uint64_t bytes = size();
-    // The snapshot after this one needs as much again. The history that is freed provides that,
-    // except for the entries that are in the newest segments.
-    const std::uint64_t unfreed = bytes + room - std::min(bytes + room, history_bytes());
-    return SnapshotRoom::Need{bytes, bytes / 20 + room + unfreed};
+    // The room is read first, so a log record that is appended meanwhile is never left out.
+    const std::uint64_t unused = journal_.room_bytes();
+    const std::uint64_t room = std::max(segments.making_bytes() + unused, smallest);
+    const std::uint64_t history = history_bytes();
+    const auto with_margin = [&](std::uint64_t bytes) {
+      // A closed log cannot grow. The next run needs its kept room, and a segment to move on to.
+      const std::uint64_t grown = bytes + (closing ? 0 : room);
+      const std::uint64_t restart = closing ? segments.kept_bytes() + smallest + kGroupBytes : 0;
+      // The snapshot after this one needs as much again. The history that is freed provides that,
+      // except for the entries that are in the newest segments.
+      return grown + bytes / 20 + (grown - std::min(grown, history)) + restart;
+    };
+    // Every live entry is in the last snapshot or in the log. The eighth allows for padding.
+    const std::uint64_t logged = std::max(log_bytes(), unused) - unused;
+    const std::uint64_t estimate = size();
+    const std::uint64_t bound = std::max(estimate, snapshot_bytes() + logged + logged / 8);
+    return SnapshotRoom::Need{estimate, with_margin(estimate), with_margin(bound)};
   };
   return journal_.StopUnlessTransient(journal_.snapshot_room_.Hold(measure, journal_.full()));
 }
 
 absl::Status Compaction::Begin() {
   {
-    const std::lock_guard lock(journal_.mutex_);
+    const MutexLock lock(journal_.mutex_);
     header_ = {.segment = journal_.synced_segment_, .first_group = journal_.synced() + 1};
   }
   header_.id = NewFileId();
@@ -61,7 +69,7 @@ absl::Status Compaction::Add(std::string_view record) {
 
 absl::Status Compaction::Finish() {
   absl::Status status = WriteGroup();
-  // The snapshot may hold part of a record that is not yet in the log, which a crash would split.
+  // The snapshot may hold part of a log record that is not yet synced, which a crash would split.
   if (status.ok()) status = journal_.Wait(journal_.appended());
   return status.ok() ? journal_.StopUnlessTransient(Install()) : status;
 }
@@ -93,7 +101,7 @@ absl::Status Compaction::WriteGroup() {
 absl::Status Compaction::Install() {
   const std::uint64_t bytes = offset_;
   absl::Status status = WriteFileHeader(header_, *file_);
-  if (status.ok()) status = journal_.snapshot_room_.Install(bytes);
+  if (status.ok()) status = journal_.snapshot_room_.Install(*file_, bytes);
   if (!status.ok()) return status;
   file_ = nullptr;
   offset_ = 0;

@@ -3,19 +3,20 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <optional>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "base/out_of_memory.h"
-#include "journal/descriptor.h"
 
 namespace once::journal {
 namespace {
@@ -33,7 +34,60 @@ absl::Status Check(int result, const char* action, const std::string& path) {
   return result < 0 ? Error(errno, action, path) : absl::OkStatus();
 }
 
-// Any other failure to look, such as a permission that the process has given up, proves nothing.
+// Owns a file descriptor that no child process keeps. A child that did would hold the folder's lock
+// after its parent had died, and pin the space of files that compaction had removed.
+class Descriptor {
+ public:
+  // Calls openat(2). A file that this creates is private to the user. On failure, get() is negative
+  // and errno says why.
+  Descriptor(int folder, const std::string& name, int flags) {
+    Registry& open = OpenDescriptors();
+    const MutexLock lock(open.mutex);
+    open.fds.reserve(open.fds.size() + 1);  // Nothing may throw once the file is open.
+    fd_ = openat(folder, name.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd_ >= 0) open.fds.push_back(fd_);
+  }
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&&) = delete;
+  // Must not run in a forked child, where the number may have come to mean another file.
+  ~Descriptor() {
+    if (fd_ < 0) return;
+    Registry& open = OpenDescriptors();
+    const MutexLock lock(open.mutex);
+    std::erase(open.fds, fd_);
+    close(fd_);
+  }
+
+  int get() const { return fd_; }
+
+ private:
+  // The mutex is held across fork, so the child sees exactly the descriptors that are open.
+  struct Registry {
+    Mutex mutex;
+    std::vector<int> fds ABSL_GUARDED_BY(mutex);
+  };
+
+  static Registry& OpenDescriptors() {
+    // Never destroyed: a store with static storage may close its files later than any static would.
+    static Registry* const registry = [] {
+      // The compiler cannot follow a lock from one of these handlers to the next.
+      pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { OpenDescriptors().mutex.lock(); },
+                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS { OpenDescriptors().mutex.unlock(); },
+                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS {
+                       for (const int fd : OpenDescriptors().fds) close(fd);
+                       OpenDescriptors().fds.clear();
+                       OpenDescriptors().mutex.unlock();
+                     });
+      return new Registry;
+    }();
+    return *registry;
+  }
+
+  int fd_;
+};
+
+// NotFound if `path` no longer names the open file. A failure to look it up for another reason,
+// such as a permission that the process has given up, is no error.
 absl::Status CheckLeadsTo(const std::string& path, const Descriptor& fd) {
   struct stat held{};
   struct stat named{};
@@ -64,15 +118,15 @@ class PosixFile final : public File {
   }
 
   absl::Status Write(std::uint64_t offset, std::string_view blocks) override {
-    // Going round the page cache takes a third less CPU time for each sync. It is only a hint: a
-    // file system that declines it is as safe, since Sync is what makes a write last. It is given
-    // late because posix_fallocate, where the C library emulates it, writes single bytes.
+    // Direct I/O takes a third less CPU time for each sync. A file system that refuses the flag is
+    // as safe, since Sync is what makes a write last. The flag is set at the first write because
+    // posix_fallocate, where the C library emulates it, writes single bytes.
     if (!std::exchange(written_, true)) fcntl(fd_.get(), F_SETFL, O_DIRECT);
     const auto write = [&] {
       return Transfer(pwrite, "write", offset, blocks.data(), blocks.size());
     };
     absl::Status status = write();
-    // Where pages or the device's blocks are larger than ours, it is the write that declines.
+    // Direct I/O fails with EINVAL where pages or the device's blocks are larger than kBlockBytes.
     if (absl::IsInvalidArgument(status) && fcntl(fd_.get(), F_SETFL, 0) == 0) status = write();
     return status;
   }
@@ -118,7 +172,7 @@ class PosixFolder final : public Folder {
         path_(std::move(path)),
         mode_(access == Access::kRead ? O_RDONLY : O_RDWR) {}
 
-  // Closing alone would leave the lock with a child that was forked a moment ago and is yet to run.
+  // Unlocks explicitly, since a child that was just forked may not have closed its copies yet.
   ~PosixFolder() override {
     if (lock_) flock(lock_->get(), LOCK_UN);
     flock(fd_.get(), LOCK_UN);
@@ -126,8 +180,8 @@ class PosixFolder final : public Folder {
 
   std::string PathOf(const std::string& name) const override { return path_ / name; }
 
-  // The lock on the folder cannot be removed from under a store. The one on the file is all that
-  // release 0.1.0 heeds, and all that a network file system shows to other machines.
+  // Locks both the folder and the file `lock`. Someone may remove the file, but its lock is the
+  // only one that release 0.1.0 heeds, and the only one that a network file system shares.
   absl::Status Lock() override {
     if (absl::Status locked = TakeLock(fd_, path_); !locked.ok()) return locked;
     const std::string name = "lock";
@@ -160,6 +214,11 @@ class PosixFolder final : public Folder {
     const int number = fstatat(fd_.get(), name.c_str(), &found, 0) == 0 ? 0 : errno;
     if (number == 0 && S_ISREG(found.st_mode)) return found.st_size;
     return Error(number == 0 ? ENOENT : number, "find", PathOf(name));
+  }
+
+  std::uint64_t FreeBytes() const override {
+    struct statvfs disk{};
+    return fstatvfs(fd_.get(), &disk) == 0 ? std::uint64_t{disk.f_bavail} * disk.f_frsize : 0;
   }
 
   absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) override {

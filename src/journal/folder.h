@@ -20,14 +20,17 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "base/mutex.h"
 #include "base/out_of_memory.h"
 
 namespace once::journal {
 
 using internal::MakeStatus;
+using internal::Mutex;
+using internal::MutexLock;
 using internal::UnlessOutOfMemory;
 
-// The most that a torn write is taken to harm around the bytes that it was given.
+// The journal assumes that a torn write harms only the blocks that it was writing.
 inline constexpr std::size_t kBlockBytes = 4096;
 
 constexpr std::uint64_t RoundUpToBlock(std::uint64_t bytes) {
@@ -64,6 +67,8 @@ class Folder {
   virtual absl::StatusOr<std::map<std::string, std::uint64_t>> List() = 0;
   // NotFound if there is no such file.
   virtual absl::StatusOr<std::uint64_t> SizeOf(const std::string& name) = 0;
+  // The space that the disk has left, or 0 if it does not say.
+  virtual std::uint64_t FreeBytes() const = 0;
   virtual absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) = 0;
   // Makes an empty file, or empties the one that is there.
   virtual absl::StatusOr<std::unique_ptr<File>> Create(const std::string& name) = 0;
@@ -72,15 +77,15 @@ class Folder {
   // A file that is already gone is no error.
   virtual absl::Status Remove(const std::string& name) = 0;
   virtual absl::Status Sync() = 0;
-  // As File::CheckInPlace, for the folder itself.
+  // NotFound if the folder's path now leads to another folder, or to none.
   virtual absl::Status CheckInPlace() const = 0;
 };
 
 enum class Access { kRead, kWrite, kCreate };
 
-// A folder on the real file system. kCreate makes it if need be, but never its parent, whose
-// absence may mean that a volume is not mounted. What it makes is private to the user. A forked
-// child holds none of its files, nor its lock.
+// A folder on the real file system. kCreate makes a missing folder, private to the user, but never
+// its parent, whose absence may mean that a volume is not mounted. A forked child holds neither the
+// folder's files nor its lock.
 absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
                                                    Access access);
 

@@ -30,8 +30,8 @@ inline constexpr char kNewSegmentName[] = "log.tmp";
 std::string SegmentName(std::uint64_t number);
 std::optional<std::uint64_t> SegmentNumber(const std::string& name);
 
-// The marker is an empty file whose name says how far the log must reach. Without it, a log that
-// had lost its end would read as a whole, shorter one.
+// The log marker is an empty file whose name says how far the log must reach. Without it, a log
+// that had lost its end would read as a whole, shorter one.
 struct Marker {
   std::uint64_t segment = 0;  // The segments up to this one exist. 0 stands for no marker.
   std::uint64_t group = 0;    // The groups up to this one were synced. Always 0 in version 1.
@@ -52,8 +52,7 @@ struct FileHeader {
   std::uint64_t id = 0;
   // A segment's own number. In a snapshot, the first segment to replay after it.
   std::uint64_t segment = 0;
-  // Only in a snapshot: the first group of the log to replay after it, and how many it holds
-  // itself.
+  // Only in a snapshot: the first log group to replay after it, and its own number of groups.
   std::uint64_t first_group = 0;
   std::uint64_t groups = 0;
   // Only in a segment: the size at which it was made, or 0 if its writer did not say.

@@ -2,21 +2,18 @@
 
 #include <algorithm>
 #include <chrono>
-#include <new>
-#include <optional>
 #include <string>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/out_of_memory.h"
 
 namespace once::journal {
 namespace {
 
 constexpr Worker::Rest kRetryWhenFull = std::chrono::milliseconds(100);
 constexpr Worker::Rest kCheckFilesEvery = std::chrono::milliseconds(500);
-// Multiples of max_unsynced_bytes. At the first, `pause_until` stops even callers with nothing to
-// wait for. At the second, Append holds up one that heeds neither, such as a huge batch.
+// Multiples of max_unsynced_bytes. Past kPauseFactor, `pause_until` stops every caller that asks.
+// Past kHardLimitFactor, Append itself blocks, for a caller that never asks, such as a huge batch.
 constexpr std::uint64_t kPauseFactor = 8;
 constexpr std::uint64_t kHardLimitFactor = 16;
 
@@ -69,7 +66,7 @@ Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const L
   idle_buffers_.reserve(kIdleBuffers);
 }
 
-// After a kill, what was just read may be only in the page cache. It is about to be answered from.
+// Syncs what was read, since after a kill it may be only in the page cache, and answers rest on it.
 absl::Status Journal::Recover(const Layout& layout) {
   absl::Status status = folder_->Remove(kNewSegmentName);
   if (status.ok()) status = folder_->Remove(kNewSnapshotName);
@@ -105,7 +102,11 @@ absl::Status Journal::Close() {
     snapshot_room_.HoldWhatIsLeft();
     return folder_->Sync();
   }
-  return segment_ ? segments_.Trim(segment_->number, end_offset_) : status;
+  MutexLock lock(mutex_);
+  if (!segment_) return status;
+  const auto [number, end] = std::pair(segment_->number, end_offset_);
+  lock.unlock();
+  return segments_.Trim(number, end);
 }
 
 absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {
@@ -116,7 +117,7 @@ absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {
       return written;
     }
   }
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   while (true) {
     if (!refusal_.ok()) return refusal_;
     if (full() && room == Room::kOrdinary) return shortage_;
@@ -194,7 +195,7 @@ bool Journal::TryAdd(std::string_view record, Room room) {
 
 absl::Status Journal::Wait(Position position) {
   if (position <= synced() && !failed()) return absl::OkStatus();
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (position > synced()) ++waiters_[position % 2];
   absl::Status status;
   while (status.ok() && position > synced() && !failed()) status = WriteOrAwait(position, lock);
@@ -203,16 +204,18 @@ absl::Status Journal::Wait(Position position) {
 
 // Busy threads come straight back after a sync. If the next one started at once, they would split
 // into two parties that take turns, and each would wait for two syncs. So the first waiter lingers
-// and the last one writes. When they do not come back, lingering is given up for a while.
-absl::Status Journal::WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock) {
+// and the last one writes. If the threads do not come back, lingering stops for a while.
+absl::Status Journal::WriteOrAwait(Position position, MutexLock& lock) {
   const Position next = synced() + 1;
   const bool ready = waiters_[next % 2] >= expected_waiters_ || next < linger_again_at_;
-  if (!writing_ && (ready || stalled_)) return WriteOldestGroup(lock);
+  if (!writing_ && (ready || stalled_)) return WriteOldestGroup();
   if (writing_ || lingering_for_ == next) {
     turns_[position % 2].wait(lock);
   } else {
     lingering_for_ = next;
-    const auto begun = [&] { return writing_ || synced() >= next || failed(); };
+    const auto begun = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return writing_ || synced() >= next || failed();
+    };
     if (!turns_[position % 2].wait_for(lock, kLinger, begun)) {
       linger_again_at_ = next + kGroupsWithoutLingering;
     }
@@ -220,7 +223,7 @@ absl::Status Journal::WriteOrAwait(Position position, std::unique_lock<std::mute
   return absl::OkStatus();
 }
 
-absl::Status Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
+absl::Status Journal::WriteOldestGroup() {
   if (!outgoing_) {
     outgoing_ = std::move(groups_.front());
     groups_.pop_front();
@@ -228,7 +231,7 @@ absl::Status Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   Group& group = *outgoing_;
   const Position number = group.number;
   writing_ = true;
-  lock.unlock();
+  mutex_.unlock();
 
   Pace(GroupBuffer::DiskBytes(group.buffer.record_bytes()));
   const auto start = std::chrono::steady_clock::now();
@@ -240,15 +243,15 @@ absl::Status Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
     if (!status.ok()) Stop(status);
     if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
   }
-  // If the preparer has fallen behind, those who wait for this group wait for a segment too. The
-  // next Append would otherwise make one under its caller's locks. It also meets any error again.
+  // If the preparer has fallen behind, this thread makes a segment, or the next Append would make
+  // one under its caller's locks. An error is ignored here, since that Append will meet it again.
   if (status.ok() && preparer_ && running_out()) {
     StopUnlessTransient(UnlessOutOfMemory([this] {
       return segments_.Provide(margin_bytes_, room_in_use());
     })).IgnoreError();
   }
 
-  lock.lock();
+  mutex_.lock();
   writing_ = false;
   if (failed()) return refusal_;
   if (!status.ok() || stalled_) [[unlikely]] {
@@ -268,10 +271,10 @@ absl::Status Journal::WriteOldestGroup(std::unique_lock<std::mutex>& lock) {
   unsynced_bytes_ -= group.buffer.record_bytes();
   Recycle(std::move(group.buffer));
   outgoing_.reset();
-  lock.unlock();
+  mutex_.unlock();
   turns_[(number + 1) % 2].notify_one();  // To write the next group.
   turns_[number % 2].notify_all();
-  lock.lock();
+  mutex_.lock();
   return status;
 }
 
@@ -287,9 +290,9 @@ void Journal::Recycle(GroupBuffer buffer) {
   });
 }
 
-// Slowing the syncs slows every kind of caller by the means that it already has for a slow disk.
-// They wait for nothing of a compaction's but a write, since it may need a lock whose holder is
-// waiting for a sync.
+// Delays a sync so that a compaction can catch up. Every caller already copes with a slow disk. The
+// delay waits for one write of the snapshot at most, never for the compaction's progress, since the
+// compaction may need a lock whose holder is waiting for this sync.
 void Journal::Pace(std::uint64_t group_bytes) {
   log_room_bytes_.fetch_sub(static_cast<std::int64_t>(group_bytes), std::memory_order_relaxed);
   for (std::uint64_t blocks = group_bytes / kBlockBytes; blocks > 0 && paced(); --blocks) {
@@ -298,9 +301,9 @@ void Journal::Pace(std::uint64_t group_bytes) {
     while (edges % 2 == 1 && snapshot_write_edges_ == edges) options_.pause();
   }
   if (!full()) return;
-  // The kept room must last until a compaction renews it. A group pauses in proportion to the share
-  // that it takes of what is left, so however small the room is, using it up takes several times
-  // `patience`. That is about four pauses for each MiB of the snapshot.
+  // The kept room must last until a compaction renews it. `patience` is the time allowed for that:
+  // 500 pauses, and four more for each MiB of the snapshot. A group that takes a tenth of the room
+  // that is left waits a tenth of `patience`, so even a small room lasts several times as long.
   constexpr std::uint64_t kMostPauses = 1000;
   const std::uint64_t patience = kMostPauses / 2 + (snapshot_room_.wanted_bytes() >> 18);
   const std::uint64_t pauses = patience * group_bytes / (group_bytes + room_bytes());
@@ -309,7 +312,7 @@ void Journal::Pace(std::uint64_t group_bytes) {
 
 void Journal::OnSynced(Position position, Callback callback) {
   // Held to the end, since the callback may destroy the journal as soon as it can run.
-  const std::lock_guard lock(listeners_mutex_);
+  const MutexLock lock(listeners_mutex_);
   listeners_.push_back({position, std::move(callback)});
   if (listeners_.size() == 1 && notifier_) notifier_->Wake();
 }
@@ -317,14 +320,14 @@ void Journal::OnSynced(Position position, Callback callback) {
 void Journal::FinishCallbacks() {
   if (notifier_) notifier_->Stop();
   // Waiting for everything makes every callback due, even if that fails, so nothing is allocated.
-  for (std::unique_lock lock(listeners_mutex_); !listeners_.empty(); lock.lock()) {
+  for (MutexLock lock(listeners_mutex_); !listeners_.empty(); lock.lock()) {
     lock.unlock();
     RunCallbacks(appended());
   }
 }
 
 Worker::Rest Journal::Notify() {
-  std::unique_lock lock(listeners_mutex_);
+  MutexLock lock(listeners_mutex_);
   if (listeners_.empty()) return Worker::kUntilWoken;
   const Position soonest = std::ranges::min_element(listeners_, {}, &Listener::position)->position;
   lock.unlock();
@@ -336,7 +339,7 @@ void Journal::RunCallbacks(Position position) {
   const absl::Status status = Wait(position);
   const Position reached = status.ok() ? synced() : appended();
 
-  std::unique_lock lock(listeners_mutex_);
+  MutexLock lock(listeners_mutex_);
   const auto early = [&](const Listener& listener) { return listener.position > reached; };
   std::vector<Listener> later;
   later.reserve(std::ranges::count_if(listeners_, early));  // The only step that can throw.
@@ -346,13 +349,10 @@ void Journal::RunCallbacks(Position position) {
     listeners_.push_back({listener.position, std::exchange(listener.callback, nullptr)});
   }
   lock.unlock();
-  // A callback may own the journal, so nothing from here on touches it.
+  // A callback may own the journal, so nothing from here on touches it. If one runs out of memory,
+  // the others are still owed their answers.
   for (Listener& listener : due) {
-    try {
-      if (listener.callback) listener.callback(status);
-    } catch (const std::bad_alloc&) {
-      // The other callbacks are still owed their answers.
-    }
+    if (listener.callback) internal::WithinMemory([&] { listener.callback(status); });
   }
 }
 
@@ -368,7 +368,7 @@ Worker::Rest Journal::Prepare() {
     made = std::move(provided);
   }
   StopUnlessTransient(made.status()).IgnoreError();
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (full() && segments_.HasSpare(kBlockBytes, Room::kOrdinary)) {
     shortage_ = absl::OkStatus();
     full_ = false;
@@ -385,7 +385,8 @@ absl::Status Journal::CheckInPlace() {
   return absl::IsNotFound(status) ? status : absl::OkStatus();
 }
 
-// Until this run has synced a group, every file may be of version 1, and the marker must be too.
+// Until this run has synced a group, the folder may be wholly of version 1, whose marker names no
+// group. Release 0.1.0 would call a newer marker damage, rather than a newer format.
 absl::Status Journal::MarkSynced() {
   return synced() > opened_at_ ? segments_.MarkSynced(synced()) : absl::OkStatus();
 }
@@ -396,7 +397,7 @@ absl::Status Journal::StopUnlessTransient(absl::Status status) {
 }
 
 void Journal::Stop(const absl::Status& cause) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (failed()) return;
   refusal_ = MakeStatus(absl::StatusCode::kUnavailable, [&] {
     return absl::StrCat(
@@ -408,7 +409,7 @@ void Journal::Stop(const absl::Status& cause) {
 }
 
 absl::Status Journal::health() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return refusal_.ok() ? shortage_ : refusal_;
 }
 

@@ -19,7 +19,6 @@
 #include <deque>
 #include <limits>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -52,7 +51,7 @@ class Journal {
                                                        const Options& options,
                                                        const Visitor& visitor);
 
-  // Syncs what was appended, runs the callbacks, and has the marker say where the log ends. Unless
+  // Syncs what was appended, runs the callbacks, and records the log's end in the marker. Unless
   // the disk is full, it gives back the log's unused space.
   ~Journal();
 
@@ -61,14 +60,14 @@ class Journal {
   // again. This waits for the disk if the space prepared ahead has run out, or far past
   // `congested`.
   absl::StatusOr<Position> Append(std::string_view record, Room room = Room::kOrdinary);
-  // For a caller that must never wait in Append. While this is 0, a margin can be appended without
-  // waiting: half of the smallest segment, or twice the largest record so far, up to half of the
-  // largest segment. If it is not 0, ask again once this position is synced.
+  // A caller that must never wait in Append asks this first. If it is not 0, ask again once that
+  // position is synced. If it is 0, Append takes a margin without waiting: half of the smallest
+  // segment, or twice the largest record so far, up to half of the largest segment.
   Position pause_until() const;
 
-  // Returns once everything up to `position` is on disk, and never throws. After an error it may or
-  // may not be. If the disk only lacked space for a write, that is tried again. Otherwise every
-  // later call fails: a second sync can report success for pages that the first one lost.
+  // Returns once everything up to `position` is on disk, and never throws. After an error the data
+  // may or may not be there. A write that only lacked space is tried again. After any other error
+  // every later call fails, since a second sync can report success for pages that the first lost.
   absl::Status Wait(Position position);
   // Returns at once, and later calls back with the result of Wait on the journal's own thread.
   // A callback may use the journal, even to wait; while it runs, other callbacks are held up.
@@ -87,13 +86,13 @@ class Journal {
   bool paced() const { return log_room_bytes_.load(std::memory_order_relaxed) < 0; }
   // Whether the disk has no room for ordinary records.
   bool full() const { return full_.load(std::memory_order_relaxed); }
-  // Why ordinary records are refused, if they are.
+  // OK, or the reason that ordinary records are refused.
   absl::Status health() const;
   // Whether Open found a journal in the folder.
   bool recovered() const { return recovered_; }
 
-  // The steps of the two threads. One looks after the files: it checks that they are still there,
-  // moves the marker and makes segments ahead. The other serves OnSynced.
+  // The steps of the two threads. Prepare checks that the files are still there, moves the marker
+  // and makes segments ahead. Notify runs the callbacks of OnSynced.
   Worker::Rest Prepare();
   Worker::Rest Notify();
 
@@ -116,23 +115,25 @@ class Journal {
 
   absl::Status Recover(const Layout& layout);
   absl::Status Close();
-  // Needs mutex_. Returns false if the record needs a segment that is yet to be made.
-  bool TryAdd(std::string_view record, Room room);
+  // Returns false if the record needs a segment that is yet to be made.
+  bool TryAdd(std::string_view record, Room room) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Room room_in_use() const { return full() ? Room::kKept : Room::kOrdinary; }
   // What the log can take without another file.
   std::uint64_t room_bytes() const { return segment_room_bytes_ + segments_.SpareBytes(); }
   bool running_out() const;
-  absl::Status WriteOrAwait(Position position, std::unique_lock<std::mutex>& lock);
-  absl::Status WriteOldestGroup(std::unique_lock<std::mutex>& lock);
-  void Recycle(GroupBuffer buffer);
+  absl::Status WriteOrAwait(Position position, MutexLock& lock)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Releases the lock while it writes, and never throws.
+  absl::Status WriteOldestGroup() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Recycle(GroupBuffer buffer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Waits for `position`, and runs the callbacks that are then due.
   void RunCallbacks(Position position);
   void Pace(std::uint64_t group_bytes);
   absl::Status CheckInPlace();
   absl::Status MarkSynced();
   // Returns its argument. Any error but running out of something stops the journal for good.
-  absl::Status StopUnlessTransient(absl::Status status);
-  void Stop(const absl::Status& cause);
+  absl::Status StopUnlessTransient(absl::Status status) ABSL_LOCKS_EXCLUDED(mutex_);
+  void Stop(const absl::Status& cause) ABSL_LOCKS_EXCLUDED(mutex_);
 
   const std::unique_ptr<Folder> folder_;
   const Options options_;
@@ -143,30 +144,31 @@ class Journal {
   // Where recovery would begin, and the size of the snapshot that it would read first.
   std::atomic<std::uint64_t> first_segment_;
   std::atomic<std::uint64_t> snapshot_bytes_;
-  // What may still be written at full speed.
   static constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+  // How much the log may write before it is slowed for a compaction.
   std::atomic<std::int64_t> log_room_bytes_ = kUnlimited;
   // Counts the starts and ends of writes to a snapshot, so it is odd during one.
   std::atomic<std::uint64_t> snapshot_write_edges_ = 0;
 
-  mutable std::mutex mutex_;
-  // Callers wait on the one that their position's lowest bit picks, so that the end of a sync does
-  // not wake all those who are waiting for the next.
+  mutable Mutex mutex_;
+  // The lowest bit of a caller's position picks its condition variable and its count, so that the
+  // end of a sync does not wake all those who are waiting for the next.
   std::array<std::condition_variable, 2> turns_;
-  std::array<std::size_t, 2> waiters_{};  // Likewise.
-  std::size_t expected_waiters_ = 0;      // All that there were when the last sync ended.
-  Position lingering_for_ = 0;
-  Position linger_again_at_ = 0;
-  std::deque<Group> groups_;  // Not yet being written. The last one takes appends.
+  std::array<std::size_t, 2> waiters_ ABSL_GUARDED_BY(mutex_) = {};
+  std::size_t expected_waiters_ ABSL_GUARDED_BY(mutex_) = 0;  // As many as the last sync left.
+  Position lingering_for_ ABSL_GUARDED_BY(mutex_) = 0;
+  Position linger_again_at_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::deque<Group> groups_
+      ABSL_GUARDED_BY(mutex_);  // Not yet being written. The last takes appends.
   // Being written, or left by a write that lacked space. Only the thread that set writing_ uses it.
-  std::optional<Group> outgoing_;
-  std::vector<GroupBuffer> idle_buffers_;
-  std::shared_ptr<Segment> segment_;  // Of the newest group.
-  std::uint64_t end_offset_ = 0;      // Of the newest group.
-  std::uint64_t synced_segment_;      // Of the newest synced group.
-  bool writing_ = false;
-  absl::Status refusal_;   // Of every record: the journal has failed or is stalled.
-  absl::Status shortage_;  // Of ordinary records: the disk is full.
+  std::optional<Group> outgoing_ ABSL_GUARDED_BY(mutex_);
+  std::vector<GroupBuffer> idle_buffers_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<Segment> segment_ ABSL_GUARDED_BY(mutex_);  // Holds the newest group.
+  std::uint64_t end_offset_ ABSL_GUARDED_BY(mutex_) = 0;      // Where the newest group ends.
+  std::uint64_t synced_segment_ ABSL_GUARDED_BY(mutex_);      // Holds the newest synced group.
+  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  absl::Status refusal_ ABSL_GUARDED_BY(mutex_);  // Why all records are refused: failed or stalled.
+  absl::Status shortage_ ABSL_GUARDED_BY(mutex_);  // Why ordinary ones are: the disk is full.
 
   // Changed under mutex_.
   std::atomic<Position> appended_;
@@ -179,8 +181,8 @@ class Journal {
   std::atomic<bool> full_ = false;             // shortage_ is set.
   std::atomic<bool> refused_outsize_ = false;  // Cleared by Compaction::TakeOutsizeRefusal.
 
-  std::mutex listeners_mutex_;
-  std::vector<Listener> listeners_;
+  Mutex listeners_mutex_;
+  std::vector<Listener> listeners_ ABSL_GUARDED_BY(listeners_mutex_);
 
   // Null without Options::start_thread.
   std::unique_ptr<Worker> preparer_;

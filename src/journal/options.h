@@ -15,14 +15,14 @@ using internal::Worker;
 
 struct Options {
   // Segments start small, so that a quiet store is small, and double as they are used up. Both are
-  // multiples of the block size. A record too large for one gets a segment of its own size.
+  // multiples of the block size. A larger log record gets a segment of its own size.
   std::uint64_t min_segment_bytes = std::uint64_t{1} << 20;
   std::uint64_t max_segment_bytes = std::uint64_t{8} << 20;
   // Whether any room is kept for Room::kKept.
   bool keep_room = true;
   // Past this, Journal::congested asks callers to pause.
   std::uint64_t max_unsynced_bytes = std::uint64_t{4} << 20;
-  // The unit by which the log is slowed: past Compaction::LimitLog, and on a full disk.
+  // One pause of a log that is being slowed: past Compaction::LimitLog, and on a full disk.
   std::function<void()> pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
   // Without it there are no threads, and the owner calls Journal::Prepare and Journal::Notify.
   ThreadStarter start_thread = nullptr;

@@ -7,11 +7,83 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
-#include "journal/format.h"
-#include "journal/group_scanner.h"
 
 namespace once::journal {
 namespace {
+
+constexpr std::uint64_t kReadAheadBytes = 1 << 20;
+
+bool IsBlank(std::string_view block) {
+  static constexpr Block kZeros{};
+  return block == std::string_view(kZeros.bytes.data(), block.size());
+}
+
+// Cuts one file into groups and the blocks between them, without judging what a bad one means.
+class GroupScanner {
+ public:
+  // A group, whole or not, or a single block that starts none.
+  struct Piece {
+    std::uint64_t offset = 0;
+    std::uint64_t bytes = 0;
+    bool blank = false;                       // All zeros: space that was never used.
+    std::optional<std::uint64_t> number;      // Set if a group's header is intact.
+    std::optional<std::string_view> records;  // Set if the whole group is. Lasts until Next.
+  };
+
+  GroupScanner(File& file, std::uint64_t file_bytes) : file_(file), file_bytes_(file_bytes) {}
+
+  // Call once, first. Fails as ParseFileHeader does, or as File::Read does.
+  absl::StatusOr<FileHeader> ReadHeader() {
+    const absl::StatusOr<std::string_view> block = Peek(kBlockBytes);
+    if (!block.ok()) return block.status();
+    absl::StatusOr<FileHeader> header = ParseFileHeader(*block);
+    if (header.ok()) file_id_ = header->id;
+    offset_ = kBlockBytes;
+    return header;
+  }
+
+  bool done() const { return offset_ >= file_bytes_; }
+  absl::StatusOr<Piece> Next() {
+    absl::StatusOr<std::string_view> blocks = Peek(kBlockBytes);
+    if (!blocks.ok()) return blocks.status();
+    Piece piece;
+    piece.offset = offset_;
+    if (const std::optional<GroupHeader> header = ParseGroupHeader(*blocks, file_id_)) {
+      blocks = Peek(GroupBuffer::DiskBytes(std::min(header->record_bytes, file_bytes_)));
+      if (!blocks.ok()) return blocks.status();
+      piece.number = header->number;
+      piece.records = ParseGroup(*blocks, *header, file_id_);
+    } else {
+      piece.blank = IsBlank(*blocks);
+    }
+    piece.bytes = blocks->size();
+    offset_ += piece.bytes;
+    return piece;
+  }
+
+ private:
+  // Up to `bytes` from the current offset; fewer at the end of the file.
+  absl::StatusOr<std::string_view> Peek(std::uint64_t bytes) {
+    const std::uint64_t left = file_bytes_ - offset_;
+    bytes = std::min(bytes, left);
+    if (offset_ + bytes > window_offset_ + window_.size()) {
+      window_offset_ = offset_;
+      const std::uint64_t size = std::min(std::max(bytes, kReadAheadBytes), left);
+      // Resizing in place would hold a large group twice, and keep its memory afterwards.
+      if (size != window_.size()) std::string().swap(window_);
+      window_.resize(size);
+      if (absl::Status read = file_.Read(offset_, window_); !read.ok()) return read;
+    }
+    return std::string_view(window_).substr(offset_ - window_offset_, bytes);
+  }
+
+  File& file_;
+  const std::uint64_t file_bytes_;
+  std::uint64_t file_id_ = 0;
+  std::uint64_t offset_ = 0;
+  std::string window_;
+  std::uint64_t window_offset_ = 0;
+};
 
 using Piece = GroupScanner::Piece;
 
@@ -20,20 +92,20 @@ struct Place {
   std::uint64_t offset = 0;
 };
 
-absl::StatusOr<Layout> ListFiles(Folder& folder, bool& has_snapshot) {
+absl::StatusOr<Layout> ListFiles(Folder& folder) {
   const absl::StatusOr<std::map<std::string, std::uint64_t>> files = folder.List();
   if (!files.ok()) return files.status();
   Layout layout;
   for (const auto& [name, bytes] : *files) {
     if (name == kSnapshotName) {
-      has_snapshot = true;
+      layout.has_snapshot = true;
       layout.snapshot_bytes = bytes;
     } else if (const std::optional<std::uint64_t> number = SegmentNumber(name)) {
       layout.segments[*number] = bytes;
     } else if (const std::optional<Marker> marker = ParseMarkerName(name)) {
       layout.markers.insert(*marker);
     } else if (name == kNewSnapshotName) {
-      // This is made only after the log has begun, so by itself it shows that a log was lost.
+      // This file is made only after the log has begun, so by itself it shows that a log was lost.
       layout.snapshot_room_bytes = bytes;
     } else {
       continue;
@@ -51,8 +123,8 @@ class Reader {
     for (const auto& [number, bytes] : layout_.segments) bytes_total_ += bytes;
   }
 
-  absl::StatusOr<Layout> Run(bool has_snapshot) && {
-    if (has_snapshot) {
+  absl::StatusOr<Layout> Run() && {
+    if (layout_.has_snapshot) {
       if (absl::Status read = ReadSnapshot(); !read.ok()) return read;
     }
     if (layout_.found) {
@@ -103,7 +175,7 @@ class Reader {
     const std::uint64_t required = std::max(layout_.first_segment, marker.segment);
     layout_.next_segment = std::max(expected, required + 1);
     if (expected <= required) return missing();
-    // A segment is marked before it is used, so only a log that was never written may lack that.
+    // The marker names a segment before it is used, so only an unwritten log may lack a marker.
     if (layout_.next_group > 1 && marker.segment < layout_.end_segment) {
       ++layout_.next_segment;
       return Report({MarkerName({expected - 1}), 0},
@@ -119,7 +191,7 @@ class Reader {
     const std::string name = SegmentName(number);
     bool belongs = false;
     bool is_short = false;
-    bool blank_follows = false;  // The last group.
+    bool blank_follows = false;  // Whether zeros follow the last group.
     const auto on_header = [&](const FileHeader& header) {
       belongs = header.segment == number && header.first_group == 0;
       is_short = belongs && bytes < header.made_bytes;
@@ -135,7 +207,7 @@ class Reader {
     return read;
   }
 
-  // Only at the end of the log. Before that, the next group's number shows whether any were lost.
+  // Reports a cut at the end of the log. After an earlier cut, the group numbers show any loss.
   absl::Status ReportCut() {
     if (!first_cut_) return absl::OkStatus();
     ++layout_.next_group;  // A group that is written after a cut must not hide it.
@@ -169,7 +241,7 @@ class Reader {
     return Deliver({name, piece.offset}, *piece.records);
   }
 
-  // Where the group should have been that is missing before `later`.
+  // A group is missing before `later`. Returns where that group should have been.
   Place Blame(std::uint64_t segment, const Piece& later) const {
     if (first_bad_) return *first_bad_;
     if (segment != layout_.end_segment && later.offset > kBlockBytes) {
@@ -224,8 +296,9 @@ class Reader {
   const Visitor& visitor_;
   Layout layout_;
   std::uint64_t first_group_ = 1;
-  std::optional<Place> first_bad_;  // Since the last good group.
-  std::optional<Place> first_cut_;  // Likewise.
+  // The first unreadable piece, and the first shortened file, since the last good group.
+  std::optional<Place> first_bad_;
+  std::optional<Place> first_cut_;
   std::uint64_t bytes_read_ = 0;
   std::uint64_t bytes_total_ = 0;
 };
@@ -233,15 +306,13 @@ class Reader {
 }  // namespace
 
 absl::StatusOr<Layout> Read(Folder& folder, const Visitor& visitor) {
-  bool has_snapshot = false;
-  absl::StatusOr<Layout> layout = ListFiles(folder, has_snapshot);
+  absl::StatusOr<Layout> layout = ListFiles(folder);
   if (!layout.ok()) return layout;
-  return Reader(folder, visitor, *std::move(layout)).Run(has_snapshot);
+  return Reader(folder, visitor, *std::move(layout)).Run();
 }
 
 absl::Status FindJournal(Folder& folder) {
-  bool has_snapshot = false;
-  const absl::StatusOr<Layout> layout = ListFiles(folder, has_snapshot);
+  const absl::StatusOr<Layout> layout = ListFiles(folder);
   if (!layout.ok() || layout->found) return layout.status();
   return absl::NotFoundError(absl::StrCat("there is no store in ", folder.PathOf("")));
 }

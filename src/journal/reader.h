@@ -1,13 +1,12 @@
 // Reads a folder back: the snapshot, if there is one, and then the log that follows it.
 //
 // The log's groups are numbered without gaps, and each is synced before the next is written. So a
-// bad group with nothing after it may never have been answered, and is dropped as torn. One with a
-// later group after it was answered, and is damage: skipping it could bring spent tokens back.
+// bad group with nothing after it may never have been answered, and is dropped as torn. A bad group
+// that another follows was answered, and is damage: skipping it could bring spent tokens back.
 //
 // A crash never shortens a segment, and Segments::Trim leaves a blank block after its last group.
-// So one that is short, and has no zeros where the next group would start, has been cut and may
-// have lost answered groups. That is damage too, and so is a log that ends before the group that
-// the marker names.
+// So a short segment with no zeros after its last group has been cut, and may have lost answered
+// groups. That is damage too, and so is a log that ends before the group that the marker names.
 
 #ifndef ONCE_JOURNAL_READER_H_
 #define ONCE_JOURNAL_READER_H_
@@ -46,6 +45,7 @@ struct Visitor {
 // What a reading found.
 struct Layout {
   bool found = false;  // The folder has some file of a journal's.
+  bool has_snapshot = false;
   std::uint64_t snapshot_bytes = 0;
   std::uint64_t snapshot_room_bytes = 0;  // What the last run held for its next snapshot.
   // Each segment's number and size. Those before `first_segment` are left from a compaction.
@@ -53,7 +53,7 @@ struct Layout {
   std::uint64_t first_segment = 1;
   // The number for a new segment. It is never that of a missing one, which would hide the loss.
   std::uint64_t next_segment = 1;
-  // Only the highest counts. A copy over an older copy leaves several.
+  // Copying a folder over an older copy leaves several markers. Only the highest counts.
   std::set<Marker> markers;
   // Where the last good group ends. What comes after is unused, or torn.
   std::uint64_t end_segment = 1;

@@ -11,7 +11,7 @@ namespace once::journal {
 namespace {
 
 constexpr std::size_t kOrdinarySpares = 2;
-// A sync of the log may queue behind one such write.
+// Zeros are written in small pieces, because a sync of the log may queue behind one piece.
 constexpr std::size_t kZeroBlocksAtOnce = 16;
 
 bool Fits(const Segment& segment, std::uint64_t group_bytes) {
@@ -53,7 +53,7 @@ Segments::Spares::const_iterator Segments::Find(std::uint64_t group_bytes, Room 
 }
 
 std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes, Room room) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = Find(group_bytes, room);
   if (found == spares_.end()) return nullptr;
   taken_ = *found;
@@ -66,7 +66,7 @@ std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes, Room room) {
 absl::Status Segments::Provide(std::uint64_t group_bytes, Room room) {
   ++in_a_hurry_;
   const absl::Cleanup calm = [this] { --in_a_hurry_; };
-  const std::lock_guard making(making_);
+  const MutexLock making(making_);
   const std::uint64_t fitting = kBlockBytes + group_bytes;
   const std::uint64_t usual = std::max(options_.min_segment_bytes, fitting);
   absl::Status status;
@@ -80,8 +80,8 @@ absl::Status Segments::Provide(std::uint64_t group_bytes, Room room) {
 }
 
 absl::StatusOr<bool> Segments::Replenish() {
-  const std::lock_guard making(making_);
-  std::unique_lock lock(mutex_);
+  const MutexLock making(making_);
+  MutexLock lock(mutex_);
   if (CountOrdinary() >= kOrdinarySpares) return false;
   const std::uint64_t bytes = next_bytes_;
   lock.unlock();
@@ -103,7 +103,7 @@ absl::Status Segments::Make(std::uint64_t bytes) {
   segment->id = NewFileId();
   segment->bytes = bytes;
   const std::string name = SegmentName(segment->number);
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   // Even if the file cannot be used, Trim must know of it. Another try replaces it.
   sizes_.try_emplace(segment->number, 0);
   lock.unlock();
@@ -136,7 +136,7 @@ absl::Status Segments::Fill(const Segment& segment) {
 
   absl::Status status = file.Reserve(segment.bytes);
   if (status.ok() && SpareBytes() + segment.bytes >= kept_bytes() + options_.min_segment_bytes) {
-    // Its entries may go into two snapshots before a compaction frees it.
+    // The segment's entries may go into two snapshots before a compaction frees the segment.
     status = snapshot_room_.Grow(2 * segment.bytes);
   }
   const FileHeader header{.id = segment.id, .segment = segment.number, .made_bytes = segment.bytes};
@@ -165,19 +165,19 @@ absl::Status Segments::Mark(std::uint64_t number) {
 }
 
 absl::Status Segments::MarkSynced(std::uint64_t group) {
-  const std::lock_guard making(making_);
+  const MutexLock making(making_);
   return MoveMarker({marker_.segment, group});
 }
 
 absl::Status Segments::CheckInPlace(const std::atomic<std::uint64_t>& first) {
-  std::unique_lock making(making_);
+  MutexLock making(making_);
   if (marker_ != Marker{}) {
     absl::Status found = folder_.SizeOf(MarkerName(marker_)).status();
     if (absl::IsNotFound(found)) return found;
   }
   making.unlock();
 
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   const std::map<std::uint64_t, std::uint64_t> sizes = sizes_;
   Spares open = spares_;
   if (taken_) open.push_back(taken_);
@@ -199,7 +199,7 @@ absl::Status Segments::CheckInPlace(const std::atomic<std::uint64_t>& first) {
 }
 
 absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   if (sizes_.empty() || sizes_.begin()->first >= number) return false;
   const std::uint64_t oldest = sizes_.begin()->first;
   lock.unlock();
@@ -210,6 +210,8 @@ absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
 }
 
 absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from) {
+  const MutexLock making(making_);
+  const MutexLock lock(mutex_);
   spares_.clear();
   if (absl::Status marked = Mark(number); !marked.ok()) return marked;
   // Newest first, and one at a time, since a gap in the numbers would read as a lost file.
@@ -229,19 +231,19 @@ absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> b
 }
 
 bool Segments::HasSpare(std::uint64_t group_bytes, Room room) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return Find(group_bytes, room) != spares_.end();
 }
 
 std::uint64_t Segments::SpareBytes() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::uint64_t total = 0;
   for (const auto& spare : spares_) total += spare->bytes;
   return total;
 }
 
 std::uint64_t Segments::BytesBefore(std::uint64_t number) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::uint64_t total = 0;
   for (auto it = sizes_.begin(); it != sizes_.end() && it->first < number; ++it) {
     total += it->second;

@@ -6,7 +6,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -19,7 +18,7 @@
 
 namespace once::journal {
 
-// Which disk space a record may use. Some is kept back for the writes that get a full store out of
+// Which disk space a log record may use. Some is kept for the writes that get a full store out of
 // trouble: spending, deleting and completing.
 enum class Room : bool { kOrdinary, kKept };
 
@@ -34,8 +33,8 @@ struct Segment {
 // before a record is accepted. Each is filled with zeros if there is time, because a sync over
 // written blocks changes no metadata and takes half as long. Thread-safe.
 //
-// The last of the spares are the kept room. Any spare beyond those is made only if the snapshot's
-// room can grow to match, so ordinary records never leave the disk too full to be compacted.
+// A spare is a segment that is not yet in use. The last spares are the kept room. Any other is made
+// only if the snapshot's room can grow to match, so ordinary writes never prevent a compaction.
 class Segments {
  public:
   Segments(Folder& folder, SnapshotRoom& snapshot_room, const Options& options,
@@ -50,12 +49,11 @@ class Segments {
 
   // Removes the oldest segment if it comes before `number`. Says whether it did.
   absl::StatusOr<bool> RemoveOneBefore(std::uint64_t number);
-  // Makes segment `number` the newest, and syncs it. If it is blank from some offset on, one block
-  // of that stays, to tell it from a file that was cut short. Nothing else may be using this
-  // object.
+  // Removes the segments after `number`, and syncs that one. It is cut one block past `blank_from`,
+  // and that block of zeros tells it from a damaged file. No group may be being written.
   absl::Status Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from);
 
-  // Has the marker say that the log is synced up to this group. A crash may undo that.
+  // Records in the marker that the log is synced up to this group. A crash may undo that.
   absl::Status MarkSynced(std::uint64_t group);
   // NotFound if the marker, or a segment from `first` on, has been removed, replaced or cut short.
   // Another thread may raise `first`, and then remove the segments before it.
@@ -63,41 +61,43 @@ class Segments {
 
   bool HasSpare(std::uint64_t group_bytes, Room room) const;
   std::uint64_t SpareBytes() const;
-  // Of a segment that is about to become a spare, or 0.
+  std::uint64_t kept_bytes() const;
+  // The size of the segment that is being made, or 0.
   std::uint64_t making_bytes() const { return making_bytes_; }
   std::uint64_t BytesBefore(std::uint64_t number) const;
 
  private:
   using Spares = std::deque<std::shared_ptr<Segment>>;
 
-  std::uint64_t kept_bytes() const;
-  // These two need mutex_. The first gives how many spares, from the front, are not kept room.
-  std::size_t CountOrdinary() const;
-  Spares::const_iterator Find(std::uint64_t group_bytes, Room room) const;
+  // How many spares, from the front, are not kept room.
+  std::size_t CountOrdinary() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Spares::const_iterator Find(std::uint64_t group_bytes, Room room) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   // Settles for a smaller segment, down to `least`, if the disk is short of space.
-  absl::Status MakeUpTo(std::uint64_t bytes, std::uint64_t least);
-  absl::Status Make(std::uint64_t bytes);
+  absl::Status MakeUpTo(std::uint64_t bytes, std::uint64_t least)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
+  absl::Status Make(std::uint64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
   absl::Status Fill(const Segment& segment);
-  absl::Status MoveMarker(Marker to);
+  absl::Status MoveMarker(Marker to) ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
   // Moves the marker to a segment whose name is synced already, and syncs that.
-  absl::Status Mark(std::uint64_t number);
+  absl::Status Mark(std::uint64_t number) ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
 
   Folder& folder_;
   SnapshotRoom& snapshot_room_;
   const Options options_;
 
-  std::mutex making_;  // Held while a file is made. Taken before mutex_.
-  std::uint64_t next_number_;
-  Marker marker_;
+  Mutex making_ ABSL_ACQUIRED_BEFORE(mutex_);  // Held while a file is made or the marker moves.
+  std::uint64_t next_number_ ABSL_GUARDED_BY(making_);
+  Marker marker_ ABSL_GUARDED_BY(making_);
   std::atomic<std::uint64_t> making_bytes_ = 0;
-  std::atomic<int> in_a_hurry_ = 0;  // Calls of Provide.
+  std::atomic<int> in_a_hurry_ = 0;  // Counts the calls of Provide that are under way.
 
-  mutable std::mutex mutex_;
-  std::map<std::uint64_t, std::uint64_t> sizes_;
-  std::shared_ptr<Segment> taken_;  // The latest.
-  Spares spares_;
-  std::uint64_t next_bytes_;
+  mutable Mutex mutex_;
+  std::map<std::uint64_t, std::uint64_t> sizes_ ABSL_GUARDED_BY(mutex_);  // By segment number.
+  std::shared_ptr<Segment> taken_ ABSL_GUARDED_BY(mutex_);                // What Take last gave.
+  Spares spares_ ABSL_GUARDED_BY(mutex_);
+  std::uint64_t next_bytes_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace once::journal

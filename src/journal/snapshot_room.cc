@@ -9,9 +9,16 @@
 namespace once::journal {
 
 absl::Status SnapshotRoom::Hold(absl::FunctionRef<Need()> measure, bool full) {
-  const std::lock_guard lock(mutex_);
-  const auto [least, margin] = measure();
-  const std::uint64_t wanted = wanted_bytes_ = RoundUpToBlock(least + margin);
+  const MutexLock lock(mutex_);
+  // Someone who clears out temporary files may have removed this one, which loses nothing.
+  if (file_ && !file_->CheckInPlace().ok()) {
+    file_.reset();
+    held_bytes_ = 0;
+  }
+  const auto [least, usual, most] = measure();
+  tight_ = most > usual && held_bytes_ + folder_.FreeBytes() < most + (most - usual);
+  const std::uint64_t wanted = wanted_bytes_ = RoundUpToBlock(tight_ ? most : usual);
+  unheld_bytes_ = tight_ ? 0 : RoundUpToBlock(most - usual);
   // A little too much is left alone, or a busy store would resize the file at every call.
   if (held_bytes_ > wanted + least / 20) {
     held_bytes_ = wanted;
@@ -24,27 +31,29 @@ absl::Status SnapshotRoom::Hold(absl::FunctionRef<Need()> measure, bool full) {
 }
 
 absl::Status SnapshotRoom::Grow(std::uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  if (lent_ && short_when_lent_) {
+  const MutexLock lock(mutex_);
+  const bool crowded = unheld_bytes_ > 0 && folder_.FreeBytes() < unheld_bytes_ + bytes;
+  if (lent_ && (short_when_lent_ || crowded)) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot reserve space for ", folder_.PathOf(kNewSnapshotName),
                      ": No space left on device, until a compaction has made some"));
   }
   if (lent_ || wanted_bytes_ == 0) return absl::OkStatus();
+  if (crowded) wanted_bytes_ += std::exchange(unheld_bytes_, 0);
   absl::Status held = HoldAtLeast(wanted_bytes_ + bytes);
   if (held.ok()) wanted_bytes_ += bytes;
   return held;
 }
 
 void SnapshotRoom::HoldWhatIsLeft() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (std::uint64_t step = std::bit_floor(wanted_bytes_.load()); step >= kBlockBytes; step /= 2) {
     if (held_bytes_ + step <= wanted_bytes_) HoldAtLeast(held_bytes_ + step).IgnoreError();
   }
 }
 
 absl::StatusOr<File*> SnapshotRoom::Lend(bool full) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (absl::Status created = CreateFile(); !created.ok()) return created;
   lent_ = true;
   short_when_lent_ = full || held_bytes_ < wanted_bytes_;
@@ -52,22 +61,22 @@ absl::StatusOr<File*> SnapshotRoom::Lend(bool full) {
 }
 
 void SnapshotRoom::Return() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   lent_ = false;
   file_->Truncate(held_bytes_).IgnoreError();
 }
 
-absl::Status SnapshotRoom::Install(std::uint64_t bytes) {
+absl::Status SnapshotRoom::Install(File& file, std::uint64_t bytes) {
   // These steps are slow, and need no lock while the file is lent.
   held_bytes_ = bytes;
-  absl::Status status = file_->Truncate(bytes);
-  if (status.ok()) status = file_->Sync();
+  absl::Status status = file.Truncate(bytes);
+  if (status.ok()) status = file.Sync();
   if (status.ok()) status = folder_.Rename(kNewSnapshotName, kSnapshotName);
   if (!status.ok()) return status;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   lent_ = false;
   file_.reset();
-  held_bytes_ = 0;
+  held_bytes_ = unheld_bytes_ = 0;
   return status;
 }
 

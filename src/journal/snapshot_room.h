@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -21,43 +20,47 @@ class SnapshotRoom {
       : folder_(folder), wanted_bytes_(wanted_bytes) {}
 
   struct Need {
-    std::uint64_t least = 0;   // The size of the snapshot, were it written now.
-    std::uint64_t margin = 0;  // What the log could add to that.
+    std::uint64_t least = 0;  // The estimated size of the snapshot, were it written now.
+    std::uint64_t usual = 0;  // `least`, and what the log could add to it.
+    std::uint64_t most = 0;   // What `usual` would be if all of the history were still live.
   };
 
-  // Holds the least that `measure` asks for, and the margin too if the disk has room for it. On a
-  // disk that is `full`, it leaves any more space to the log. Grow waits for it, so that no growth
-  // is lost between the measuring and the holding. Not while the file is lent.
+  // Holds the `usual` size, or `most` once the disk is nearly too full for that, since an estimate
+  // can be far too low. If the disk is `full` or lacks the space, it settles for `least`. `measure`
+  // runs under the lock, so that no Grow is lost meanwhile. The file must not be lent.
   absl::Status Hold(absl::FunctionRef<Need()> measure, bool full);
-  // Holds this much more than was last wanted, for a log that is about to grow. It does
-  // nothing if nothing has been wanted yet.
+  // Holds this much more, for a log that is about to grow. Does nothing before the first Hold.
   absl::Status Grow(std::uint64_t bytes);
   // Holds as much of what was last wanted as the disk has. Slow if the disk is full.
   void HoldWhatIsLeft();
 
   // Gives the caller sole use of the file, until it calls Return or Install. Meanwhile the file
-  // cannot grow, so Grow fails if the disk is `full` or was short of the margin. Otherwise it
-  // succeeds, since the history that a snapshot frees is then more than the log can add.
+  // cannot grow, so Grow fails if the disk is `full` or too short of space for the snapshot.
+  // Otherwise Grow succeeds, since the snapshot then frees more than the log can add.
   absl::StatusOr<File*> Lend(bool full);
   // Gives back any space that the borrower took beyond what was held.
   void Return();
-  // Cuts the file to this size, syncs it and names it as the snapshot. After an error it is still
-  // lent.
-  absl::Status Install(std::uint64_t bytes);
+  // Cuts the lent file to this size, syncs it and makes it the snapshot. It stays lent on failure.
+  absl::Status Install(File& file, std::uint64_t bytes);
 
   std::uint64_t held_bytes() const { return held_bytes_; }
   std::uint64_t wanted_bytes() const { return wanted_bytes_; }
+  // Whether the last Hold found the disk so short of space that it wanted `most`.
+  bool tight() const { return tight_; }
 
  private:
-  absl::Status CreateFile();
-  absl::Status HoldAtLeast(std::uint64_t bytes);
+  absl::Status CreateFile() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status HoldAtLeast(std::uint64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Folder& folder_;
-  std::mutex mutex_;
-  std::unique_ptr<File> file_;
-  bool lent_ = false;
-  bool short_when_lent_ = false;
+  Mutex mutex_;
+  std::unique_ptr<File> file_ ABSL_GUARDED_BY(mutex_);
+  bool lent_ ABSL_GUARDED_BY(mutex_) = false;
+  bool short_when_lent_ ABSL_GUARDED_BY(mutex_) = false;
+  // The part of `most` that is not held. The log must leave this much of the disk free.
+  std::uint64_t unheld_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // Changed under mutex_, or by the borrower.
+  std::atomic<bool> tight_ = false;
   std::atomic<std::uint64_t> held_bytes_ = 0;
   std::atomic<std::uint64_t> wanted_bytes_;
 };

@@ -185,6 +185,12 @@ TEST_F(FullOfKeys, KeepsTheSnapshotsShareOfALogFileThatIsBeingMade) {
 TEST_F(FullOfKeys, CompactsForALargeWriteThoughSmallOnesStillFit) {
   durability_.slack_bytes = 1 << 30;
   Reopen();
+  // Under a quota the disk seems to have space, so nothing but the refusal starts a compaction.
+  disk_.set_capacity(100 * kCapacity);
+  disk_.set_hook([&](Operation operation, const std::string&) {
+    const bool over = operation == Operation::kReserve && disk_.used_bytes() > kCapacity;
+    return over ? absl::ResourceExhaustedError("Disk quota exceeded") : absl::OkStatus();
+  });
   const std::string large(10 * kBlockBytes, 'v');
   while (store_->keys().Put("k", large).ok()) LetThreadsRun();
   ASSERT_EQ(store_->stats().write_status, absl::OkStatus());
@@ -205,6 +211,66 @@ TEST_F(FullOfKeys, SlowsDeletesMoreAsTheKeptRoomRunsOut) {
   EXPECT_GT(taken.front(), 0);
   EXPECT_GT(taken.back(), taken.front());
   store_.reset();
+}
+
+// A snapshot repeats a hash's key for each field, and memory holds it once.
+TEST_F(FullOfKeys, GetsOutWhenTheSnapshotIsFarLargerThanTheMemoryInUse) {
+  const std::string name(380, 'k');
+  const auto change_ten = [&](int first, bool erase) {
+    const Key hash = EngineOf(*store_).MakeKey(Database(0), name);
+    Transaction transaction(EngineOf(*store_));
+    transaction.Lock(hash);
+    for (int field = first; field < first + 10; ++field) {
+      if (erase) {
+        transaction.EraseField(hash, std::to_string(field));
+      } else {
+        transaction.SetField(hash, std::to_string(field), "v");
+      }
+    }
+    Position position = 0;
+    return transaction.Commit(position).ok() && LogOf(*store_).Wait(position).ok();
+  };
+  durability_.slack_bytes = 1 << 30;  // So that no early compaction corrects the estimate.
+  Reopen();
+  int fields = 0;
+  for (LetThreadsRun(); change_ten(fields, /*erase=*/false); LetThreadsRun()) fields += 10;
+  ASSERT_GT(fields * 400, kCapacity / 4);
+  for (int first = 0; first < fields; first += 10) {
+    LetThreadsRun();
+    ASSERT_TRUE(change_ten(first, /*erase=*/true)) << first;
+  }
+  EXPECT_EQ(store_->stats().failed_compactions, 0);
+  ExpectToBeOut();
+}
+
+TEST_F(FullOfKeys, RefusesNothingWhileASmallDiskHasRoomForTheLiveKeys) {
+  durability_.slack_bytes = 1 << 30;
+  Reopen();
+  for (int writes = 0; writes < 400; ++writes) {
+    keys_ = 0;
+    ASSERT_TRUE(PutTen()) << writes;
+    LetThreadsRun();
+  }
+}
+
+TEST_F(FullOfKeys, HoldsLessWhileItIsClosedAndStillGetsOut) {
+  ASSERT_TRUE(PutTen());
+  LetThreadsRun();
+  const std::size_t held_while_open = disk_.files()[journal::kNewSnapshotName].size();
+  store_.reset();
+  EXPECT_LT(disk_.files()[journal::kNewSnapshotName].size(), held_while_open / 2);
+  disk_.set_capacity(disk_.used_bytes());
+  Reopen();
+  EraseOneByOne();
+  EXPECT_EQ(store_->stats().keys, 0);
+}
+
+TEST_F(FullOfKeys, CompactsAfterSomeoneRemovesTheSnapshotsRoom) {
+  ASSERT_TRUE(PutTen());
+  LetThreadsRun();
+  ASSERT_EQ(disk_.Mount()->Remove(journal::kNewSnapshotName), absl::OkStatus());
+  EXPECT_EQ(Compact(*store_), absl::OkStatus());
+  EXPECT_TRUE(PutTen());
 }
 
 using FailingCompaction = FullOfKeys;

@@ -16,7 +16,6 @@
 #include <thread>
 
 #include "fixtures.h"
-#include "journal/descriptor.h"
 #include "once/recovery.h"
 
 namespace once::internal {
@@ -120,14 +119,15 @@ TEST_F(RealFolder, RefusesASecondStoreAfterTheLockFileIsRemoved) {
 }
 
 TEST_F(RealFolder, ShutsOutTheFirstReleaseAndIsShutOutByIt) {
-  const journal::Descriptor lock(AT_FDCWD, folder_.path() / "lock", O_RDWR | O_CREAT);
-  const auto lock_as_the_first_release = [&] { return flock(lock.get(), LOCK_EX | LOCK_NB) == 0; };
+  const int lock = open((folder_.path() / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  const auto lock_as_the_first_release = [&] { return flock(lock, LOCK_EX | LOCK_NB) == 0; };
   {
     const Store store = Open();
     EXPECT_FALSE(lock_as_the_first_release());
   }
   ASSERT_TRUE(lock_as_the_first_release());
   EXPECT_TRUE(Mentions(Store::Open(folder_.path()).status(), "is in use"));
+  close(lock);
 }
 
 TEST_F(RealFolder, StopsWhenItsFolderOrAFileIsTakenAway) {

@@ -176,6 +176,11 @@ class SimulatedDisk::SimulatedFolder final : public Folder {
 
   absl::Status CheckInPlace() const override { return absl::OkStatus(); }
 
+  std::uint64_t FreeBytes() const override {
+    const std::lock_guard lock(disk_.mutex_);
+    return disk_.capacity_ - std::min(disk_.capacity_, disk_.used_bytes());
+  }
+
  private:
   SimulatedDisk& disk_;
   State& state_;

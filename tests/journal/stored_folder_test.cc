@@ -6,6 +6,7 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -129,13 +130,17 @@ void ExpectOpenRequests(const Store& store, const std::string& part) {
   EXPECT_TRUE(store.requests().Begin(IssuedRequest(token)).guard.has_value());
 }
 
+SimulatedDisk::Files Stored(const std::string& name) {
+  return ReadFolder(std::filesystem::path(STORED_FOLDERS) / name);
+}
+
 // Opens the folder twice, to show that what this release adds to it does no harm either.
-void ExpectWhole(const std::string& name, bool has_open_requests = true) {
+void ExpectWhole(const SimulatedDisk::Files& files, bool has_open_requests = true) {
   FakeTime time;
   const Millis written_at = time.WallNanos() / Clock::kNanosPerMilli;
   time.Advance(1min);
   time.StepWallClock(-24h);
-  SimulatedDisk disk(ReadFolder(std::filesystem::path(STORED_FOLDERS) / name));
+  SimulatedDisk disk(files);
   ASSERT_EQ(OpenOn(disk, Miniature(time)).status(), absl::OkStatus());
   const Store store = OpenOn(disk, Miniature(time)).value();
   for (const std::string part : kParts) {
@@ -156,12 +161,34 @@ void ExpectWhole(const std::string& name, bool has_open_requests = true) {
 }
 
 // Its log files do not give the size at which they were made.
-TEST(StoredFolder, OfEarlyVersion1IsRead) { ExpectWhole("v1", /*has_open_requests=*/false); }
+TEST(StoredFolder, OfEarlyVersion1IsRead) {
+  ExpectWhole(Stored("v1"), /*has_open_requests=*/false);
+}
 
 // Written by the library of release 0.1.0.
-TEST(StoredFolder, OfTheFirstReleaseIsRead) { ExpectWhole("v1-0.1.0"); }
+TEST(StoredFolder, OfTheFirstReleaseIsRead) { ExpectWhole(Stored("v1-0.1.0")); }
 
-TEST(StoredFolder, OfVersion2IsRead) { ExpectWhole("v2"); }
+TEST(StoredFolder, OfTheFirstReleaseIsReadWhereverTheFirstRunAfterItCrashes) {
+  FakeTime time;
+  time.Advance(1min);
+  std::mt19937_64 random(1);
+  std::vector<SimulatedDisk::Files> remains;
+  SimulatedDisk disk(Stored("v1-0.1.0"));
+  disk.set_hook([&](SimulatedDisk::Operation, const std::string&) {
+    remains.push_back(disk.files());
+    remains.push_back(disk.AfterPowerCut(random));
+    return absl::OkStatus();
+  });
+  {
+    const Store store = OpenOn(disk, Miniature(time)).value();
+    LogOf(store).journal().Prepare();
+    ASSERT_EQ(Compact(store), absl::OkStatus());
+  }
+  ASSERT_GT(remains.size(), 50);
+  for (const SimulatedDisk::Files& files : remains) ExpectWhole(files);
+}
+
+TEST(StoredFolder, OfVersion2IsRead) { ExpectWhole(Stored("v2")); }
 
 }  // namespace
 }  // namespace once::internal

@@ -50,13 +50,13 @@ def fill_from_outside(folder):
             os.sync()
 
 
-def fill_with_keys(client):
+def fill_with_keys(client, command=lambda key: ("SET", key, VALUE)):
     """Returns how many keys it tried. It stops once writes have been refused for a second."""
     keys = itertools.count()
     accepted_at = time.monotonic()
     while time.monotonic() < accepted_at + 1:
-        client.socket.sendall(b"".join(encode("SET", next(keys), VALUE) for _ in range(200)))
-        if [client.read() for _ in range(200)].count("OK") > 0:
+        client.socket.sendall(b"".join(encode(*command(next(keys))) for _ in range(200)))
+        if sum(not isinstance(client.read(), Error) for _ in range(200)) > 0:
             accepted_at = time.monotonic()
         else:
             time.sleep(0.05)
@@ -88,6 +88,20 @@ def test_a_disk_full_of_live_keys_takes_consumes_and_is_emptied_by_flushall(tmp_
         for token in tokens:
             assert client.call("ONCE.CONSUME", token, "owner") == 1
         assert client.call("FLUSHALL") == "OK"
+        wait_for_writes(server)
+
+
+def test_deletes_get_out_of_a_disk_filled_by_a_hash_with_a_long_key(tmp_path):
+    name = "k" * 1000  # A snapshot repeats it for each field, and memory holds it once.
+    with (
+        mounted(tmp_path, "ext4", 60 * MIB) as folder,
+        serving(once_server(), folder) as server,
+        server.connect() as client,
+    ):
+        fill_with_keys(client, lambda field: ("HSET", name, field, 1))
+        for field in range(3000):  # More blocks than the room that is kept.
+            assert client.call("HDEL", name, field) in {0, 1}
+        assert client.call("DEL", name) == 1
         wait_for_writes(server)
 
 
