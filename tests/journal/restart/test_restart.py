@@ -44,7 +44,7 @@ def peak_resident_bytes(server):
 def test_recovery_stays_within_the_memory_limit(tmp_path, history):
     flags = ("--maxmemory", LIMIT, "--io-threads", 2)
     with serving(once_server(), tmp_path, flags) as server, server.connect() as client:
-        if sanitized(server):
+        if sanitized():
             pytest.skip("sanitizers add to every allocation")
         assert client.call("SET", "claim", 1, "EX", DAY_SECONDS) == "OK"
         write(client, *HISTORIES[history])
