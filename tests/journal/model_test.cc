@@ -183,6 +183,17 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
     }
   }
 
+  // The disk that `Disturb` fills is often freed again before the log has used up its room.
+  void FillTheDiskDuringACompaction() {
+    Compactor& compactor = LogOf(*store_).compactor();
+    compactor.Request();
+    while (!compactor.running()) ASSERT_EQ(compactor.Step().status(), absl::OkStatus());
+    disk_.set_capacity(disk_.used_bytes());
+    const int refusals = seen_[kFullDisk];
+    while (seen_[kFullDisk] == refusals && !HasFailure()) RunTransaction(/*shrinking=*/false);
+    disk_.set_capacity(UINT64_MAX);
+  }
+
   void ClearDatabase(Space space, bool at_commit) {
     allocations_ = INT64_MAX;
     Transaction transaction(engine());
@@ -232,6 +243,7 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
 
 TEST_P(ModelTest, AgreesWithAPlainMapThroughEveryTroubleAndRestart) {
   for (int round = 0; round < 24 && !HasFailure(); ++round) {
+    if (round % 8 == 1) FillTheDiskDuringACompaction();
     for (int i = 0; i < 300; ++i) {
       RunTransaction(/*shrinking=*/round / 4 % 3 == 2);
       Disturb();
