@@ -36,7 +36,10 @@ void ReturnToken(Transaction& transaction, const Key& key, std::string_view owne
 }  // namespace
 
 RequestKeys::RequestKeys(Engine& engine, std::string_view name, const IssuedToken* issued)
-    : keys_{engine.MakeKey(kRequestSpace, name)}, issued_(issued) {
+    : RequestKeys(engine, engine.MakeKey(kRequestSpace, name), issued) {}
+
+RequestKeys::RequestKeys(Engine& engine, const Key& key, const IssuedToken* issued)
+    : keys_{key}, issued_(issued) {
   engine.Prefetch(keys_[0]);
   if (issued == nullptr) return;
   keys_[1] = TokenKey(engine, issued->token);

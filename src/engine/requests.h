@@ -20,6 +20,8 @@ class RequestKeys {
  public:
   // `issued` is as for `Backend::UpdateRequest`.
   RequestKeys(Engine& engine, std::string_view name, const IssuedToken* issued);
+  // The same for a request whose key is made already.
+  RequestKeys(Engine& engine, const Key& key, const IssuedToken* issued);
 
   // What the transaction must lock.
   [[nodiscard]] std::span<const Key> all() const {
