@@ -3,6 +3,7 @@
 #include "absl/strings/str_cat.h"
 #include "api/backend.h"
 #include "api/local_backend.h"
+#include "base/out_of_memory.h"
 #include "durable/durable_log.h"
 #include "once/outcome.h"
 
@@ -50,11 +51,18 @@ Stats Store::stats() const { return backend().stats(); }
 
 absl::Status Outcome::status() const {
   if (won()) return absl::OkStatus();
-  // Never freed, so that a view of `status().message()` outlasts the returned copy.
-  static const auto& refusal = *new absl::Status(absl::AbortedError("refused"));
-  static const auto& no_cause = *new absl::Status(absl::UnknownError("an error with no cause"));
-  if (refused()) return refusal;
-  return failure_.ok() ? no_cause : failure_;
+  if (error() && !failure_.ok()) return failure_;
+  // Callbacks call this, so it must not throw when memory has run out. The two statuses are never
+  // destroyed, so that a view of `status().message()` outlasts the returned copy.
+  union Lasting {
+    Lasting(absl::StatusCode code, const char* text)
+        : status(internal::MakeStatus(code, [text] { return text; })) {}
+    ~Lasting() {}  // NOLINT(modernize-use-equals-default)
+    absl::Status status;
+  };
+  static const Lasting kRefusal(absl::StatusCode::kAborted, "refused");
+  static const Lasting kNoCause(absl::StatusCode::kUnknown, "an error with no cause");
+  return (refused() ? kRefusal : kNoCause).status;
 }
 
 }  // namespace once
