@@ -1,11 +1,56 @@
 #include "api/backend.h"
 
+#include <chrono>
+#include <thread>
 #include <utility>
+
 #include "base/out_of_memory.h"
 #include "base/random.h"
 #include "engine/shortcuts.h"
 
 namespace once::internal {
+namespace {
+
+thread_local const Pin* innermost = nullptr;
+
+}  // namespace
+
+Pin::Pin(Tether* tether) : tether_(tether), outer_(std::exchange(innermost, this)) {
+  if (tether_ != nullptr) ++tether_->pins;
+}
+
+Pin::~Pin() {
+  if (tether_ != nullptr) --tether_->pins;
+  innermost = outer_;
+}
+
+int Pin::OfThisThread(const Tether& tether) {
+  int count = 0;
+  for (const Pin* pin = innermost; pin != nullptr; pin = pin->outer_) {
+    if (pin->tether_ == &tether) ++count;
+  }
+  return count;
+}
+
+Tethers::Tethers() {
+  for (auto& tether : tethers_) tether = std::make_shared<Tether>();
+}
+
+const std::shared_ptr<Tether>& Tethers::ForThisThread() const {
+  static std::atomic<std::size_t> threads = 0;
+  thread_local const std::size_t kNumber = threads++;
+  return tethers_[kNumber % tethers_.size()];
+}
+
+void Tethers::Cut() {
+  for (const auto& tether : tethers_) tether->cut = true;
+  if (fork_guard_.forked()) return;  // The threads that had pins are the parent's.
+  for (const auto& tether : tethers_) {
+    // A pinned call may have run the callback that is closing the store.
+    const int own = Pin::OfThisThread(*tether);
+    while (tether->pins > own) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
 
 Outcome Backend::Decide(Space space, std::string_view key, Needs needs,
                         absl::FunctionRef<Decision(const Current&)> rule, Position& position) {
@@ -22,14 +67,17 @@ Outcome Backend::Decide(Space space, std::string_view key, Needs needs,
   return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
 }
 
+Outcome Backend::DecideByShortcut(Space space, std::string_view key, Needs needs, const auto& rule,
+                                  Position& position) {
+  const Verdict verdict = TryDecide(in_memory_, space, key, rule);
+  if (verdict != Verdict::kUnsure) return Outcome::WonIf(verdict == Verdict::kWon);
+  return Decide(space, key, needs, rule, position);
+}
+
 Outcome Backend::Claim(std::string_view key, std::string_view value, Millis ttl,
                        Position& position) {
   const auto rule = [&](const Current& current) { return ClaimRule(current, value, ttl); };
-  if (const Verdict verdict = TryDecide(in_memory_, Database(0), key, rule);
-      verdict != Verdict::kUnsure) {
-    return Outcome::WonIf(verdict == Verdict::kWon);
-  }
-  return Decide(Database(0), key, Needs::kAnyType, rule, position);
+  return DecideByShortcut(Database(0), key, Needs::kAnyType, rule, position);
 }
 
 Outcome Backend::EraseIfEqual(Space space, std::string_view key, std::string_view expected,
@@ -37,11 +85,7 @@ Outcome Backend::EraseIfEqual(Space space, std::string_view key, std::string_vie
   const auto rule = [&](const Current& current) {
     return IfEqual(current, expected, Change::Erase());
   };
-  if (const Verdict verdict = TryDecide(in_memory_, space, key, rule);
-      verdict != Verdict::kUnsure) {
-    return Outcome::WonIf(verdict == Verdict::kWon);
-  }
-  return Decide(space, key, Needs::kString, rule, position);
+  return DecideByShortcut(space, key, Needs::kString, rule, position);
 }
 
 Token Backend::NewSecret() { return RandomToken(); }

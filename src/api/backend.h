@@ -3,9 +3,9 @@
 #ifndef ONCE_API_BACKEND_H_
 #define ONCE_API_BACKEND_H_
 
-#include <cstddef>
+#include <array>
+#include <atomic>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,8 +15,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "api/tether.h"
-#include "base/timer.h"
+#include "base/process.h"
+#include "base/worker.h"
 #include "once/outcome.h"
 #include "once/stats.h"
 #include "once/token.h"
@@ -26,6 +26,49 @@
 #include "rules/spaces.h"
 
 namespace once::internal {
+
+// A tether is how a guard or a lease learns that its store has closed. Closing cuts the tethers and
+// waits for the calls under way, and later calls fail. A guard does not share in owning the store,
+// since one in a callback would then keep a folder locked after its last `Store` had gone.
+struct alignas(64) Tether {
+  std::atomic<int> pins = 0;
+  std::atomic<bool> cut = false;
+};
+
+// A pin stands for one call in progress, and lives on that call's stack. Closing the store waits
+// for it. If closing had already begun, `holds` is false and the call must not use the store.
+class Pin {
+ public:
+  // `tether` must outlive the pin. A null one is never cut.
+  explicit Pin(Tether* tether);
+  ~Pin();
+  Pin(const Pin&) = delete;
+  Pin& operator=(const Pin&) = delete;
+
+  [[nodiscard]] bool holds() const { return tether_ == nullptr || !tether_->cut; }
+
+  // How many pins this thread has on `tether`.
+  static int OfThisThread(const Tether& tether);
+
+ private:
+  Tether* tether_;
+  const Pin* outer_;
+};
+
+// A store has many tethers, so that its threads do not share one cache line. Safe from any thread.
+class Tethers {
+ public:
+  Tethers();
+
+  [[nodiscard]] const std::shared_ptr<Tether>& ForThisThread() const;
+
+  // Returns when no other thread has a pin that holds.
+  void Cut();
+
+ private:
+  ForkGuard fork_guard_;
+  std::array<std::shared_ptr<Tether>, 64> tethers_;
+};
 
 class Engine;
 
@@ -109,6 +152,9 @@ class Backend : public RequestLimits {
   void set_in_memory(Engine* engine) { in_memory_ = engine; }
 
  private:
+  Outcome DecideByShortcut(Space space, std::string_view key, Needs needs, const auto& rule,
+                           Position& position);
+
   Engine* in_memory_ = nullptr;
   std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
   Tethers tethers_;

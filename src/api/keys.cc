@@ -12,17 +12,15 @@ using internal::Change;
 using internal::Current;
 using internal::DeadlineAfter;
 using internal::Defer;
-using internal::Millis;
 using internal::Position;
+using internal::TtlMs;
 using Needs = Backend::Needs;
 using std::string_view;
-
-Millis TtlMs(Ttl ttl) { return ttl ? ttl->count() : internal::kNever; }
 
 absl::Status Check(string_view key, string_view value = {}, Ttl ttl = kForever) {
   if (absl::Status status = internal::CheckName("key", key); !status.ok()) return status;
   if (absl::Status status = internal::CheckValue("value", value); !status.ok()) return status;
-  return ttl ? internal::CheckTtl("TTL", ttl->count()) : absl::OkStatus();
+  return internal::CheckTtl(ttl);
 }
 
 // Runs a rule on a key of database 0, if the arguments were `checked` and found good.

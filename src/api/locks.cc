@@ -6,7 +6,6 @@
 #include <string>
 
 #include "api/call.h"
-#include "api/waiting.h"
 
 namespace once {
 namespace {

@@ -1,10 +1,10 @@
 #include "once/records.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "api/call.h"
 #include "rules/checks.h"
+#include "rules/records.h"
 
 namespace once {
 namespace {
@@ -14,48 +14,17 @@ using internal::Backend;
 using internal::Change;
 using internal::Current;
 using internal::Defer;
+using internal::MaybeRecord;
 using internal::Millis;
 using internal::Position;
 using std::string_view;
-
-// An entry of `kRecordSpace` is this, little-endian, then the state, then the value. It is written
-// to disk.
-struct Header {
-  std::uint32_t format = 1;
-  std::uint32_t state_size = 0;
-  Version version = 0;
-};
-
-struct Stored {
-  string_view state;
-  string_view value;
-  Version version = 0;
-  Millis deadline = internal::kNever;
-};
-
-std::optional<Stored> Decode(const Current& current) {
-  if (current.value.size() < sizeof(Header)) return std::nullopt;
-  Header header;
-  std::memcpy(&header, current.value.data(), sizeof header);
-  const string_view rest = current.value.substr(sizeof header);
-  if (header.format != Header().format || header.state_size > rest.size()) return std::nullopt;
-  return Stored{rest.substr(0, header.state_size), rest.substr(header.state_size), header.version,
-                current.deadline};
-}
-
-void Encode(const Stored& record, std::string& out) {
-  const Header header{.state_size = static_cast<std::uint32_t>(record.state.size()),
-                      .version = record.version};
-  out.assign(reinterpret_cast<const char*>(&header), sizeof header);
-  out.append(record.state).append(record.value);
-}
 
 // Runs `rule(record, current)`, where the record is empty if the key is absent.
 absl::Status Visit(Backend& backend, Position& position, string_view key, auto rule) {
   if (absl::Status status = internal::CheckName("key", key); !status.ok()) return status;
   bool unreadable = false;
   const auto decoding = [&](const Current& current) {
-    const std::optional<Stored> record = Decode(current);
+    const MaybeRecord record = internal::RecordEntry::Decode(current);
     unreadable = current.exists && !record;
     return unreadable ? Change::Keep() : rule(record, current);
   };
@@ -72,37 +41,28 @@ OutcomeOf<Version> Write(Backend& backend, Position& position, string_view key, 
   if (!status.ok()) return Result(std::move(status));
   Result result = Result::Refused();
   std::string bytes;
-  status = Visit(backend, position, key, [&](std::optional<Stored> old, const Current& current) {
-    std::optional<Stored> record = next(old, current.now);
+  status = Visit(backend, position, key, [&](const MaybeRecord& old, const Current& current) {
+    const MaybeRecord record = next(old, current.now);
     result = record ? Result::Won(current.fence) : Result::Refused();
-    if (!record) return Change::Keep();
-    record->version = current.fence;
-    Encode(*record, bytes);
-    Change change = Change::Put(bytes, record->deadline);
-    change.takes_fence = true;
-    return change;
+    return record ? record->Put(current, bytes) : Change::Keep();
   });
   return status.ok() ? result : Result(std::move(status));
 }
 
 OutcomeOf<Version> CreateRecord(Backend& backend, Position& position, string_view key,
                                 string_view state, string_view value, Ttl ttl) {
-  if (absl::Status status = ttl ? internal::CheckTtl("TTL", ttl->count()) : absl::OkStatus();
-      !status.ok()) {
+  if (absl::Status status = internal::CheckTtl(ttl); !status.ok()) {
     return OutcomeOf<Version>(std::move(status));
   }
-  return Write(backend, position, key, value, [&](std::optional<Stored> old, Millis now) {
-    const Stored record{state, value, 0, ttl ? now + ttl->count() : internal::kNever};
-    return old ? std::nullopt : std::optional(record);
+  return Write(backend, position, key, value, [&](const MaybeRecord& old, Millis now) {
+    return CreateRule(old, {state, value, 0, internal::DeadlineAfter(now, internal::TtlMs(ttl))});
   });
 }
 
 OutcomeOf<Version> UpdateRecord(Backend& backend, Position& position, string_view key,
                                 Version expected, string_view value) {
-  return Write(backend, position, key, value, [&](std::optional<Stored> record, Millis) {
-    if (!record || record->version != expected) return std::optional<Stored>();
-    record->value = value;
-    return record;
+  return Write(backend, position, key, value, [&](const MaybeRecord& record, Millis) {
+    return UpdateRule(record, expected, value);
   });
 }
 
@@ -111,21 +71,15 @@ OutcomeOf<Version> MoveRecord(Backend& backend, Position& position, string_view 
   if (std::ranges::find(machine.moves, to, &StateMachine::Move::to) == machine.moves.end()) {
     return OutcomeOf<Version>(internal::BadArgument("state", "is not the end of any move"));
   }
-  return Write(backend, position, key, {}, [&](std::optional<Stored> record, Millis) {
-    const auto leads_there = [&](const StateMachine::Move& move) {
-      return move.from == record->state && move.to == to;
-    };
-    if (!record || std::ranges::none_of(machine.moves, leads_there)) return std::optional<Stored>();
-    record->state = to;
-    return record;
-  });
+  return Write(backend, position, key, {},
+               [&](const MaybeRecord& record, Millis) { return MoveRule(record, machine, to); });
 }
 
 absl::StatusOr<std::optional<Record>> GetRecord(Backend& backend, Position& position,
                                                 string_view key) {
   std::optional<Record> found;
   absl::Status status =
-      Visit(backend, position, key, [&](std::optional<Stored> record, const Current&) {
+      Visit(backend, position, key, [&](const MaybeRecord& record, const Current&) {
         found.reset();
         if (record) {
           found = Record{std::string(record->value), std::string(record->state), record->version};
@@ -139,7 +93,7 @@ absl::StatusOr<std::optional<Record>> GetRecord(Backend& backend, Position& posi
 Outcome EraseRecord(Backend& backend, Position& position, string_view key, Version expected) {
   bool won = false;
   absl::Status status =
-      Visit(backend, position, key, [&](std::optional<Stored> record, const Current&) {
+      Visit(backend, position, key, [&](const MaybeRecord& record, const Current&) {
         won = record && record->version == expected;
         return won ? Change::Erase() : Change::Keep();
       });

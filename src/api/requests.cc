@@ -1,7 +1,6 @@
 #include "once/requests.h"
 
 #include "api/call.h"
-#include "api/waiting.h"
 #include "engine/engine.h"
 #include "rules/request_name.h"
 #include "rules/requests.h"

@@ -68,9 +68,8 @@ std::vector<Outcome> ConsumeEachAs(Backend& backend, Position& position,
                                    std::span<const Token> tokens,
                                    std::span<const std::string_view> owners) {
   if (owners.size() == tokens.size()) return backend.ConsumeMany(tokens, owners, position);
-  const Outcome error(internal::BadArgument("owners", "must have one owner for each token"));
-  std::vector<Outcome> outcomes(tokens.size(), error);
-  return outcomes;
+  return std::vector(tokens.size(), Outcome(internal::BadArgument(
+                                        "owners", "must have one owner for each token")));
 }
 
 std::vector<Outcome> ConsumeEachAsCopied(Backend& backend, Position& position,

@@ -32,17 +32,17 @@ void Clock::Set(std::int64_t now_nanos, Millis unconfirmed) {
 }
 
 void Clock::Calibrate() {
-  // One second because `Horizon` drops the fraction, and one for a coarse clock that lags.
+  // `Horizon` drops the fraction of a second, and the coarse clock may lag by one more second.
   constexpr Millis kMarginMs = 2000;
   const Millis monotonic = Read(CLOCK_MONOTONIC) / kNanosPerMilli;
   const Millis offset = source_ != nullptr ? kNever / 2 : Now() - monotonic + kMarginMs;
-  // Leaving it alone keeps its cache line shared.
+  // Skipping small changes lets every core keep the offset in its cache.
   if (std::abs(offset - horizon_offset_.load()) > 100) horizon_offset_.store(offset);
 }
 
 Millis Clock::WallOffset() const {
-  // The true offset lies between these two, however long this thread was held up in between. The
-  // last answer stands while it fits, so that a deadline converts there and back exactly.
+  // The true offset lies between `least` and `most`, however long this thread is held up. The last
+  // answer is kept while it is in that range, so that a deadline converts there and back exactly.
   const std::int64_t before = NowNanos();
   const std::int64_t wall = WallNanos();
   const Millis most = (wall - before) / kNanosPerMilli;

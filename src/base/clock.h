@@ -30,8 +30,8 @@ class Clock {
   // `source` outlives the clock. Null means the system's clocks.
   explicit Clock(const TimeSource* source);
 
-  // A reading waits for every load in flight, so a thread reuses its last for as long as the
-  // processor's own counter shows that the millisecond cannot have changed.
+  // Reading the system's clock waits for every memory load in flight. So a thread reuses its last
+  // reading while the processor's cycle counter shows that the millisecond cannot have changed.
   [[nodiscard]] Millis Now() const {
 #if defined(__x86_64__)
     if (source_ == nullptr) {
@@ -55,8 +55,8 @@ class Clock {
   }
   [[nodiscard]] std::int64_t NowNanos() const { return base_nanos_ + BootNanos(); }
 
-  // A time that is surely not yet past: a second or two ahead, and a fifth of the cost of `Now`.
-  // Most deadlines lie beyond it, and need no closer look.
+  // The horizon is an upper bound on the present time, a second or two ahead, at a fifth of the
+  // cost of `Now`. An entry whose deadline is later, as most are, is live without an exact reading.
   [[nodiscard]] Millis Horizon() const {
     timespec coarse;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
@@ -80,7 +80,7 @@ class Clock {
   // for. That time does not count against the life of a request.
   [[nodiscard]] Millis unconfirmed() const { return unconfirmed_; }
 
-  // Carries on from a stored time. Only before other threads use the clock.
+  // Carries on from a stored time. Call it only before other threads use the clock.
   void Set(std::int64_t now_nanos, Millis unconfirmed = 0);
 
   // The coarse clock stands still in a suspend. Calling this often makes `Horizon` notice one.

@@ -16,8 +16,8 @@
 namespace once::internal {
 namespace {
 
-// The rest of each limit is for what is mapped but not resident: stacks, `malloc`'s arenas, and
-// address space that the store has set aside.
+// A store uses only a share of each limit. The rest is for memory that is mapped but not resident:
+// stacks, `malloc`'s arenas, and address space that the store has set aside.
 std::size_t ShareOfLimit(int resource, std::size_t divisor) {
   rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(resource, &limit);

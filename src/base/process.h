@@ -33,8 +33,8 @@ std::size_t PhysicalMemoryBytes();
 // The share of `ulimit -d` and `ulimit -v` that a store can use.
 std::size_t AllowedByResourceLimits();
 
-// The least of that, the machine's memory, and the limits of this process's cgroup and of those
-// above it. `root` is where /proc and /sys are.
+// The least of `AllowedByResourceLimits`, the machine's memory, and the limits of this process's
+// cgroup and its ancestors. `root` is where /proc and /sys are.
 std::size_t AllowedMemoryBytes(const std::filesystem::path& root = "/");
 
 // The address space to set aside for a table's slots. A recovered store may be larger than its

@@ -25,8 +25,8 @@ class RandomPool {
     }
     return bits_[used_++];
   }
-  // Before every eighth call to `Next`, what the eight calls after these will give. Otherwise
-  // empty.
+  // For prefetching. Once in eight calls to `Next`, this shows the eight values that follow the
+  // next eight. At other times it is empty.
   [[nodiscard]] std::span<const Bits> Upcoming() const {
     if (used_ % kLookAhead != 0 || used_ + kLookAhead >= kBatch) return {};
     return {&bits_[used_ + kLookAhead], kLookAhead};

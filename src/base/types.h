@@ -12,15 +12,15 @@
 
 namespace once::internal {
 
-// A time on the store's clock, or a span of it. An entry is live while now <= its deadline.
+// A time on the store's clock, or a duration. An entry is live while now <= its deadline.
 using Millis = std::int64_t;
 inline constexpr Millis kNever = std::numeric_limits<Millis>::max();
 
 // A namespace. Equal keys in different spaces are different entries.
 enum class Space : std::uint8_t {};
 inline constexpr std::size_t kSpaces = 32;
-// The space that the table is quickest with. Its keys are 16 random bytes, which outsiders do not
-// choose. An entry there with no box is called plain.
+// The table is quickest with this space. Its keys are 16 random bytes, which outsiders do not
+// choose. An entry of this space that has no box is called plain.
 inline constexpr Space kRandomSpace{0};
 
 enum class Type : std::uint8_t { kString, kHash };

@@ -1,5 +1,7 @@
 #include "base/uuid.h"
 
+#include <array>
+
 namespace once::internal {
 
 void WriteUuid(Bits bits, Spelling spelling, char* out) {

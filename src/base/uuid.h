@@ -3,7 +3,6 @@
 #ifndef ONCE_BASE_UUID_H_
 #define ONCE_BASE_UUID_H_
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>

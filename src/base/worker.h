@@ -1,11 +1,19 @@
+// Background threads: a `Worker` repeats one step, and a `Timer` runs callbacks after a delay.
+
 #ifndef ONCE_BASE_WORKER_H_
 #define ONCE_BASE_WORKER_H_
 
 #include <chrono>
+#include <condition_variable>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <thread>
+
+#include "base/mutex.h"
+#include "base/process.h"
+#include "once/outcome.h"
 
 namespace once::internal {
 
@@ -33,6 +41,30 @@ class Worker {
 
   std::shared_ptr<Alarm> alarm_;  // Shared with the thread, since a step may destroy this object.
   std::jthread thread_;
+};
+
+// Runs callbacks later, on a thread that starts with the first of them. Safe from any thread, its
+// own callbacks included. Make it with `std::make_shared`: its thread shares it until `Stop`, since
+// a callback may be what closes the store.
+class Timer : public std::enable_shared_from_this<Timer> {
+ public:
+  // Calls `wake` exactly once: with true after `delay`, or with false if the timer stops. If the
+  // system refuses memory or a thread, it throws instead.
+  void After(std::chrono::milliseconds delay, Callback<bool> wake);
+
+  // Cancels what is waiting and whatever comes later, and waits for a callback under way.
+  void Stop();
+
+ private:
+  void Run();
+
+  ForkGuard fork_guard_;
+  Mutex mutex_;
+  std::condition_variable changed_;
+  std::multimap<std::chrono::steady_clock::time_point, Callback<bool>> waiting_
+      ABSL_GUARDED_BY(mutex_);
+  bool stopped_ ABSL_GUARDED_BY(mutex_) = false;
+  std::jthread thread_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace once::internal

@@ -32,7 +32,7 @@ absl::Status MalformedEffectError() {
 
 Replay::Replay(Engine& engine, Passes passes)
     : engine_(engine), table_(engine.table()), transaction_(engine), passes_(passes) {
-  // Turns the wheel back, since the stored time may prove to be behind the wall clock's.
+  // Turns the TTL wheel back to time 0, since the stored time may be behind the wall clock.
   table_.Reclaim(0);
   SetBudget(0);
 }
@@ -139,7 +139,7 @@ void Replay::Note(const Anchor& anchor) {
 void Replay::ForEachSlot(absl::FunctionRef<void(Slot&)> visit) {
   for (Shard& shard : table_.shards()) {
     table_.Acquire(shard);
-    table_.Scan(std::uint64_t{shard.number} << 32, SIZE_MAX, visit);
+    table_.ScanShard(shard.number, visit);
     shard.lock.Release();
   }
 }
@@ -175,7 +175,11 @@ void Replay::FinishEntries() {
     if (slot.near_deadline() < now) table_.Destroy(slot);
   });
   // What was dropped here, or by `Put`, must stay expired even if this run cannot write an anchor.
-  for (Shard& shard : table_.shards()) shard.expired_through = now - 1;
+  for (Shard& shard : table_.shards()) {
+    table_.Acquire(shard);
+    shard.expired_through = now - 1;
+    shard.lock.Release();
+  }
 }
 
 void Replay::Finish(Bits boot_id) {
@@ -189,25 +193,26 @@ void Replay::SetBudget(std::int64_t live_bytes) {
   budget_bytes_ = needed + needed / 64 + (1 << 20);
 }
 
-// A full table is near the bound on resident memory, and reading needs some too. So where a sample
-// suggests that another pass is likely anyway, the table stops short of full.
+// A full table is near the bound on resident memory, and reading the folder needs memory too. If
+// most of a sample has expired, another pass is likely anyway, so this one stops at 7/8 of the
+// budget.
 bool Replay::OverBudget() {
   const std::int64_t used = table_.used_bytes();
   if (used > budget_bytes_) return true;
   if (used <= budget_bytes_ / 8 * 7) return false;
   constexpr std::size_t kSampleBuckets = 64;
   const Millis now = engine_.clock().Now();
-  int lead_of_expired = 0;
+  int expired_minus_live = 0;
   Shard& shard = table_.shards().front();
   table_.Acquire(shard);
   table_.Scan(0, kSampleBuckets,
-              [&](const Slot& slot) { lead_of_expired += slot.near_deadline() < now ? 1 : -1; });
+              [&](const Slot& slot) { expired_minus_live += slot.near_deadline() < now ? 1 : -1; });
   shard.lock.Release();
-  return lead_of_expired > 0;
+  return expired_minus_live > 0;
 }
 
 void Replay::KeepWithinBudget() {
-  // Counting the bytes in use looks at every shard.
+  // Counting the bytes in use reads every shard, so more shards mean rarer checks.
   bytes_until_check_ = std::max<std::int64_t>(std::ssize(table_.shards()), 256) << 10;
   if (passes_ == Passes::kOne) return;
   while (end_part_ - first_part_ > 1 && OverBudget()) {

@@ -34,10 +34,10 @@ class Replay {
   // memory is no fault of theirs, and throws `std::bad_alloc`.
   absl::Status Apply(std::string_view effects);
 
-  // The latest so far.
+  // The latest anchor that has been applied.
   [[nodiscard]] const std::optional<Anchor>& anchor() const { return anchor_; }
 
-  // Follows the last effect. Returns whether all the effects must be applied again, from the first.
+  // Call it after the last effect. Returns whether all the effects must be applied again.
   [[nodiscard]] bool EndPass(Bits boot_id);
 
   // Restores the time, the fencing numbers and the owners' secret. With `kAsNeeded`, `EndPass` must

@@ -1,4 +1,4 @@
-// How a transaction begins and ends: locking, committing and rolling back.
+// How a transaction begins and ends: locking, committing, telling watches and rolling back.
 
 #include <algorithm>
 #include <new>
@@ -29,7 +29,7 @@ void Transaction::Lock(std::span<const Key> keys) {
     std::ranges::sort(held_);
     held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
   }
-  for (const std::uint32_t shard : held_) table_.Acquire(table_.shards()[shard]);
+  for (const std::uint32_t shard : held_) table_.AcquireOneOfMany(table_.shards()[shard]);
 }
 
 void Transaction::LockAll() {
@@ -46,10 +46,13 @@ bool Transaction::Holds(const Key& key) const {
 
 absl::Status Transaction::Journal(Position& position) {
   Log& log = *engine_.log();
-  // What is absent may have expired, and must not come back if the next run's clock is behind.
+  // A key that was found absent may have expired. It must not come back if the clock of the store's
+  // next run is behind.
   Millis expired = 0;
   for (const std::uint32_t shard : held_) {
-    if (missed_) expired = std::max(expired, table_.shards()[shard].expired_through);
+    const Shard& held = table_.shards()[shard];
+    held.lock.AssertHeld();
+    if (missed_) expired = std::max(expired, held.expired_through);
   }
   if (expired != 0) {
     const absl::StatusOr<Position> recorded = log.RecordTimePast(expired);
@@ -58,19 +61,25 @@ absl::Status Transaction::Journal(Position& position) {
   }
   if (effects_.bytes().empty()) {
     for (const std::uint32_t shard : held_) {
-      position = std::max(position, engine_.states_[shard].position);
+      position = std::max(position, engine_.HeldState(shard).position);
     }
     return log.status();
   }
   const absl::StatusOr<Position> appended = log.Append(effects_.bytes(), essential_);
   if (!appended.ok()) return appended.status();
-  for (const std::uint32_t shard : held_) engine_.states_[shard].position = *appended;
+  for (const std::uint32_t shard : held_) engine_.HeldState(shard).position = *appended;
   position = std::max(position, *appended);
   return absl::OkStatus();
 }
 
+inline void Transaction::CountNow(Event event) {
+  Shard& shard = table_.shards()[held_.front()];
+  shard.lock.AssertHeld();
+  Engine::Count(shard, event);
+}
+
 inline void Transaction::TellWatches(std::uint64_t hash) {
-  for (Watch* watch = engine_.states_[table_.ShardNumber(hash)].watches; watch != nullptr;
+  for (Watch* watch = engine_.HeldState(table_.ShardNumber(hash)).watches; watch != nullptr;
        watch = watch->next_) {
     if (watch->hash_ == hash) watch->written_ = true;
   }
@@ -83,7 +92,7 @@ inline void Transaction::DeleteBox(const Slot& gone, const Slot& kept) {
 }
 
 void Transaction::DropCleared(std::uint32_t shard) {
-  table_.Scan(std::uint64_t{shard} << 32, SIZE_MAX, [&](Slot& slot) {
+  table_.ScanShard(shard, [&](Slot& slot) {
     if (!cleared_at_commit_[static_cast<std::size_t>(slot.space())]) return;
     TellWatches(slot.hash);
     table_.Destroy(slot);
@@ -95,12 +104,14 @@ inline void Transaction::Publish() {
   for (const Undo& undo : undos_) {
     TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
   }
-  for (const Event event : events_) Engine::Count(table_.shards()[held_.front()], event);
+  for (const Event event : events_) CountNow(event);
   for (const std::uint32_t shard : held_) {
     if (cleared_at_commit_.any()) [[unlikely]] {
       DropCleared(shard);
     }
-    table_.shards()[shard].lock.Release();
+    Shard& held = table_.shards()[shard];
+    held.lock.AssertHeld();
+    held.lock.Release();
   }
   for (const Undo& undo : undos_) DeleteBox(undo.before, undo.after);
   for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
@@ -113,7 +124,7 @@ inline void Transaction::Publish() {
 
 absl::Status Transaction::Commit(Position& position) {
   if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
-    Engine::Count(table_.shards()[held_.front()], Event::kRefusedForSpace);
+    CountNow(Event::kRefusedForSpace);
     failure_.Update(MemoryFullError());
   }
   try {
@@ -137,8 +148,8 @@ Slot* Transaction::FindExactly(const Slot& entry) {
   });
 }
 
-// Blocks never change, and never move while their shard is held, so an address stands for the bytes
-// there. Of a large hash it samples the fields, to keep each write's cost constant.
+// A heap block never changes, nor moves while its shard is held, so its address stands for its
+// bytes. Only a sample of a large hash's fields is digested, to keep each write's cost constant.
 std::size_t Transaction::DigestOf(const Slot& entry) {
   std::size_t digest = absl::HashOf(entry.hi, entry.meta, entry.value, entry.deadline());
   const Fields* const fields = entry.boxed() ? entry.box()->fields() : nullptr;
@@ -156,7 +167,7 @@ void Transaction::Revert(const Undo& undo) {
     const std::int64_t before = fields.bytes();
     fields.Undo(table_.codec().heap(), field_edits_.back());
     field_edits_.pop_back();
-    table_.AddBoxBytes(table_.ShardOf(undo.before.hash), fields.bytes() - before);
+    table_.NoteBoxResized(undo.before, fields.bytes() - before);
     return;
   }
   if (!undo.after.empty()) {
@@ -185,8 +196,10 @@ void Transaction::Rollback() {
 #endif
   }
   for (const std::uint32_t shard : held_) {
-    if (kAssertions && wrote) table_.Check(table_.shards()[shard]);
-    table_.shards()[shard].lock.Release();
+    Shard& held = table_.shards()[shard];
+    held.lock.AssertHeld();
+    if (kAssertions && wrote) table_.Check(held);
+    held.lock.Release();
   }
   failure_ = absl::OkStatus();
   End();
@@ -206,6 +219,22 @@ void Transaction::End() {
   Reset(events_);
   Reset(field_edits_);
   effects_.Reset();
+}
+
+Watch::Watch(Transaction& transaction, const Key& key)
+    : engine_(transaction.engine()),
+      hash_(key.hash),
+      link_(&engine_.HeldState(engine_.table_.ShardNumber(hash_)).watches),
+      next_(std::exchange(*link_, this)) {
+  if (next_ != nullptr) next_->link_ = &next_;
+}
+
+Watch::~Watch() {
+  Shard& shard = engine_.table_.ShardOf(hash_);
+  engine_.table_.Acquire(shard);
+  *link_ = next_;
+  if (next_ != nullptr) next_->link_ = link_;
+  shard.lock.Release();
 }
 
 }  // namespace once::internal

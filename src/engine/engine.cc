@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/random.h"
 
 namespace once::internal {
@@ -19,7 +18,7 @@ std::size_t MemoryLimit(const Options& options) {
   return options.max_memory_bytes != 0 ? options.max_memory_bytes : AllowedMemoryBytes() / 4 * 3;
 }
 
-bool TryBriefly(Lock& lock) {
+bool TryBriefly(Lock& lock) ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true, lock) {
   constexpr int kTries = 200;  // Longer than an ordinary operation holds it.
   for (int i = 0; i < kTries; ++i) {
     if (lock.TryAcquire()) return true;
@@ -42,9 +41,11 @@ Engine::Engine(const Options& options, const TimeSource* time)
       table_(options.shards, MemoryLimit(options), TableAddressBytes(MemoryLimit(options)),
              RandomSeeds(), clock_.Now()),
       states_(table_.shards().size()),
+      unknown_(states_.size()),
       last_tidy_(clock_.Now()) {
-  MemoryFullError().IgnoreError();
-  for (const Shard& shard : table_.shards()) request_marks(shard.number).set_shard(shard.number);
+  MemoryFullError().IgnoreError();  // Makes the status while there is memory for it.
+  for (const Shard& shard : table_.shards())
+    states_[shard.number].request_marks.set_shard(shard.number);
   // Starting from the time in microseconds keeps the numbers rising even across the restart of a
   // store in memory, and below 2^53, where Lua and JavaScript still count exactly.
   RaiseFences(static_cast<std::uint64_t>(clock_.NowNanos() / 1000));
@@ -91,7 +92,7 @@ bool Engine::PrefetchBox(const Key& key) {
       reinterpret_cast<const char*>(found != nullptr && found->boxed() ? found->box() : nullptr);
   spot.shard->lock.Release();
   if (box == nullptr) return false;
-  // To the end of a usual key and value.
+  // These offsets cover a key and a value of usual size.
   for (const int offset : {0, 64, 120}) __builtin_prefetch(box + offset);
   return true;
 }
@@ -111,9 +112,9 @@ void Engine::MarkRequests() {
   if (census(kRequestSpace).entries == 0) return;
   for (Shard& shard : table_.shards()) {
     table_.Acquire(shard);
-    const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+    const ReleaseOnExit release(shard.lock);
     request_marks(shard.number).MarkAll(table_);
-    request_marks(shard.number).Recount(table_, clock_.Now());
+    request_marks(shard.number).Recount(table_, clock_.Now(), unknown_[shard.number]);
   }
 }
 
@@ -129,14 +130,14 @@ Stats Engine::stats() {
   const Millis now = clock_.Now();
   Millis oldest_lapse = now;
   for (Shard& shard : table_.shards()) {
-    RequestMarks& marks = request_marks(shard.number);
-    // A shard that stays busy is counted as it last was.
+    RequestMarks::Unknown& unknown = unknown_[shard.number];
+    // If the shard stays busy, its last count is used.
     if (TryBriefly(shard.lock)) {
-      const absl::Cleanup release = [&shard] { shard.lock.Release(); };
-      marks.Recount(table_, now);
+      const ReleaseOnExit release(shard.lock);
+      request_marks(shard.number).Recount(table_, now, unknown);
     }
-    stats.unknown_requests += marks.unknown();
-    if (marks.unknown() > 0) oldest_lapse = std::min(oldest_lapse, marks.oldest_lapse());
+    stats.unknown_requests += unknown.count.get();
+    if (unknown.count.get() > 0) oldest_lapse = std::min(oldest_lapse, unknown.oldest_lapse.get());
 
     const auto count = [&](Event event) {
       return shard.events[static_cast<std::size_t>(event)].get();
@@ -156,7 +157,7 @@ Stats Engine::stats() {
   stats.max_memory_bytes = static_cast<std::uint64_t>(table_.max_bytes());
   stats.table_bytes = table_.slot_bytes();
   stats.expiry_lag = std::chrono::milliseconds(expiry_lag_.load());
-  // Full, for all purposes, once an ordinary entry no longer fits.
+  // The store reports that it is full once an ordinary entry no longer fits.
   constexpr std::int64_t kOrdinaryEntryBytes = 4096;
   if (!table_.HasRoom(
           std::clamp(table_.max_bytes() / 16, Table::kBytesPerEntry, kOrdinaryEntryBytes))) {

@@ -58,6 +58,11 @@ class Engine {
     table_.PrefetchWide(key);
     __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
   }
+  // The same for a token, which has no census and seldom leaves its home bucket.
+  [[gnu::always_inline]] void PrefetchToken(const Key& key) {
+    table_.SpotOf(key.hash).Prefetch();
+    __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
+  }
 
   // Starts loading the key's box, if its bucket is loaded already. Returns false if it has none.
   bool PrefetchBox(const Key& key);
@@ -70,7 +75,7 @@ class Engine {
   // One round of giving back the memory of expired and deleted entries. One thread at a time.
   void Tidy();
 
-  // It waits for no lock, since the caller may hold some.
+  // Waits for no lock, since the caller may hold some.
   [[nodiscard]] Stats stats();
   // No fencing number given so far is higher.
   [[nodiscard]] std::uint64_t HighestFence() const;
@@ -86,13 +91,14 @@ class Engine {
   Table& table() { return table_; }
   Clock& clock() { return clock_; }
 
-  // These two need the shard's lock.
-  RequestMarks& request_marks(std::uint32_t shard) { return states_[shard].request_marks; }
-  [[nodiscard]] bool has_watches(std::uint32_t shard) const {
-    return states_[shard].watches != nullptr;
+  // This thread must hold the shard, which a build with assertions checks.
+  RequestMarks& request_marks(std::uint32_t shard) { return HeldState(shard).request_marks; }
+  [[nodiscard]] bool has_watches(const Shard& shard) const
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
+    return states_[shard.number].watches != nullptr;
   }
 
-  static void Count(Shard& shard, Event event) {
+  static void Count(Shard& shard, Event event) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
     shard.events[static_cast<std::size_t>(event)].Add(1);
   }
 
@@ -100,13 +106,20 @@ class Engine {
   friend class Transaction;
   friend class Watch;
 
-  // What the store keeps for each shard, under that shard's lock.
+  // What the store keeps for each shard, in one cache line. The shard's lock guards it, so reach it
+  // through `HeldState`, except to read `fence`.
   struct alignas(64) ShardState {
     Position position = 0;  // Of the last write. Even a miss depends on it.
     Tally<std::uint64_t> fence;
     Watch* watches = nullptr;  // A list.
     RequestMarks request_marks;
   };
+  static_assert(sizeof(ShardState) == 64);
+
+  ShardState& HeldState(std::uint32_t shard) {
+    table_.shards()[shard].lock.AssertHeld();
+    return states_[shard];
+  }
 
   ForkGuard fork_guard_;
   Clock clock_;
@@ -114,6 +127,7 @@ class Engine {
   Options options_;
   Table table_;
   std::vector<ShardState> states_;
+  std::vector<RequestMarks::Unknown> unknown_;  // For each shard.
   std::unique_ptr<Log> log_;
 
   std::atomic<Millis> expiry_lag_{0};

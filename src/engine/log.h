@@ -18,7 +18,7 @@ class Log {
  public:
   virtual ~Log() = default;
 
-  // Adds one transaction's effects as an atomic unit. Called under shard locks, so it waits for
+  // Adds one transaction's effects atomically. Called under shard locks, so it waits for
   // the disk only when that has fallen far behind. After an error or an exception, nothing was
   // added. Effects that are `essential` only spend, delete or complete, and may use the room that
   // a full disk keeps for that.

@@ -7,7 +7,7 @@
 namespace once::internal {
 namespace {
 
-// A list this short is part of what an empty store takes.
+// A list this short does not count against the memory limit.
 constexpr std::size_t kUnchargedMarks = 64;
 
 }  // namespace
@@ -29,9 +29,9 @@ void RequestMarks::Restore(Mark mark, Table& table) {
 }
 
 void RequestMarks::MarkAll(Table& table) {
-  table.Scan(std::uint64_t{shard_} << 32, SIZE_MAX, [this](const Slot& slot) {
-    if (slot.space() == kRequestSpace && RequestIn(slot).open())
-      marks_.push_back({slot.hash, slot.hi});
+  table.ScanShard(shard_, [this](const Slot& slot) {
+    if (slot.space() != kRequestSpace) return;
+    if (RequestIn(slot).open()) marks_.push_back({slot.hash, slot.hi});
   });
   incomplete_ = false;
   Charge(table);
@@ -41,7 +41,9 @@ void RequestMarks::Charge(Table& table) {
   const auto marks =
       static_cast<std::uint32_t>(marks_.capacity() > kUnchargedMarks ? marks_.capacity() : 0);
   const std::int64_t more = std::int64_t{marks} - std::exchange(charged_marks_, marks);
-  table.AddOtherBytes(table.shards()[shard_], more * std::int64_t{sizeof(Mark)});
+  Shard& shard = table.shards()[shard_];
+  shard.lock.AssertHeld();
+  table.AddOtherBytes(shard, more * std::int64_t{sizeof(Mark)});
 }
 
 std::span<const RequestMarks::Mark> RequestMarks::Prune(Table& table, Millis now) {
@@ -61,7 +63,7 @@ std::span<const RequestMarks::Mark> RequestMarks::Prune(Table& table, Millis now
   return marks_;
 }
 
-void RequestMarks::Recount(Table& table, Millis now) {
+void RequestMarks::Recount(Table& table, Millis now, Unknown& unknown) {
   std::uint64_t count = 0;
   Millis oldest_lapse = kNever;
   for (const Mark& mark : Prune(table, now)) {
@@ -70,8 +72,8 @@ void RequestMarks::Recount(Table& table, Millis now) {
     ++count;
     oldest_lapse = std::min(oldest_lapse, entry.header.lease_end);
   }
-  oldest_lapse_.Set(oldest_lapse);
-  unknown_.Set(count);
+  unknown.oldest_lapse.Set(oldest_lapse);
+  unknown.count.Set(count);
 }
 
 }  // namespace once::internal

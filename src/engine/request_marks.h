@@ -18,10 +18,10 @@
 
 namespace once::internal {
 
-// Under its shard's lock.
+// Every call needs the shard's lock.
 class RequestMarks {
  public:
-  // Enough of a key to find its slot.
+  // A mark refers to one request that may be open. It holds enough of the key to find the slot.
   struct Mark {
     // Null if the request has gone or expired.
     [[nodiscard]] const Slot* Find(Table& table, Millis now) const;
@@ -44,6 +44,7 @@ class RequestMarks {
   // The same for a request that a rollback has put back. It never throws.
   void Restore(Mark mark, Table& table);
 
+  // Removes the mark of a request that has ended, if it is among the newest.
   void Strike(Mark mark, Table& table, Millis now) {
     constexpr std::size_t kMostLooks = 16;
     for (Mark& other : std::span(marks_).last(std::min(marks_.size(), kMostLooks))) {
@@ -51,8 +52,8 @@ class RequestMarks {
       other = marks_.back();
       return marks_.pop_back();
     }
-    // The hash is a lottery ticket, which prunes about whenever a quarter of the list has gone
-    // stale.
+    // The mark stays behind, stale. Using its hash as a random number, prune about once each time
+    // that a quarter of the list has gone stale.
     if ((mark.hash >> 16) % (marks_.size() + 1) < 4) Prune(table, now);
   }
 
@@ -61,11 +62,12 @@ class RequestMarks {
   // Marks every open request of the shard.
   void MarkAll(Table& table);
 
-  // Counts the unknown requests. Any thread may read the result, without the lock.
-  void Recount(Table& table, Millis now);
-  [[nodiscard]] std::uint64_t unknown() const { return unknown_.get(); }
-  // The earliest end of a lease among them.
-  [[nodiscard]] Millis oldest_lapse() const { return oldest_lapse_.get(); }
+  // A count of a shard's unknown requests. Any thread may read it, without the lock.
+  struct Unknown {
+    Tally<std::uint64_t> count;
+    Tally<Millis> oldest_lapse;  // The earliest end of a lease among them.
+  };
+  void Recount(Table& table, Millis now, Unknown& unknown);
 
  private:
   void MakeRoom(Table& table, Millis now);
@@ -76,8 +78,6 @@ class RequestMarks {
   std::uint32_t charged_marks_ = 0;
   std::uint16_t shard_ = 0;
   bool incomplete_ = false;  // A mark could not be restored, so pruning must read the whole shard.
-  Tally<std::uint64_t> unknown_;
-  Tally<Millis> oldest_lapse_;
 };
 
 // A request's value is too long for its slot, so it is in the box.

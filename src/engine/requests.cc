@@ -1,22 +1,20 @@
 #include "engine/requests.h"
 
-#include <algorithm>
 #include <charconv>
 
 #include "engine/tokens.h"
 #include "rules/checks.h"
 #include "rules/request_entry.h"
-#include "rules/requests.h"
 
 namespace once::internal {
 namespace {
 
 using Mark = RequestMarks::Mark;
 
-// A cursor is a shard's number and then this, which never changes for a key.
+// The low half of a cursor, which never changes for a key. The high half is the shard's number.
 std::uint64_t PlaceOf(const Mark& mark) { return mark.hash >> 32; }
 
-// Whether a request that is changed so is no longer open.
+// Whether the request is no longer open after this change.
 bool Ends(const Change& change) {
   return change.kind == Change::Kind::kErase ||
          (change.kind == Change::Kind::kPut && !RequestEntry::IsOpen(change.value));
@@ -43,15 +41,14 @@ RequestKeys::RequestKeys(Engine& engine, const Key& key, const IssuedToken* issu
   engine.Prefetch(keys_[0]);
   if (issued == nullptr) return;
   keys_[1] = TokenKey(engine, issued->token);
-  engine.Prefetch(keys_[1]);
+  engine.PrefetchToken(keys_[1]);
 }
 
 void RequestKeys::Apply(Transaction& transaction, Rule rule) const {
   const auto& [key, token_key] = keys_;
-  const IssuedToken* const issued = issued_;
   Engine& engine = transaction.engine();
   const Millis token_deadline =
-      issued != nullptr ? FindToken(transaction, token_key, issued->owner).value_or(0) : 0;
+      issued_ != nullptr ? FindToken(transaction, token_key, issued_->owner).value_or(0) : 0;
   Millis returned_until = 0;
   const auto with_token = [&](const Current& current) {
     const Change wanted = rule(current);
@@ -60,9 +57,9 @@ void RequestKeys::Apply(Transaction& transaction, Rule rule) const {
     return Change::Erase();
   };
   const Change change =
-      transaction.Apply(key, issued != nullptr ? Rule(with_token) : rule, token_deadline);
-  if (change.spends_token) ConsumeToken(transaction, token_key, issued->owner);
-  if (returned_until != 0) ReturnToken(transaction, token_key, issued->owner, returned_until);
+      transaction.Apply(key, issued_ != nullptr ? Rule(with_token) : rule, token_deadline);
+  if (change.spends_token) ConsumeToken(transaction, token_key, issued_->owner);
+  if (returned_until != 0) ReturnToken(transaction, token_key, issued_->owner, returned_until);
 
   // A rollback puts back the mark of any request that it restores.
   RequestMarks& marks = engine.request_marks(engine.table().ShardNumber(key.hash));

@@ -9,20 +9,19 @@
 #ifndef ONCE_ENGINE_SHORTCUTS_H_
 #define ONCE_ENGINE_SHORTCUTS_H_
 
-#include "absl/cleanup/cleanup.h"
 #include "base/random.h"
 #include "engine/tokens.h"
 #include "rules/keys.h"
 
 namespace once::internal {
 
-// What a shortcut makes of a call.
+// A shortcut's result. After `kUnsure` nothing has changed, and the caller uses a transaction.
 enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
 
 inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 
-// A fresh token. The buckets of later ones start loading, several at once so that their page walks
-// overlap, and issuing never waits for memory.
+// Returns a fresh token, and starts loading the buckets of later ones so that issuing never waits
+// for memory. It loads several at once, so that their page walks overlap.
 [[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
   RandomPool& pool = RandomPool::OfThisThread();
   for (const Bits bits : pool.Upcoming()) {
@@ -34,8 +33,8 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 // Returns whether it issued `token`.
 [[gnu::always_inline]] inline bool TryIssue(Engine& engine, OwnerTag owner, Millis ttl,
                                             Token& token) {
-  // Drawing again when a token's bucket is full keeps it one cache miss away. That passes over a
-  // third of the draws at most, by a secret rule.
+  // A token whose home bucket is full is dropped for another, so that consuming it takes one cache
+  // miss. That skips at most a third of the draws, and which ones depends on the secret seeds.
   constexpr int kDraws = 4;
   Table& table = engine.table();
   const Millis now = engine.clock().Now();
@@ -44,14 +43,13 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
     token = DrawToken(engine);
     const Key key = TokenKey(engine, token);
     const Table::Spot spot = table.SpotOf(key.hash);
-    Shard& shard = *spot.shard;
     if (!table.TryAcquire(spot)) continue;
     // With 122 random bits, there is no need to look for the token first.
     const bool issued =
         table.TryInsertPlain(spot, Slot::Make(key.hash, key.hi, kTokenSpace, kTokenKeyForm,
                                               owner.size, owner.word, now + ttl));
-    if (issued) Engine::Count(shard, Event::kIssued);
-    shard.lock.Release();
+    if (issued) Engine::Count(*spot.shard, Event::kIssued);
+    spot.shard->lock.Release();
     if (issued) return true;
   }
   return false;
@@ -65,10 +63,12 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
          slot.near_deadline() > horizon;
 }
 
-// The rest of `TryConsume`, when its home bucket gave no sure win. Releases the lock.
+// The rest of `TryConsume`, for when the home bucket gave no sure win. It releases the shard's
+// lock. It finds the shard again so that all of its arguments fit in registers.
 [[gnu::noinline]] inline Verdict TryConsumeAway(Table& table, std::uint64_t hash, std::uint64_t hi,
                                                 OwnerTag owner, Millis horizon) {
   Shard& shard = table.ShardOf(hash);
+  shard.lock.AssertHeld();
   Verdict verdict = Verdict::kUnsure;
   Slot* const slot = table.Find(hash, [](const Slot&) { return true; });
   if (slot == nullptr) {
@@ -97,6 +97,7 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   }
   if (!lanes || spot.home.bucket->slots[lanes.first()].hash != key.hash ||
       !IsSureWin(spot.home.bucket->slots[lanes.first()], key.hi, owner, horizon)) [[unlikely]] {
+    spot.shard->lock.HandOver();
     return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
   }
   Table::RemovePlain(spot, lanes.first());
@@ -128,8 +129,8 @@ Verdict TryDecide(Engine* engine, Space space, std::string_view text, auto rule)
   engine->Prefetch(key);
   Shard& shard = table.ShardOf(key.hash);
   table.Acquire(shard);
-  const absl::Cleanup release = [&shard] { shard.lock.Release(); };
-  if (engine->has_watches(shard.number)) return Verdict::kUnsure;
+  const ReleaseOnExit release(shard.lock);
+  if (engine->has_watches(shard)) return Verdict::kUnsure;
 
   if (Slot* const slot = table.Find(key)) {
     const Entry entry = table.codec().Unpack(*slot);

@@ -6,11 +6,14 @@
 #include <cstdint>
 #include <string_view>
 
-#include "base/siphash.h"
 #include "engine/transaction.h"
 #include "once/token.h"
 
 namespace once::internal {
+
+// SipHash-2-4, a keyed cryptographic hash for short input. OpenSSL has it only behind a context
+// that costs more to set up than a whole consume.
+std::uint64_t SipHash(Bits secret, std::string_view text);
 
 // The key views `token`.
 [[gnu::always_inline]] inline Key TokenKey(Engine& engine, const Token& token) {

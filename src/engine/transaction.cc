@@ -2,7 +2,6 @@
 
 #include "engine/transaction.h"
 
-#include <algorithm>
 #include <new>
 
 namespace once::internal {
@@ -17,6 +16,13 @@ Fields* FieldsOf(const Slot* slot) {
   return slot != nullptr && slot->boxed() ? slot->box()->fields() : nullptr;
 }
 
+// Makes room to record one more write, so that recording it cannot fail once the table has it.
+void ReserveOne(auto& records) {
+  if (records.size() == records.capacity()) [[unlikely]] {
+    records.reserve(std::max<std::size_t>(2 * records.size(), 4));
+  }
+}
+
 constexpr auto kNoEntry = [] { return Slot{}; };
 
 }  // namespace
@@ -28,7 +34,9 @@ bool Transaction::IsLive(const Slot& slot) {
     if (slot.near_deadline() > horizon_) return true;
   }
   if (slot.near_deadline() >= now()) return true;
-  table_.ShardOf(slot.hash).NoteExpired(slot);
+  Shard& shard = table_.ShardOf(slot.hash);
+  shard.lock.AssertHeld();
+  shard.NoteExpired(slot);
   return false;
 }
 
@@ -70,12 +78,6 @@ auto Transaction::Guarded(auto write) {
   }
 }
 
-inline void Transaction::ReserveUndo() {
-  if (undos_.size() == undos_.capacity()) [[unlikely]] {
-    undos_.reserve(2 * undos_.size());
-  }
-}
-
 inline Transaction::Undo Transaction::UndoFor(const Slot* slot) {
   if (slot == nullptr) return {};
   Undo undo{.before = *slot, .deadline = slot->deadline()};
@@ -86,7 +88,7 @@ inline Transaction::Undo Transaction::UndoFor(const Slot* slot) {
 }
 
 [[gnu::flatten]] void Transaction::Write(Slot* slot, auto make_entry) {
-  ReserveUndo();
+  ReserveOne(undos_);
   const Slot entry = make_entry();
   if (slot == nullptr) table_.Insert(entry, now_ == kNever ? 0 : now_);
   undos_.emplace_back(UndoFor(slot)).after = entry;
@@ -188,9 +190,8 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
 }
 
 void Transaction::WriteField(const Slot& slot, auto edit) {
-  ReserveUndo();
-  if (field_edits_.size() == field_edits_.capacity())
-    field_edits_.reserve(2 * field_edits_.size() + 4);
+  ReserveOne(undos_);
+  ReserveOne(field_edits_);
   Undo undo = UndoFor(&slot);
   undo.after = slot;
   undo.to_field = true;
@@ -199,7 +200,7 @@ void Transaction::WriteField(const Slot& slot, auto edit) {
   field_edits_.push_back(edit(fields, table_.codec().heap()));
   undos_.push_back(undo);
   grown_bytes_ += fields.bytes() - before;
-  table_.AddBoxBytes(table_.ShardOf(slot.hash), fields.bytes() - before);
+  table_.NoteBoxResized(slot, fields.bytes() - before);
 }
 
 bool Transaction::SetField(const Key& key, std::string_view name, std::string_view value) {
@@ -253,17 +254,8 @@ void Transaction::ClearAtCommit(Space space) {
   cleared_at_commit_.set(static_cast<std::size_t>(space));
 }
 
-std::uint64_t Transaction::Scan(std::uint64_t cursor, std::size_t slots, Visitor visit) {
-  return ScanIf(std::nullopt, cursor, slots, visit);
-}
-
-std::uint64_t Transaction::Scan(Space space, std::uint64_t cursor, std::size_t slots,
+std::uint64_t Transaction::Scan(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
                                 Visitor visit) {
-  return ScanIf(space, cursor, slots, visit);
-}
-
-std::uint64_t Transaction::ScanIf(std::optional<Space> space, std::uint64_t cursor,
-                                  std::size_t slots, Visitor visit) {
   const std::uint64_t shard = Table::ShardOfCursor(cursor);
   if (shard >= table_.shards().size()) return 0;
   missed_ = true;
@@ -280,13 +272,12 @@ std::uint64_t Transaction::ScanIf(std::optional<Space> space, std::uint64_t curs
 }
 
 std::uint64_t Transaction::NextFence(const Key& key) const {
-  return engine_.states_[table_.ShardNumber(key.hash)].fence.get() + 1;
+  return engine_.HeldState(table_.ShardNumber(key.hash)).fence.get() + 1;
 }
 
 std::uint64_t Transaction::TakeFence(const Key& key) {
-  ONCE_ASSERT(Holds(key));
   const std::uint64_t fence = NextFence(key);
-  engine_.states_[table_.ShardNumber(key.hash)].fence.Set(fence);
+  engine_.HeldState(table_.ShardNumber(key.hash)).fence.Set(fence);
   if (logged()) Guarded([&] { effects_.Fence(fence); });
   return fence;
 }

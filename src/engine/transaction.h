@@ -16,7 +16,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -77,7 +76,7 @@ class Transaction {
   bool SetField(const Key& key, std::string_view name, std::string_view value);
   // Returns whether the field was there. The key goes with its last field.
   bool EraseField(const Key& key, std::string_view name);
-  // Both need `LockAll`. The first keeps more than each entry's size for undoing. The second keeps
+  // Both need `LockAll`. `Clear` keeps an undo record for each entry. `ClearAtCommit` keeps
   // nothing, so a full store can afford it, but no read or write of the space may follow it.
   void Clear(Space space);
   void ClearAtCommit(Space space);
@@ -90,9 +89,12 @@ class Transaction {
   // next cursor. Starting from 0 until 0 comes back visits each lasting entry exactly once, however
   // the table changes in between. `visit` must not write.
   using Visitor = absl::FunctionRef<void(Space, std::string_view key, const Entry&)>;
-  std::uint64_t Scan(std::uint64_t cursor, std::size_t slots, Visitor visit);
-  // The same for one space. It skips a shard that has none of its entries at once.
-  std::uint64_t Scan(Space space, std::uint64_t cursor, std::size_t slots, Visitor visit);
+  std::uint64_t Scan(std::uint64_t cursor, std::size_t slots, Visitor visit) {
+    return Scan(std::nullopt, cursor, slots, visit);
+  }
+  // The same for one space, if given. A shard that has no entry of that space is skipped at once.
+  std::uint64_t Scan(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
+                     Visitor visit);
 
   // A number higher than any taken for this key before, in this run or an earlier one.
   std::uint64_t TakeFence(const Key& key);
@@ -130,9 +132,9 @@ class Transaction {
 
   void Hold(std::uint32_t shard) {
     held_.push_back(shard);
-    table_.Acquire(table_.shards()[shard]);
+    table_.AcquireOneOfMany(table_.shards()[shard]);
   }
-  // Runs a write, and dooms the transaction if that throws, since it may be half done.
+  // Runs a write. If that throws, it may be half done, so the transaction can no longer commit.
   auto Guarded(auto write);
   [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
   bool IsLive(const Slot& slot);
@@ -142,20 +144,17 @@ class Transaction {
   // `slot` is the key's, live or not, or null.
   void PutAt(Slot* slot, const Key& key, std::string_view value, Millis deadline);
   bool EraseAt(Slot* slot, const Key& key);
-  // Makes room to record one more write, so that recording it cannot fail once the table has it.
-  void ReserveUndo();
   static Undo UndoFor(const Slot* slot);
   // Puts `make_entry()` in place of `slot`. The entry may be empty, or the slot null.
   void Write(Slot* slot, auto make_entry);
   void WriteField(const Slot& slot, auto edit);
   bool Admit(std::size_t key_bytes, std::size_t value_bytes);
-  std::uint64_t ScanIf(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
-                       Visitor visit);
   [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
   absl::Status Journal(Position& position);
   void Publish();
+  void CountNow(Event event);
   void TellWatches(std::uint64_t hash);
-  // Unless the two share it.
+  // Frees the box of `gone`, unless `kept` has the same box.
   void DeleteBox(const Slot& gone, const Slot& kept);
   void DropCleared(std::uint32_t shard);
   void Revert(const Undo& undo);

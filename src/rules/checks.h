@@ -4,9 +4,11 @@
 #ifndef ONCE_RULES_CHECKS_H_
 #define ONCE_RULES_CHECKS_H_
 
+#include <chrono>
+#include <optional>
+#include <string>
 #include <string_view>
 
-#include <string>
 #include "absl/status/status.h"
 #include "rules/spaces.h"
 
@@ -22,6 +24,14 @@ inline absl::Status CheckTtl(std::string_view name, Millis ttl) {
   if (ttl <= 0) return BadArgument(name, "must be greater than zero");
   if (ttl > kMaxTtlMs) return BadArgument(name, "exceeds the limit of 1,000 years");
   return absl::OkStatus();
+}
+
+// The same for a TTL that is empty if the entry is to last for ever.
+inline absl::Status CheckTtl(std::optional<std::chrono::milliseconds> ttl) {
+  return ttl ? CheckTtl("TTL", ttl->count()) : absl::OkStatus();
+}
+inline Millis TtlMs(std::optional<std::chrono::milliseconds> ttl) {
+  return ttl ? ttl->count() : kNever;
 }
 
 // For a key, an owner or anything else that names something.

@@ -23,8 +23,8 @@ Change Counting(Event event) { return {.event = event}; }
 
 }  // namespace
 
-// With no way to measure the store, only small writes get the reserve. Each uses up a token or an
-// unknown request, of which a full store makes no more.
+// A store that cannot be measured gives the reserve only to small writes. Those are bounded, since
+// each uses up a token or an unknown request, and a full store makes no more of either.
 std::optional<bool> RequestLimits::HasRoom(std::size_t bytes, Reserve reserve) const {
   constexpr std::size_t kSmallBytes = 512;
   if (reserve == Reserve::kUse && bytes <= kSmallBytes) return true;

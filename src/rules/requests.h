@@ -24,11 +24,11 @@ struct IssuedToken {
   std::string_view owner;
 };
 
-// Whether a write may take a full store a little over its limit. That room is kept for what gets
-// a store out of being full, or honours a token that it has issued.
+// The reserve is a little room above the memory limit. It is kept for writes that free a full store
+// or honour a token that it issued, and those pass `kUse`. `kSpare` leaves the reserve alone.
 enum class Reserve : bool { kSpare, kUse };
 
-// Is shown a request's name, and its entry with the time.
+// Receives a request's name, its entry and the time.
 using RequestVisitor = absl::FunctionRef<void(std::string_view name, const Current&)>;
 
 // What the rules of requests ask of their store.
@@ -39,8 +39,8 @@ class RequestLimits {
   // `Options::unknown_request_lifetime`, or `kNever`.
   [[nodiscard]] virtual Millis unknown_request_lifetime() const = 0;
 
-  // Whether the store can take `bytes` more, or nothing if only the write would tell. A rule may
-  // ask, and after a yes, its write may ignore the memory limit.
+  // Whether the store can take `bytes` more. Empty if the store cannot know without trying the
+  // write. A rule that is told yes may write with `ignores_memory_limit`.
   [[nodiscard]] virtual std::optional<bool> HasRoom(std::size_t bytes, Reserve reserve) const;
 };
 
@@ -59,9 +59,9 @@ inline std::optional<IssuedToken> IssuedTokenOf(const Request& request) {
   return request.issued ? IssuedTokenOf(request.scope, request.key) : std::nullopt;
 }
 
-// Whether a change frees the key of a request that spent a token which has yet to expire. A backend
-// then erases the request and stores the token again, until the change's deadline, so that it can
-// be revoked. Stored as it is, the change only lets the token begin again.
+// Whether the change releases a request that spent a token which is still unexpired. A backend then
+// erases the request and stores the token again until the change's deadline, so that the token can
+// be revoked. A backend that simply stores the change only lets the token begin a request again.
 inline bool ReturnsToken(const Change& change) {
   return change.kind == Change::Kind::kPut && RequestEntry::Decode(change.value).released();
 }

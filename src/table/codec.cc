@@ -1,6 +1,8 @@
 #include "table/codec.h"
 
+#include <algorithm>
 #include <charconv>
+#include <new>
 #include <optional>
 
 namespace once::internal {
@@ -14,6 +16,24 @@ std::optional<std::uint64_t> AsDecimal(std::string_view text) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc() || end != text.end()) return std::nullopt;
   return number;
+}
+
+// Keeps prefixes that hold a user's id from using up the numbers: a prefix must recur many times
+// on one thread, outvoting the others that share its counter.
+bool IsCommon(std::uint64_t hash) {
+  constexpr int kVotesNeeded = 64;
+  struct Candidate {
+    std::uint64_t hash;
+    int votes;
+  };
+  thread_local std::array<Candidate, 32> candidates{};
+  Candidate& candidate = candidates[(hash >> 32) % candidates.size()];
+  // This uses arithmetic because rare prefixes would make a branch unpredictable.
+  candidate.hash ^= (candidate.hash ^ hash) * std::uint64_t{candidate.votes == 0};
+  candidate.votes += 2 * int{candidate.hash == hash} - 1;
+  if (candidate.votes < kVotesNeeded) return false;
+  candidate.votes = 0;
+  return true;
 }
 
 }  // namespace
@@ -84,6 +104,55 @@ void Codec::UnpackKey(const Slot& slot, std::string& out) const {
     const Bits bits = Recover(slot.hash, slot.hi, ShortDomain(slot.space(), size));
     out.assign(reinterpret_cast<const char*>(&bits), size);
   }
+}
+
+std::atomic<std::uint8_t>& Prefixes::Cell(std::uint64_t hash) {
+  for (std::uint64_t at = hash;; ++at) {
+    std::atomic<std::uint8_t>& cell = index_[at % index_.size()];
+    const unsigned number = cell.load(std::memory_order_acquire);
+    if (number == 0 || prefixes_[number - 1].hash == hash) return cell;
+  }
+}
+
+unsigned Prefixes::Intern(std::string_view text, Spelling spelling, std::uint64_t hash) {
+  if (const unsigned found = Cell(hash).load(std::memory_order_acquire); found != 0) {
+    return prefixes_[found - 1].Is(text, spelling) ? Slot::kPrefixedKey + found - 1
+                                                   : Slot::kBoxedKey;
+  }
+  if (text.size() > sizeof Prefix::bytes || size_ == kCapacity || !IsCommon(hash)) {
+    return Slot::kBoxedKey;
+  }
+  const MutexLock lock(adding_);
+  std::atomic<std::uint8_t>& cell = Cell(hash);
+  if (cell != 0 || size_ == kCapacity) return Slot::kBoxedKey;
+  const unsigned number = size_++;
+  Prefix& prefix = prefixes_[number];
+  prefix = {.hash = hash, .spelling = spelling, .size = static_cast<std::uint8_t>(text.size())};
+  std::ranges::copy(text, prefix.bytes.begin());
+  cell.store(static_cast<std::uint8_t>(number + 1), std::memory_order_release);
+  return Slot::kPrefixedKey + number;
+}
+
+Box* Box::New(Heap& heap, std::string_view key, std::string_view value, Type type) {
+  Box header;
+  header.key_size_ = static_cast<std::uint32_t>(key.size());
+  header.is_hash_ = type == Type::kHash;
+  header.value_size_ = static_cast<std::uint32_t>(value.size());
+  Box* const box = new (heap.Allocate(header.size())) Box(header);
+  char* const text = reinterpret_cast<char*>(box + 1);
+  value.copy(text + key.copy(text, key.size()), value.size());
+  if (type == Type::kHash) new (box->fields()) Fields();
+  return box;
+}
+
+void Box::Delete(Heap& heap, Box* box) {
+  if (box->is_hash_) box->fields()->Destroy(heap);
+  heap.Free(box, box->size());
+}
+
+Box* Box::Rescue(Heap& heap, Box* box) {
+  if (box->is_hash_) box->fields()->Rescue(heap);
+  return static_cast<Box*>(heap.Rescue(box, box->size()));
 }
 
 }  // namespace once::internal

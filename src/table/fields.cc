@@ -1,6 +1,5 @@
 #include "table/fields.h"
 
-#include <algorithm>
 #include <new>
 
 #include "absl/hash/hash.h"
@@ -44,8 +43,9 @@ void Fields::Unindex(std::string_view name) {
   auto hole = static_cast<std::size_t>(&CellOf(name) - cells().data());
   for (std::size_t at = (hole + 1) & mask; cells()[at] != 0; at = (at + 1) & mask) {
     const std::size_t home = HashOf(array_[cells()[at] - 1].name());
-    if (((at - home) & mask) >= ((at - hole) & mask))
+    if (((at - home) & mask) >= ((at - hole) & mask)) {
       cells()[std::exchange(hole, at)] = cells()[at];
+    }
   }
   cells()[hole] = 0;
 }
@@ -138,7 +138,7 @@ Fields::Edit Fields::Set(Heap& heap, std::string_view name, std::string_view val
 Fields::Edit Fields::Erase(Heap& heap, std::string_view name) {
   Edit edit{.kind = Edit::Kind::kErased, .position = PositionOf(name)};
   ONCE_ASSERT(edit.position < size_);
-  // Shrinking only saves memory, so when that has run out it can wait for the next erasure.
+  // Shrinking is optional. If it fails for lack of memory, the next erasure tries again.
   WithinMemory([&] {
     if (capacity_ > 4 && size_ - 1 <= capacity_ / 4) Resize(heap, capacity_ / 2, edit);
   });

@@ -15,8 +15,8 @@
 
 namespace once::internal {
 
-// An array of fields, with an index of it once it has room for more than `kMostOrdered`. All of its
-// memory is the heap's, and a copy of its bytes can take its place.
+// An array of fields, which gains an index once it has room for more than `kMostOrdered`. All of
+// its memory comes from the heap, and the object itself may be moved with `memcpy`.
 //
 // Each operation takes constant time on average. An array with no index keeps its fields in the
 // order of their arrival, as Redis does. A snapshot reads a large hash from the back, over many
@@ -26,7 +26,7 @@ class Fields {
  public:
   static constexpr std::size_t kMostOrdered = 128;
 
-  // Its name and then its value are one block, which never changes.
+  // The name and then the value lie in one heap block, which never changes.
   struct Field {
     [[nodiscard]] std::string_view name() const { return {text, name_size}; }
     [[nodiscard]] std::string_view value() const { return {text + name_size, value_size}; }

@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <thread>
-#include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "base/types.h"
 
 namespace once::internal {
@@ -46,7 +45,7 @@ inline void* Heap::Cut(std::size_t arena_number, std::size_t bytes) {
   const std::size_t size = Footprint(bytes);
   Arena& arena = arenas_[arena_number];
   arena.lock.Acquire();
-  const absl::Cleanup release = [&arena] { arena.lock.Release(); };
+  const ReleaseOnExit release(arena.lock);
 
   Class& sized = arena.classes[ClassOf(bytes)];
   if (sized.open == nullptr) [[unlikely]] {
@@ -63,7 +62,7 @@ inline void* Heap::Cut(std::size_t arena_number, std::size_t bytes) {
     __builtin_prefetch(span.freed, 1);
   } else {
     span.cut_bytes += size;
-    // A lock waits for earlier writes, so the next block should be in cache before it is written.
+    // Taking a lock waits for earlier writes, so load the next block before anyone writes to it.
     for (std::size_t at = 0; at < std::min(size, kLargestStepped); at += 64) {
       __builtin_prefetch(block + size + at + 63, 1);
     }
@@ -120,9 +119,9 @@ Heap::Usage Heap::usage() {
 
 void Heap::CondemnSparseSpans() {
   for (Arena& arena : arenas_) {
-    for (Class& sized : arena.classes) {
+    for (std::size_t number = 0; number < kClasses; ++number) {
       arena.lock.Acquire();
-      Condemn(sized);
+      Condemn(arena.classes[number]);
       arena.lock.Release();
     }
   }
@@ -167,6 +166,79 @@ void Heap::Tidy() {
 void Heap::Purge() {
   large_.Purge();
   spans_.Purge();
+}
+
+Spans::~Spans() {
+  for (const Region& region : regions_) {
+    ASAN_UNPOISON_MEMORY_REGION(region.data(), region.backed_bytes());
+  }
+}
+
+Span* Spans::PopBare() {
+  if (bare_.size == 0) {
+    constexpr std::size_t kFirstBytes = 64 << 20;
+    if (regions_.empty() || regions_.back().backed_bytes() == regions_.back().capacity()) {
+      regions_.emplace_back(std::max(kFirstBytes, chunks_ * Span::kChunkBytes / 8));
+    }
+    Region& region = regions_.back();
+    const std::size_t end = region.backed_bytes();
+    region.Claim(end, end + Span::kChunkBytes);
+    ++chunks_;
+    void* const chunk = region.data() + end;
+    for (std::size_t number = Span::kPerChunk - 1; number > 0; --number) {
+      bare_.Push(new (static_cast<Span*>(chunk) + number) Span());
+    }
+  }
+  ++resident_;
+  return bare_.Pop();
+}
+
+Span* Spans::Take() {
+  MutexLock lock(mutex_);
+  ++taken_;
+  const bool ready = ready_.size > 0;
+  Span* const span = ready ? ready_.Pop() : PopBare();
+  lock.unlock();
+  if (!ready) Populate(span->data(), Span::kBytes);
+  *span = {};
+  return span;
+}
+
+void Spans::Give(Span* span) {
+  const MutexLock lock(mutex_);
+  ready_.Push(span);
+}
+
+void Spans::Tidy() {
+  MutexLock lock(mutex_);
+  const std::size_t taken = std::exchange(taken_, 0);
+  demand_ = std::max(taken, demand_ * 7 / 8);
+  // Ready spans lie idle when a burst stops, so they are kept to a sixteenth of all spans.
+  const std::size_t wanted = std::min(taken + taken / 2, chunks_ * Span::kPerChunk / 16);
+  for (std::size_t ready = ready_.size; ready < wanted; ++ready) {
+    Span* const span = PopBare();
+    lock.unlock();
+    Populate(span->data(), Span::kBytes);
+    lock.lock();
+    ready_.Push(span);
+  }
+  // The surplus goes back an eighth at a time, in case it is wanted again.
+  const std::size_t kept = std::min(2 * demand_, ready_.size);
+  const std::size_t surplus = ready_.size - kept;
+  lock.unlock();
+  Retire((surplus + 7) / 8);
+}
+
+void Spans::Retire(std::size_t most) {
+  MutexLock lock(mutex_);
+  for (; most > 0 && ready_.size > 0; --most) {
+    Span* const span = ready_.Pop();
+    lock.unlock();
+    Discard(span->data(), Span::kBytes);
+    lock.lock();
+    bare_.Push(span);
+    --resident_;
+  }
 }
 
 }  // namespace once::internal

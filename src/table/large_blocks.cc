@@ -3,23 +3,23 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <mutex>
 #include <new>
 #include <span>
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "base/mutex.h"
 #include "table/region.h"
-#include "table/spans.h"
 
 namespace once::internal {
 namespace {
 
-// A block owns itself, through the pointer that comes just before it.
+// Each block is owned by a shared pointer that is stored just before it. `Share` copies that.
 using Owner = std::shared_ptr<const void>;
 
 }  // namespace
 
+// The freed blocks that are kept for reuse.
 class LargeBlocks::Kept {
  public:
   explicit Kept(std::size_t most_bytes) : most_bytes_(most_bytes) {}
@@ -28,7 +28,7 @@ class LargeBlocks::Kept {
   Kept& operator=(const Kept&) = delete;
 
   void* Take(std::size_t size) {
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const auto found = std::ranges::find(blocks_.rbegin(), blocks_.rend(), size, &Block::size);
     if (found != blocks_.rend()) return Remove(found.base() - 1).data();
     lock.unlock();
@@ -39,7 +39,7 @@ class LargeBlocks::Kept {
 
   void Give(void* memory, std::size_t size) {
     const Block block(static_cast<std::byte*>(memory), size);
-    std::unique_lock lock(mutex_);
+    MutexLock lock(mutex_);
     const bool keep = size <= most_bytes_ && blocks_.size() < kMostBlocks;
     if (keep) {
       ASAN_POISON_MEMORY_REGION(memory, size);
@@ -50,20 +50,18 @@ class LargeBlocks::Kept {
     keep ? KeepAtMost(kMostBlocks - 1, most_bytes_) : Delete(block);
   }
 
-  void DropOldest() {
-    std::unique_lock lock(mutex_);
-    if (blocks_.empty()) return;
+  // Frees the oldest block, if more than this is kept. Returns whether it did.
+  bool DropOneOver(std::size_t blocks, std::size_t bytes) {
+    MutexLock lock(mutex_);
+    if (blocks_.size() <= blocks && bytes_ <= bytes) return false;
     const Block block = Remove(blocks_.begin());
     lock.unlock();
     Delete(block);
+    return true;
   }
 
   void KeepAtMost(std::size_t blocks, std::size_t bytes) {
-    const auto over = [&] {
-      const std::lock_guard lock(mutex_);
-      return blocks_.size() > blocks || bytes_ > bytes;
-    };
-    while (over()) DropOldest();
+    while (DropOneOver(blocks, bytes)) continue;
   }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
@@ -78,7 +76,7 @@ class LargeBlocks::Kept {
     ::operator delete(block.data());
   }
 
-  Block Remove(Blocks::iterator at) {
+  Block Remove(Blocks::iterator at) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const Block block = *at;
     blocks_.erase(at);
     bytes_ -= block.size();
@@ -87,8 +85,8 @@ class LargeBlocks::Kept {
   }
 
   const std::size_t most_bytes_;
-  std::mutex mutex_;
-  Blocks blocks_;  // The oldest first.
+  Mutex mutex_;
+  Blocks blocks_ ABSL_GUARDED_BY(mutex_);  // The oldest first.
   std::atomic<std::size_t> bytes_ = 0;
 };
 
@@ -111,14 +109,14 @@ struct LargeBlocks::Allocator {
 LargeBlocks::LargeBlocks(std::size_t kept_bytes) : kept_(std::make_shared<Kept>(kept_bytes)) {}
 
 void* LargeBlocks::Allocate(std::size_t bytes) {
-  struct alignas(Owner) alignas(16) Unit {
+  struct alignas(Owner) alignas(16) Piece {
     std::byte bytes[sizeof(Owner)];
   };
-  auto units = std::allocate_shared_for_overwrite<Unit[]>(Allocator<Unit>(kept_),
-                                                          1 + Rounded(bytes) / sizeof(Unit));
+  auto pieces = std::allocate_shared_for_overwrite<Piece[]>(Allocator<Piece>(kept_),
+                                                            1 + Rounded(bytes) / sizeof(Piece));
   used_ += Footprint(bytes);
-  void* const memory = units.get();
-  return new (memory) Owner(std::move(units), memory) + 1;
+  void* const memory = pieces.get();
+  return new (memory) Owner(std::move(pieces), memory) + 1;
 }
 
 void LargeBlocks::Free(void* block, std::size_t bytes) {
@@ -130,7 +128,7 @@ void LargeBlocks::Free(void* block, std::size_t bytes) {
 Owner LargeBlocks::Share(const void* block) { return static_cast<const Owner*>(block)[-1]; }
 
 void LargeBlocks::Tidy() {
-  kept_->DropOldest();
+  kept_->DropOneOver(0, 0);
   // A freed block leaves behind the page at each of its ends, which only `malloc` can give back.
   constexpr std::size_t kWorthTrimming = 8 << 20;
   const std::size_t used = used_bytes();

@@ -23,10 +23,11 @@ class LargeBlocks {
   // As in `Heap`.
   void* Allocate(std::size_t bytes);
   void Free(void* block, std::size_t bytes);
+  // Keeps the block readable after `Free`.
   static std::shared_ptr<const void> Share(const void* block);
   static std::size_t Footprint(std::size_t bytes) { return Rounded(bytes) + kOverheadBytes; }
 
-  // Lets go of the oldest block that is kept, or of them all.
+  // `Tidy` frees the oldest of the kept blocks, and `Purge` frees them all.
   void Tidy();
   void Purge();
 
@@ -40,7 +41,7 @@ class LargeBlocks {
 
   static constexpr std::size_t kOverheadBytes = 80;  // Of `malloc`, and of sharing.
 
-  // Up by at most a thirty-second, so that blocks of nearly one size can replace each other.
+  // Rounds up by at most a thirty-second, so that blocks of nearly one size can replace each other.
   static std::size_t Rounded(std::size_t bytes) {
     return ((bytes - 1) | (std::bit_floor(bytes) / 32 - 1)) + 1;
   }

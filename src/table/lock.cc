@@ -10,7 +10,7 @@
 namespace once::internal {
 namespace {
 
-// Looking ever less often leaves the line with the holder, which gets on with its work.
+// A waiter looks less and less often, so that the holder keeps the lock's cache line.
 constexpr int kLongestSpin = 128;
 constexpr timespec kLongestSleep = {.tv_sec = 0, .tv_nsec = 2'000'000};
 

@@ -24,26 +24,27 @@ std::int64_t Table::LimitPlus(int percent) const {
   return fixed + max_bytes_ + max_bytes_ / 100 * percent;
 }
 
-// Entries that were recovered may be past the limit themselves, and no packing changes that.
+// Recovered entries may exceed the limit by themselves, which no packing can change. So writers
+// pack again only after resident memory has grown.
 std::int64_t Table::NextPackAbove() const {
   constexpr std::int64_t kLeastGrowthBytes = 1 << 20;
   return std::max(LimitPlus(kWritersPackPercent), resident_bytes() + kLeastGrowthBytes);
 }
 
-// Rows are as long as the largest shard, so only a size above that one's is worth shrinking.
+// The largest shard decides how many rows are in memory, so no shard shrinks below what it needs.
 void Table::ShrinkShards() {
   const std::uint32_t largest = LargestShardSize();
   const std::uint32_t enough = BucketsFor(largest + largest / 64 + 1);
   for (Shard& shard : shards_) {
     if (buckets_[shard.number].get() <= enough) continue;
     Acquire(shard);
-    const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+    const ReleaseOnExit release(shard.lock);
     if (shard.size.get() < Capacity(enough)) Resize(shard, enough);
   }
 }
 
 void Table::StartMovingBoxes(bool pressing) {
-  // Gaps often fill or empty by themselves, so it waits a second unless memory is short.
+  // Gaps often fill or empty by themselves, so packing waits a second unless memory is short.
   constexpr int kPatienceTicks = 1000 / Wheel::kTickMs;
   const Heap::Usage usage = codec_.heap().usage();
   // A pass reads every slot, so it must gain in proportion to those too.
@@ -61,7 +62,7 @@ void Table::MoveSomeBoxes() {
   constexpr std::size_t kBucketsPerStep = 128;  // About 100 microseconds.
   Shard& shard = shards_[ShardOfCursor(*moving_cursor_)];
   Acquire(shard);
-  const absl::Cleanup release = [&shard] { shard.lock.Release(); };
+  const ReleaseOnExit release(shard.lock);
   moving_cursor_ = Scan(*moving_cursor_, kBucketsPerStep, [this](Slot& slot) {
     if (!slot.boxed()) return;
     slot.value = std::bit_cast<std::uint64_t>(Box::Rescue(codec_.heap(), slot.box()));
@@ -79,9 +80,10 @@ void Table::PackInBackground() {
 }
 
 void Table::Pack() {
-  const std::lock_guard upkeep(upkeep_);
-  if (!needs_packing()) return;
-  WithinMemory([&] {
+  WithinMemory([this] {
+    const MutexLock upkeep(upkeep_);
+    if (!needs_packing()) return;
+    const absl::Cleanup set_next = [this] { pack_above_ = NextPackAbove(); };
     ShrinkShards();
     rows_.Prepare(1);
     codec_.heap().Purge();
@@ -92,7 +94,6 @@ void Table::Pack() {
       codec_.heap().Purge();
     }
   });
-  pack_above_ = NextPackAbove();
 }
 
 }  // namespace once::internal

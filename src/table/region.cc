@@ -48,7 +48,7 @@ void Region::Claim(std::size_t old_bytes, std::size_t new_bytes) {
   old_bytes = RoundUp(old_bytes);
   new_bytes = RoundUp(new_bytes);
   if (old_bytes == new_bytes) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (new_bytes > backed_) {
     if (new_bytes > capacity_ ||
         mprotect(data_ + backed_, new_bytes - backed_, PROT_READ | PROT_WRITE) != 0) {
@@ -60,9 +60,9 @@ void Region::Claim(std::size_t old_bytes, std::size_t new_bytes) {
   if (old_bytes != 0 && --claims_[old_bytes] == 0) claims_.erase(old_bytes);
 }
 
-// A page at a time, so that a growing shard never waits long for the mutex.
+// Frees only one page, so that a growing shard never waits long for the mutex.
 bool Region::TrimPage() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (backed_ == claims_.rbegin()->first) return false;
   backed_ -= kHugePage;
   huge_ = std::min(huge_, backed_bytes());
@@ -76,7 +76,7 @@ void Region::Prepare(std::size_t bytes) {
   Claim(prepared_, bytes);
   prepared_ = bytes;
   while (TrimPage()) continue;
-  // The first page stays small, and with it a small table.
+  // The first 2 MiB keep small pages, so that a small table takes little memory.
   for (const std::size_t end = backed_bytes(); huge_ < end; huge_ += kHugePage) {
     for (const int advice : {MADV_HUGEPAGE, kPopulateWrite, kCollapse}) {
       madvise(data_ + huge_, kHugePage, advice);

@@ -7,7 +7,16 @@
 #include <atomic>
 #include <cstddef>
 #include <map>
-#include <mutex>
+
+#include "absl/base/config.h"
+#include "base/mutex.h"
+
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)(address), (void)(size))
+#endif
 
 namespace once::internal {
 
@@ -29,9 +38,9 @@ class Region {
   // Replaces a claim; zero bytes is no claim. New memory reads as zeros.
   void Claim(std::size_t old_bytes, std::size_t new_bytes);
 
-  // Makes a claim of its own for `bytes`, returns unclaimed memory to the kernel, and backs the
-  // rest with huge pages. Clearing those can take milliseconds, so a user that gets to memory first
-  // is given small ones. One thread at a time.
+  // Claims `bytes` ahead of need, returns unclaimed memory to the kernel, and backs the rest with
+  // huge pages. Clearing a huge page can take milliseconds, so a user that touches memory before
+  // this call gets small pages. Only one thread at a time may call it.
   void Prepare(std::size_t bytes);
 
   [[nodiscard]] std::size_t backed_bytes() const { return backed_.load(std::memory_order_relaxed); }
@@ -45,8 +54,8 @@ class Region {
   std::size_t prepared_ = 0;
   std::size_t huge_;  // The end of the huge pages.
 
-  mutable std::mutex mutex_;
-  std::map<std::size_t, std::size_t> claims_;  // How many there are of each size.
+  Mutex mutex_;
+  std::map<std::size_t, std::size_t> claims_ ABSL_GUARDED_BY(mutex_);  // Counts, by size.
   std::atomic<std::size_t> backed_ = 0;
 };
 

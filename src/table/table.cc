@@ -1,5 +1,5 @@
-// Inserting, scanning and counting. Resizing and expiry are in upkeep.cc, and giving memory back is
-// in packing.cc.
+// Inserting, scanning, counting and checking. Resizing and expiry are in upkeep.cc, and giving
+// memory back is in packing.cc.
 
 #include "table/table.h"
 
@@ -42,7 +42,6 @@ Table::~Table() {
 }
 
 inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
-  ONCE_ASSERT(shard.lock.held());
   shard.size.Add(sign);
   if (slot.space() != kRandomSpace) {
     Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
@@ -54,6 +53,7 @@ inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
 
 void Table::Insert(const Slot& entry, Millis now) {
   Shard& shard = ShardOf(entry.hash);
+  shard.lock.AssertHeld();
   try {
     if (IsFull(shard)) Grow(shard, now);
   } catch (const std::bad_alloc&) {
@@ -74,17 +74,19 @@ void Table::Insert(const Slot& entry, Millis now) {
 
 void Table::Replace(Slot& slot, const Slot& entry) {
   Shard& shard = ShardOf(entry.hash);
+  shard.lock.AssertHeld();
   Account(shard, slot, -1);
   slot = entry;
   Account(shard, entry, 1);
-  // The test spares most writes the division in `BlockOf`.
-  if (entry.near_deadline() < shard.latest_due) {
+  // `NoteInsert` would need the bucket's index first, and `BlockOf` costs a division.
+  if (MayBeDueFirst(shard, entry)) {
     NoteDeadline(shard, rows_.BlockOf(slot) * kBlockBuckets, entry.near_deadline());
   }
 }
 
 void Table::Remove(Slot& slot) {
   Shard& shard = ShardOf(slot.hash);
+  shard.lock.AssertHeld();
   const auto [bucket, summary] = rows_.Of(slot);
   for (std::uint32_t index = Home(slot.hash); rows_.At(shard.number, index).bucket != bucket;
        index = Next(shard.number, index)) {
@@ -131,7 +133,6 @@ std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
 }
 
 void Table::AddBoxBytes(Shard& shard, std::int64_t change) {
-  ONCE_ASSERT(shard.lock.held());
   shard.box_bytes.Add(change);
   const std::int64_t spare = shard.reserved_bytes - UsedBytes(shard);
   if (spare < 0 || spare > 2 * reserve_step_) Reserve(shard);
@@ -163,6 +164,48 @@ Census Table::Count(Space space) const {
     }
   }
   return total;
+}
+
+void Table::CheckOrder(const Shard& shard) {
+  // A thread releases all of its shards together, so the last one that it waited for is its
+  // highest.
+  thread_local const Table* last_table = nullptr;
+  thread_local std::uint32_t last = 0;
+  const bool holds_last = last_table == this && last < shard_count_ && shards_[last].lock.held();
+  ONCE_ASSERT(!holds_last || last < shard.number);
+  ONCE_ASSERT(!shard.lock.held());
+  last_table = this;
+  last = shard.number;
+}
+
+void Table::Check(const Shard& shard) {
+  std::array<Census, kSpaces> census{};
+  std::uint32_t size = 0;
+  std::int64_t box_bytes = shard.other_bytes;
+  for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
+    const Millis due = shard.due[index / kBlockBuckets];
+    rows_.At(shard.number, index).ForEachEntry([&](const Slot& slot) {
+      ++size;
+      Census& count = census[static_cast<std::size_t>(slot.space())];
+      ++count.entries;
+      count.expiring += slot.deadline() != kNever ? 1 : 0;
+      if (slot.boxed()) box_bytes += slot.box()->bytes();
+      if (slot.boxed() && slot.box()->fields() != nullptr) slot.box()->fields()->Check();
+
+      ONCE_ASSERT(ShardNumber(slot.hash) == shard.number);
+      for (std::uint32_t at = Home(slot.hash); at != index; at = Next(shard.number, at)) {
+        ONCE_ASSERT(rows_.At(shard.number, at).summary->passed());
+      }
+      ONCE_ASSERT(slot.near_deadline() == Slot::kFar || due <= slot.near_deadline());
+    });
+  }
+  ONCE_ASSERT(size == shard.size.get());
+  ONCE_ASSERT(box_bytes == shard.box_bytes.get());
+  for (std::size_t space = 0; space < kSpaces; ++space) {
+    if (static_cast<Space>(space) == kRandomSpace) continue;
+    ONCE_ASSERT(census[space].entries == shard.census[space].entries.get());
+    ONCE_ASSERT(census[space].expiring == shard.census[space].expiring.get());
+  }
 }
 
 }  // namespace once::internal

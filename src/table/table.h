@@ -11,9 +11,9 @@
 // Memory. `used_bytes` counts the entries, and the caller keeps that within the limit. What is
 // resident is more, by the vacant slots and the heap's gaps; packing.cc keeps it within a fifth.
 //
-// Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block knows a time
-// before which none of its entries expires, and the wheel holds each shard at the earliest of
-// those.
+// Expiry. Callers check deadlines themselves; `Reclaim` only frees memory. Each block of buckets
+// has a due time, before which none of its entries expires. The wheel visits a shard at its
+// earliest.
 
 #ifndef ONCE_TABLE_TABLE_H_
 #define ONCE_TABLE_TABLE_H_
@@ -21,11 +21,11 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "base/mutex.h"
 #include "table/codec.h"
 #include "table/lock.h"
 #include "table/rows.h"
@@ -38,27 +38,30 @@ struct Census {
   std::uint64_t expiring = 0;  // Those with a deadline.
 };
 
-// The members up to the first three events share the lock's cache line.
+// The members up to the first three events share the lock's cache line. Only the holder of the lock
+// changes a `Tally`, but any thread may read one.
 struct alignas(64) Shard {
-  void NoteExpired(const Slot& slot) {
+  void NoteExpired(const Slot& slot) ABSL_EXCLUSIVE_LOCKS_REQUIRED(lock) {
     expired_through = std::max(expired_through, slot.near_deadline());
   }
 
   Lock lock;
   Tally<std::uint32_t> size;
   std::uint32_t number = 0;
-  Millis latest_due = kNever;  // No block is due later than this.
+  Millis latest_due ABSL_GUARDED_BY(lock) = kNever;  // No block is due later than this.
   Tally<std::int64_t> box_bytes;
-  std::int64_t reserved_bytes = 0;             // This shard's part of `Table::reserved_bytes_`.
-  std::array<Tally<std::uint64_t>, 8> events;  // For the table's user to count in.
+  std::int64_t reserved_bytes ABSL_GUARDED_BY(lock) = 0;  // Its part of `reserved_bytes_`.
+  std::array<Tally<std::uint64_t>, 8> events;             // For the table's user to count in.
 
   Tally<std::uint64_t> contentions;
   Tally<std::uint64_t> expired;
-  Millis expired_through = 0;    // The latest deadline that an entry was found to be past.
-  std::int64_t other_bytes = 0;  // The part of `box_bytes` that is not in boxes.
-  Millis visit = kNever;         // When the wheel comes next.
-  std::vector<Millis> due;       // For each block.
-  // `kRandomSpace` is not counted, which keeps its operations to one cache line. It has the rest.
+  // The latest deadline that an entry was found to be past.
+  Millis expired_through ABSL_GUARDED_BY(lock) = 0;
+  std::int64_t other_bytes ABSL_GUARDED_BY(lock) = 0;  // The part of `box_bytes` outside boxes.
+  Millis visit ABSL_GUARDED_BY(lock) = kNever;         // When the wheel comes next.
+  std::vector<Millis> due ABSL_GUARDED_BY(lock);       // For each block of buckets.
+  // `kRandomSpace` is not counted here, which keeps its operations to one cache line. Its count is
+  // `size` minus the others.
   struct Count {
     Tally<std::uint32_t> entries;
     Tally<std::uint32_t> expiring;
@@ -90,7 +93,8 @@ class Table {
   }
   Shard& ShardOf(std::uint64_t hash) { return shards_[ShardNumber(hash)]; }
 
-  // Where a lookup starts. A resize makes it stale.
+  // A spot is where the lookup of one hash starts: its shard and its home bucket. It is worked out
+  // without the lock, so that it can be prefetched. Resizing the shard makes it stale.
   struct Spot {
     [[gnu::always_inline]] void Prefetch() const {
       home.Prefetch();
@@ -108,7 +112,7 @@ class Table {
     return {&shards_[number], rows_.At(number, Home(hash, buckets)), number, buckets};
   }
 
-  // The spot, the bucket that takes its overflow, and the census.
+  // Starts loading the key's spot, the bucket that takes its overflow, and its space's census.
   [[gnu::always_inline]] void PrefetchWide(const Key& key) {
     const Spot spot = SpotOf(key.hash);
     spot.Prefetch();
@@ -116,13 +120,17 @@ class Table {
     __builtin_prefetch(&spot.shard->census[static_cast<std::size_t>(key.space)], 1);
   }
 
-  void Acquire(Shard& shard) {
+  void Acquire(Shard& shard) ABSL_EXCLUSIVE_LOCK_FUNCTION(shard.lock) {
     if (kAssertions) CheckOrder(shard);
     if (shard.lock.Acquire()) shard.contentions.Add(1);
   }
+  // For a set of shards that is chosen at run time, which the compiler cannot follow. The holder
+  // calls `Lock::AssertHeld` before it uses or releases one.
+  void AcquireOneOfMany(Shard& shard) ABSL_NO_THREAD_SAFETY_ANALYSIS { Acquire(shard); }
 
   // Takes the spot's lock, unless that is held or the spot is stale.
-  [[gnu::always_inline]] bool TryAcquire(Spot spot) {
+  [[gnu::always_inline]] bool TryAcquire(const Spot& spot)
+      ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true, spot.shard->lock) {
     if (!spot.shard->lock.TryAcquire()) return false;
     if (buckets_[spot.number].get() == spot.buckets) [[likely]] {
       return true;
@@ -141,7 +149,7 @@ class Table {
   [[nodiscard]] bool needs_packing() const {
     return resident_bytes() > pack_above_.load(std::memory_order_relaxed);
   }
-  // Gives memory back until that is no longer so. The caller holds no lock. Never throws.
+  // Gives memory back until `needs_packing` is false. The caller holds no lock. Never throws.
   void Pack();
   [[nodiscard]] std::int64_t resident_bytes() const {
     return static_cast<std::int64_t>(rows_.backed_bytes() + codec_.heap().resident_bytes());
@@ -195,32 +203,35 @@ class Table {
 
   // Shortcuts for a plain entry in its home bucket, at a spot that `TryAcquire` took. The first
   // returns false if the bucket or the shard is full.
-  [[gnu::always_inline]] bool TryInsertPlain(Spot spot, const Slot& entry) {
-    Shard& shard = *spot.shard;
-    ONCE_ASSERT(shard.lock.held());
+  [[gnu::always_inline]] bool TryInsertPlain(const Spot& spot, const Slot& entry)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(spot.shard->lock) {
     const Summary::Lanes vacant = spot.home.summary->vacant();
-    if (!vacant || IsFull(shard)) return false;
+    if (!vacant || IsFull(*spot.shard)) return false;
     spot.home.Put(vacant.first(), entry);
-    shard.size.Add(1);
-    NoteInsert(shard, Home(entry.hash, spot.buckets), entry);
+    spot.shard->size.Add(1);
+    NoteInsert(*spot.shard, Home(entry.hash, spot.buckets), entry);
     return true;
   }
-  [[gnu::always_inline]] static void RemovePlain(Spot spot, unsigned slot) {
-    ONCE_ASSERT(spot.shard->lock.held());
+  [[gnu::always_inline]] static void RemovePlain(const Spot& spot, unsigned slot)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(spot.shard->lock) {
     spot.home.summary->Vacate(slot);
     spot.shard->size.Add(-1);
   }
 
-  // Records a change in the size of a box that is in the table.
-  void AddBoxBytes(Shard& shard, std::int64_t change);
+  // Records a change in the size of the box of an entry that is in the table.
+  void NoteBoxResized(const Slot& entry, std::int64_t change) {
+    Shard& shard = ShardOf(entry.hash);
+    shard.lock.AssertHeld();
+    AddBoxBytes(shard, change);
+  }
   // Records a change in the memory that the table's user keeps for this shard's entries.
-  void AddOtherBytes(Shard& shard, std::int64_t change) {
+  void AddOtherBytes(Shard& shard, std::int64_t change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
     shard.other_bytes += change;
     AddBoxBytes(shard, change);
   }
 
   // Asserts that the shard's counts, summaries and schedule agree with its entries.
-  void Check(const Shard& shard);
+  void Check(const Shard& shard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
 
   // A cursor names a shard and a place in its hash order, so it survives resizing. Scans start
   // at 0.
@@ -231,6 +242,9 @@ class Table {
   // shard. Returns the next cursor, or 0 after the last shard. `visit` may remove its slot.
   std::uint64_t Scan(std::uint64_t cursor, std::size_t buckets,
                      absl::FunctionRef<void(Slot&)> visit);
+  void ScanShard(std::uint32_t shard, absl::FunctionRef<void(Slot&)> visit) {
+    Scan(std::uint64_t{shard} << 32, SIZE_MAX, visit);
+  }
 
  private:
   static constexpr std::uint32_t kBlockBuckets = Rows::kBlockBuckets;
@@ -253,44 +267,52 @@ class Table {
   [[nodiscard]] bool IsFull(const Shard& shard) const {
     return shard.size.get() >= Capacity(buckets_[shard.number].get());
   }
-  void Account(Shard& shard, const Slot& slot, int sign);
+  void Account(Shard& shard, const Slot& slot, int sign) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
+  void AddBoxBytes(Shard& shard, std::int64_t change) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   static std::int64_t UsedBytes(const Shard& shard) {
     return shard.size.get() * kBytesPerEntry + shard.box_bytes.get();
   }
-  void Reserve(Shard& shard);
-  void NoteInsert(Shard& shard, std::uint32_t index, const Slot& entry) {
-    // With a steady TTL, each new deadline is the latest, and the schedule is not even read.
-    if (entry.near_deadline() < shard.latest_due) NoteDeadline(shard, index, entry.near_deadline());
+  void Reserve(Shard& shard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
+  // Whether a block may have to be swept sooner for this entry. With a steady TTL each new deadline
+  // is the latest, so most writes never read the schedule.
+  static bool MayBeDueFirst(const Shard& shard, const Slot& entry)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
+    return entry.near_deadline() < shard.latest_due;
+  }
+  void NoteInsert(Shard& shard, std::uint32_t index, const Slot& entry)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
+    if (MayBeDueFirst(shard, entry)) NoteDeadline(shard, index, entry.near_deadline());
     if (UsedBytes(shard) > shard.reserved_bytes) Reserve(shard);
   }
-  void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline);
+  void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
 
-  void Grow(Shard& shard, Millis now);
-  void Resize(Shard& shard, std::uint32_t buckets);
+  void Grow(Shard& shard, Millis now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
+  void Resize(Shard& shard, std::uint32_t buckets) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   // Sweeps due blocks from `block` on, at most `limit` of them, and returns where it stopped.
-  std::size_t Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit);
+  std::size_t Sweep(Shard& shard, Millis now, std::size_t block, std::size_t limit)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   void Visit(Shard& shard, Millis now);
-  void Schedule(Shard& shard, Millis deadline);
+  void Schedule(Shard& shard, Millis deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   void CheckOrder(const Shard& shard);
 
-  // The next size up. All shards climb the same ladder, which keeps the region's rows dense.
+  // The next size up. All shards grow through the same sizes, which keeps the rows dense.
   static std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
-  // The smallest size on that ladder for this many entries.
+  // The smallest of those sizes that holds this many entries.
   static std::uint32_t BucketsFor(std::uint32_t entries);
   [[nodiscard]] std::uint32_t LargestShardSize() const;
 
-  // These need `upkeep_`.
-  void PrepareRows();
-  void PackInBackground();
-  void ShrinkShards();
-  void StartMovingBoxes(bool pressing);
-  void MoveSomeBoxes();
+  void PrepareRows() ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
+  void PackInBackground() ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
+  void ShrinkShards() ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
+  void StartMovingBoxes(bool pressing) ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
+  void MoveSomeBoxes() ABSL_EXCLUSIVE_LOCKS_REQUIRED(upkeep_);
 
   // How far past the limit the resident memory may be; see packing.cc.
   static constexpr int kPressingPercent = 8;
   static constexpr int kPackedPercent = 12;  // Where writers stop packing.
   static constexpr int kWritersPackPercent = 16;
-  // What the empty table takes, the limit, and this much of the limit more.
+  // The limit, plus `percent` of it, plus what an empty table takes.
   [[nodiscard]] std::int64_t LimitPlus(int percent) const;
   [[nodiscard]] std::int64_t NextPackAbove() const;
 
@@ -306,10 +328,10 @@ class Table {
   Wheel wheel_;
   std::atomic<std::int64_t> pack_above_;
 
-  std::mutex upkeep_;               // Taken before any shard's lock.
-  std::uint32_t largest_size_ = 0;  // Of a shard, at the last `Reclaim`.
-  int fragmented_ticks_ = 0;
-  std::optional<std::uint64_t> moving_cursor_;  // While boxes are being moved.
+  Mutex upkeep_;                                             // Taken before any shard's lock.
+  std::uint32_t largest_size_ ABSL_GUARDED_BY(upkeep_) = 0;  // Of a shard, at the last `Reclaim`.
+  int fragmented_ticks_ ABSL_GUARDED_BY(upkeep_) = 0;
+  std::optional<std::uint64_t> moving_cursor_ ABSL_GUARDED_BY(upkeep_);  // Set while boxes move.
   // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
   alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
 };

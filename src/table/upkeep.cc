@@ -89,6 +89,7 @@ std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_
           due = std::min(due, Due(slot));
           return;
         }
+        shard.lock.AssertHeld();
         shard.NoteExpired(slot);
         Destroy(slot);
         shard.expired.Add(1);
@@ -119,7 +120,10 @@ void Table::Visit(Shard& shard, Millis now) {
     std::uint32_t enough = 1;
     while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
     if (enough * 3 <= buckets_[shard.number].get() * 2) {
-      WithinMemory([&] { Resize(shard, enough); });
+      WithinMemory([&] {
+        shard.lock.AssertHeld();
+        Resize(shard, enough);
+      });
     }
     if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_) Reserve(shard);
 
@@ -159,10 +163,13 @@ void Table::PrepareRows() {
 }
 
 void Table::Reclaim(Millis now) {
-  const std::lock_guard upkeep(upkeep_);
-  wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
-  WithinMemory([this] { PackInBackground(); });
+  WithinMemory([&] {
+    const MutexLock upkeep(upkeep_);
+    wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
+    PackInBackground();
+  });
   WithinMemory([this] {
+    const MutexLock upkeep(upkeep_);
     PrepareRows();
     codec_.heap().Tidy();
   });

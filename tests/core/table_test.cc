@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "table/heap.h"
-#include "table/summary.h"
+#include "table/rows.h"
 
 namespace once::internal {
 namespace {

@@ -8,7 +8,7 @@
 #include <random>
 #include <set>
 
-#include "base/siphash.h"
+#include "engine/tokens.h"
 #include "support/fake_time.h"
 
 namespace once::internal {

@@ -96,6 +96,15 @@ TEST(Rollback, WithNoMemoryLeftStillListsTheRequestsThatItPutBack) {
   EXPECT_EQ(store.stats().unknown_requests, 200U);
 }
 
+TEST(Outcome, GivesItsErrorWithNoMemoryLeft) {
+  const Outcome outcome(absl::UnavailableError("the disk is gone"));
+  const auto status = [&outcome] {
+    const once::testing::FailingAllocations failing(0);
+    return outcome.status();
+  };
+  EXPECT_EQ(status(), absl::UnavailableError("the disk is gone"));
+}
+
 TEST(AssertionDeathTest, CatchesAKeyThatIsNotHeld) {
   const auto read = [] {
     Engine engine({});
@@ -107,7 +116,7 @@ TEST(AssertionDeathTest, CatchesAKeyThatIsNotHeld) {
 TEST(AssertionDeathTest, CatchesLocksThatAreOutOfOrder) {
   const auto lock = [] {
     Engine engine({.shards = 2});
-    for (const int shard : {1, 0}) engine.table().Acquire(engine.table().shards()[shard]);
+    for (const int shard : {1, 0}) engine.table().AcquireOneOfMany(engine.table().shards()[shard]);
   };
   EXPECT_DEATH(lock(), "last < shard.number");
 }

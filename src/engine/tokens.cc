@@ -1,4 +1,4 @@
-#include "base/siphash.h"
+#include "engine/tokens.h"
 
 #include <bit>
 
