@@ -16,13 +16,13 @@ namespace once::internal {
 class Backend;
 struct Tether;
 
-// The right to one entry, proved by a random secret. Unless settled, it tells the store when it
-// goes. Its name is empty once it has been moved from.
+// The right to one request or lock, proved by a random secret. The destructor calls `drop` to tell
+// the store, unless `Settle` was called. The name of a moved-from `Holding` is empty.
 class Holding {
  public:
   using Drop = void (*)(const Holding&);
 
-  // `tether` tells when `backend` has gone. It may be null if that cannot happen first.
+  // `tether` shows whether `backend` has closed. It may be null if `backend` outlives this object.
   Holding(Backend& backend, std::shared_ptr<Tether> tether, std::string_view name,
           const Token& secret, std::uint64_t fence, Drop drop)
       : backend_(&backend),

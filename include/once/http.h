@@ -43,14 +43,15 @@
 namespace once::http {
 
 struct Policy {
-  // The other style: the server issues a token with the form, and the client sends it in `header`.
+  // A policy in which the server issues a token with the form, and the client returns it in
+  // `header`. By default, the client chooses its own key.
   static Policy IssuedTokens(std::string header = "idempotentToken") {
     return {.header = std::move(header), .issued = true};
   }
 
-  // Its value is 1 to 255 printable ASCII characters, in double quotes as in the IETF draft, or
-  // bare if it has no space, quote or comma. Parameters after the quotes, such as `;x=1`, are
-  // ignored.
+  // The header that carries the key. A key is 1 to 255 printable ASCII characters, in double quotes
+  // as in the IETF draft, or bare if it has no space, quote or comma. Parameters after the quotes,
+  // such as `;x=1`, are ignored.
   std::string header = "Idempotency-Key";
   bool issued = false;
   std::chrono::milliseconds token_ttl = std::chrono::minutes(5);
@@ -62,7 +63,7 @@ struct Policy {
 
   // A longer body is not kept. Its replay has the status and `Idempotent-Body-Omitted: true`.
   std::size_t max_body_bytes = std::size_t{1} << 20;
-  // No other header is replayed, so an old `Set-Cookie` never is.
+  // A replay repeats only these headers, so it never repeats an old `Set-Cookie`.
   std::vector<std::string> replayed_headers = {
       // What the body is, and how it may be used.
       "Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition",
@@ -103,12 +104,12 @@ class Pieces : public std::span<const std::string_view> {
 
 // A request as it arrived.
 struct Incoming {
-  // The authenticated user or tenant. Never what the client merely claims.
+  // The authenticated user or tenant. Never pass an identity that the client merely claims.
   Text caller;
   Text method;
   Text target;  // The path and the query.
   Pieces keys;  // The value of each `Policy::header` line.
-  Pieces body;  // In one piece, or the parts of a parsed one.
+  Pieces body;  // The body in one piece, or the parts of a parsed body.
 };
 
 struct Response {
@@ -119,9 +120,9 @@ struct Response {
 };
 
 struct [[nodiscard]] Gate {
-  std::optional<RequestGuard> guard{};  // There if the handler may run.
+  std::optional<RequestGuard> guard{};  // Set if the handler may run.
   std::string key{};                    // Unquoted, for the handler to pass downstream.
-  Response response{};                  // What to send if it may not.
+  Response response{};                  // What to send if `guard` is not set.
 };
 
 // Safe from any thread. It keeps its store open.
@@ -130,7 +131,7 @@ class Idempotency {
   explicit Idempotency(const Store& store, Policy policy = {})
       : store_(store), policy_(std::make_shared<const Policy>(std::move(policy))) {}
 
-  // A move copies too, so none is ever empty.
+  // Moving copies, so a moved-from object still works.
   Idempotency(const Idempotency&) = default;
   Idempotency& operator=(const Idempotency&) = default;
   ~Idempotency() = default;
@@ -140,11 +141,12 @@ class Idempotency {
 
   Gate Begin(const Incoming& request) const;
 
-  // What to give `RequestGuard::Complete`: the status, a line for each replayed header, an empty
-  // line and the body, as in "201\r\nLocation: /orders/7\r\n\r\nPaid".
+  // Returns the text to pass to `RequestGuard::Complete`: the status, a line for each replayed
+  // header, an empty line and the body, as in "201\r\nLocation: /orders/7\r\n\r\nPaid".
   [[nodiscard]] std::string Encode(const Response& response) const;
 
-  // The response of a route that issues tokens: a new one as plain text, never to be cached.
+  // Issues a token to `caller`, and returns a response that has it as plain text and forbids
+  // caching.
   [[nodiscard]] Response Issue(std::string_view caller) const;
 
   // The same operations for event loops; see `Callback`. You may destroy this object while they

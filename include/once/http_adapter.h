@@ -1,6 +1,7 @@
 // The part of once/httplib.h that is compiled into the library. Not for applications.
 //
-// cpp-httplib's types change with its version and its macros, so only views of them come here.
+// cpp-httplib's types change with its version and its macros, so the library sees only views of
+// them.
 
 #ifndef ONCE_HTTP_ADAPTER_H_
 #define ONCE_HTTP_ADAPTER_H_

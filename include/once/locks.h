@@ -20,23 +20,24 @@
 
 namespace once {
 
-// The hold on a lock, and the only way to renew or release it. It may move between threads, and
-// serves one at a time. Destroying it releases the lock, and never waits for the disk or the
-// network.
+// The hold on a lock, and the only way to renew or release it. You may move it between threads, but
+// only one thread may use it at a time. Destroying it releases the lock, and never waits for the
+// disk or the network.
 //
-// It does not keep its store open: once that begins to close, each call is an error, and the lock
-// stays held until the lease ends.
+// A `Lease` does not keep its store open. Once the store begins to close, each call is an error,
+// and the lock stays held until the lease ends.
 class Lease {
  public:
   explicit Lease(internal::Holding holding) : holding_(std::move(holding)) {}
 
-  // Higher than that of every earlier holder of this lock, across expiry and restarts.
+  // The fencing number. It is higher than that of every earlier holder of this lock, across expiry
+  // and restarts.
   [[nodiscard]] std::uint64_t fence() const { return holding_.fence(); }
 
   // Makes the lease end `lease` from now. A refusal means that the lock is lost.
   Outcome Renew(std::chrono::milliseconds lease);
 
-  // Frees the lock. A refusal means that it was lost earlier; a new holder is untouched.
+  // Frees the lock. A refusal means that the lock was already lost. A new holder keeps it.
   Outcome Release();
 
   // The same operations for event loops; see `Callback`. The lease need not outlive them.

@@ -13,8 +13,8 @@ namespace once {
 
 // The empty initializers let a caller name only some members without a warning.
 struct Options {
-  // The most memory that entries may take. Zero means 75% of what the machine, the cgroup and the
-  // process's resource limits allow.
+  // The most memory that entries may take. Zero means 75% of the least of: the machine's memory,
+  // the cgroup's limit, half of `ulimit -d`, and a quarter of `ulimit -v`.
   //
   // A full store never evicts. It refuses whatever would grow it, with `kResourceExhausted`, while
   // reading, consuming, deleting, and completing or resolving a request keep working.
@@ -28,7 +28,8 @@ struct Options {
   // it stays until someone resolves it.
   std::optional<std::chrono::milliseconds> unknown_request_lifetime{};
 
-  // Called now and then while `Store::Open` reads its folder.
+  // Called now and then while `Store::Open` reads its folder. If the folder must be read more than
+  // once to stay within the memory limit, `bytes_read` starts again from zero.
   std::function<void(std::uint64_t bytes_read, std::uint64_t bytes_total)> on_recovery_progress{};
 
   // Makes `Store::Open` fail with `kNotFound`, rather than start empty, if the folder holds no

@@ -1,4 +1,4 @@
-// The result of an operation that can be lost to another caller.
+// The result of an operation that callers compete for.
 //
 //   once::Outcome outcome = store.tokens().Consume(text, user);
 //   if (outcome.won()) {
@@ -23,7 +23,7 @@
 namespace once {
 
 // Exactly one of `won()`, `refused()` and `error()` is true. There is no `ok()` and no conversion
-// to `bool`, since either would let a loss pass for a win.
+// to `bool`, since either would let a refusal be mistaken for a win.
 class [[nodiscard]] Outcome {
  public:
   static Outcome Won() { return Outcome(State::kWon); }
@@ -74,10 +74,11 @@ class [[nodiscard]] OutcomeOf : public Outcome {
   std::optional<T> value_;
 };
 
-// Each operation has a second form for event loops, whose last argument is a callback. It copies
-// the others, and waits for the disk only if it lags far behind. The callback runs exactly once,
-// when the result is safe to act on: before the call returns if it already is, and otherwise on a
-// thread of the store. It must not block or throw, so post the result to your own loop.
+// Each operation has a second form for event loops, whose last argument is a callback. That form
+// copies its other arguments, and blocks only if the disk has fallen far behind. The callback runs
+// exactly once, when the result is safe to act on. If the result is safe at once, the callback runs
+// before the call returns, and otherwise on a thread of the store. It must not block or throw, so
+// post the result to your own loop.
 template <typename Result>
 using Callback = absl::AnyInvocable<void(Result)>;
 

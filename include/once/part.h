@@ -14,7 +14,7 @@ class Part {
  public:
   explicit Part(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
-  // A move copies too, so no part is ever empty.
+  // Moving copies, so a moved-from part still works.
   Part(const Part&) = default;
   Part& operator=(const Part&) = default;
   ~Part() = default;

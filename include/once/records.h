@@ -1,6 +1,6 @@
 // Values with a version, for optimistic updates and for state machines.
 //
-//   // Of all who read one version, one writes.
+//   // Of all the callers that read the same version, only one can update it.
 //   if (store.records().Update("stock:7", seen.version, Less(seen.value)).won()) Ship();
 //
 //   const once::StateMachine order("unpaid", {{"unpaid", "paid"}, {"unpaid", "cancelled"}});
@@ -24,8 +24,8 @@
 
 namespace once {
 
-// Rises with each write, though not by one. A key never has the same version twice, even if it is
-// erased and created again or the store restarts.
+// A version rises with each write, though not by one. A key never has the same version twice, even
+// if it is erased and created again or the store restarts.
 using Version = std::uint64_t;
 
 struct Record {
@@ -48,9 +48,9 @@ struct StateMachine {
   std::vector<Move> moves;
 };
 
-// A part of a `Store`. A copy of it keeps the store open. Each call is atomic and safe from
-// any thread. Records are apart from `Keys`, and have the same limits. A write's winner gets the
-// new version.
+// A part of a `Store`. A copy of it keeps the store open. Each call is atomic and safe from any
+// thread. Records and `Keys` do not see each other's entries, but have the same limits. A write's
+// winner gets the new version.
 class Records : internal::Part {
  public:
   // Creates the record, and wins, only if it is absent. Later writes keep its deadline.
@@ -64,8 +64,8 @@ class Records : internal::Part {
   // Replaces the value, and wins, only if the version is `expected`. The state stays.
   OutcomeOf<Version> Update(std::string_view key, Version expected, std::string_view value) const;
 
-  // Changes the state to `to`, and wins, only if the machine allows that from the present one. A
-  // state that no move leads to is `kInvalidArgument`.
+  // Changes the state to `to`, and wins, only if `machine` allows that move from the present state.
+  // A state that no move leads to is `kInvalidArgument`.
   OutcomeOf<Version> Move(std::string_view key, const StateMachine& machine,
                           std::string_view to) const;
 

@@ -1,9 +1,9 @@
-// Checking a stopped store, and getting on from one that is damaged.
+// Checks a stopped store, and makes a damaged one open again.
 //
 //   absl::StatusOr<once::CheckReport> report = once::CheckStore("tokens");
 //   if (absl::IsDataLoss(report.status())) { ... restore the disk, or once::SalvageStore ... }
 //
-// Both take the folder given to Store::Open, and are refused while a store has it open.
+// Both functions take the folder given to Store::Open, and are refused while a store has it open.
 // docs/durability.md says what counts as damage.
 
 #ifndef ONCE_RECOVERY_H_

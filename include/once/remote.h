@@ -31,7 +31,7 @@ struct RemoteOptions {
   std::chrono::milliseconds timeout = std::chrono::seconds(2);
 
   // The most connections to each server, and the most threads for calls that take a callback.
-  // Both are made as they are needed.
+  // Connections and threads are made as they are needed.
   std::size_t max_connections = 32;
 
   // As in `Options`.
@@ -43,8 +43,8 @@ struct RemoteOptions {
   std::filesystem::path tls_cert_file{};
   std::filesystem::path tls_key_file{};
 
-  // Whether a lone caller polls for up to 50 µs before it sleeps, which trades CPU for latency
-  // when the server is on the same machine. Polling all but stops where replies come later.
+  // Whether a lone caller polls for up to 50 µs before it sleeps, which trades CPU for latency when
+  // the server is on the same machine. If replies take longer, it rarely polls.
   bool spin_for_replies = true;
 };
 
@@ -59,8 +59,9 @@ struct RemoteOptions {
 // - The server's clock decides deadlines.
 // - A call is answered only once the primary's replicas have all that it wrote or saw.
 // - `kUnavailable` from a write means that it may or may not have happened. Never take it for a
-//   win. It is not sent again, unless it belongs to a request, whose attempt shows what happened.
-//   A request or a lock that a failed call may have taken is released once the server answers.
+//   win. The store does not send such a write again, except for a request, whose stored attempt
+//   shows whether the write happened.
+// - A request or a lock that a failed call may have taken is released once the server answers.
 // - Calls that take a callback run on the store's threads, in no particular order.
 // - `stats()` counts this store's own calls, and says nothing of what the server holds.
 absl::StatusOr<Store> Connect(std::string_view url, const RemoteOptions& options = {});

@@ -41,27 +41,27 @@ struct Request {
 
   Text scope;        // Who is calling. Nobody sees the responses of another scope.
   Text key;          // The same in each retry. A UUID may be in either letter case.
-  Text fingerprint;  // Of the payload. A retry with another is a mismatch.
+  Text fingerprint;  // Stands for the payload. A retry with a different one is a mismatch.
   Text note{};       // For an operator who finds the request unknown.
 
   std::chrono::milliseconds lease = std::chrono::seconds(30);  // How long the work may take.
-  std::chrono::milliseconds keep = std::chrono::hours(24);     // The response, from completion.
+  std::chrono::milliseconds keep = std::chrono::hours(24);     // How long replays last.
   // How long a duplicate waits for the first one's result. At most a day.
   std::chrono::milliseconds wait{0};
 
-  // The key must be a token issued to `scope`. It is spent, and becomes the request's record. A
-  // full store still takes such a request, until it is a sixteenth over its limit.
+  // The key must be a token issued to `scope`. Beginning the request spends the token. A full store
+  // still takes such a request, until it is a sixteenth over its limit.
   bool issued = false;
   // Runs an unknown request again, and disowns its holder. Only for work that is safe to repeat.
   bool takeover = false;
 };
 
-// What the work says of itself.
+// What the work returns, to say whether it took effect.
 class [[nodiscard]] Report {
  public:
-  // It took effect, or failed in a way that retries should be told of.
+  // The work took effect, or failed in a way that retries should be told of.
   static Report Done(std::string response) { return {true, std::move(response)}; }
-  // It had no effect at all. The key is free again, for any payload.
+  // The work had no effect at all. The key is free again, for any payload.
   static Report NothingHappened(std::string response = {}) { return {false, std::move(response)}; }
 
  private:
@@ -85,31 +85,33 @@ struct [[nodiscard]] Answer {
     // The work ran in this call.
     kRan,              // It is done and recorded.
     kRanUnrecorded,    // It is done, but retries will not get this response; see `status`.
-    kNothingHappened,  // So it said. If `status` is not OK, the key could not be freed.
+    kNothingHappened,  // It reported no effect. If `status` is not OK, the key may not be free.
   };
 
   Kind kind = Kind::kError;
-  // The work's report, or the stored one. A replay has none if it was too large to keep.
+  // The response that the work returned, or the stored one. A replay has none if it was too large
+  // to keep.
   std::optional<std::string> response{};
   std::chrono::milliseconds lease_left{0};
   absl::Status status{};
 };
 
-// The right to run a request, for work that outlasts one call. It may move between threads, and
-// serves one at a time. Destroying it with neither `Complete` nor `Release` makes the request
-// unknown, and never waits for the disk or the network.
+// The right to run a request, for work that outlasts one call. You may move it between threads, but
+// only one thread may use it at a time. Destroying it with neither `Complete` nor `Release` makes
+// the request unknown, and never waits for the disk or the network.
 //
-// Each call is refused if the request has been taken over or resolved. After an error it may be
-// repeated. The guard does not keep its store open: once that begins to close, each call is an
+// Each call is refused if the request has been taken over or resolved. You may repeat a call after
+// an error. The guard does not keep its store open. Once the store begins to close, each call is an
 // error, and the request becomes unknown when its lease ends.
 class RequestGuard {
  public:
   explicit RequestGuard(internal::Holding holding) : holding_(std::move(holding)) {}
 
-  // Higher than that of any earlier attempt, so that a resource can refuse a disowned one.
+  // The fencing number. It is higher than that of any earlier attempt, so that a resource can
+  // refuse an attempt that was taken over.
   [[nodiscard]] std::uint64_t fence() const { return holding_.fence(); }
 
-  // Records the request as done, even after its lease. A response that is over
+  // Records the request as done, even after its lease has ended. A response that is over
   // `Request::kMaxResponseBytes`, or does not fit a full store, is left out.
   Outcome Complete(std::optional<std::string_view> response);
 
@@ -117,7 +119,7 @@ class RequestGuard {
   // original deadline.
   Outcome Release();
 
-  // Makes the lease end `lease` from now. Refused once it has lapsed.
+  // Makes the lease end `lease` from now. Refused once the lease has ended.
   Outcome Renew(std::chrono::milliseconds lease);
 
   // The same operations for event loops; see `Callback`. The guard need not outlive them.
@@ -136,8 +138,8 @@ struct [[nodiscard]] Admission {
   explicit Admission(Answer refusal) : answer(std::move(refusal)) {}
   explicit Admission(absl::Status failure) : answer{.status = std::move(failure)} {}
 
-  std::optional<RequestGuard> guard;  // There for the one caller that may do the work.
-  Answer answer;                      // For the others.
+  std::optional<RequestGuard> guard;  // Set for the one caller that may do the work.
+  Answer answer;                      // What every other caller is told.
 };
 
 // A request as an operator sees it.
@@ -162,11 +164,12 @@ struct UnknownRequests {
 class Requests : internal::Part {
  public:
   // Calls `work`, on this thread, unless the request has run or is running. If `work` throws, the
-  // request becomes unknown and the exception passes on.
+  // request becomes unknown and the exception propagates.
   Answer Run(const Request& request, absl::FunctionRef<Report()> work) const;
   Answer Run(const Request& request, absl::FunctionRef<Report(std::uint64_t fence)> work) const;
 
-  // The first half of `Run`. The guard is the second.
+  // Begins the request as `Run` does, but leaves the work to the caller, who then completes or
+  // releases it through the guard.
   Admission Begin(const Request& request) const;
 
   // The request, or nothing if its key is free.
@@ -176,9 +179,10 @@ class Requests : internal::Part {
   // A page of the unknown requests. The first page's cursor is "0".
   absl::StatusOr<UnknownRequests> ListUnknown(std::string_view cursor) const;
 
-  // Each says what really became of a request, and disowns its holder. It wins only if the request
-  // is unknown and has this fencing number. Both work in a full store, which leaves a response out
-  // only if that would take it more than a sixteenth over its limit.
+  // These settle an unknown request and disown its holder. `ResolveAsRetry` says that the work had
+  // no effect, and `ResolveAsDone` that it took effect. A call wins only if the request is unknown
+  // and has this fencing number. Both work in a full store, but the response is left out if it
+  // would take the store more than a sixteenth over its limit.
   Outcome ResolveAsRetry(std::string_view scope, std::string_view key, std::uint64_t fence) const;
   Outcome ResolveAsDone(std::string_view scope, std::string_view key, std::uint64_t fence,
                         std::string_view response) const;

@@ -39,7 +39,8 @@ struct TlsOptions {
   std::string key_password = {};
 
   ClientCertificate client_certificate = ClientCertificate::kRequired;
-  // The authorities that sign clients' certificates. One is needed unless those are ignored.
+  // The authorities that sign clients' certificates. Set one of these unless `client_certificate`
+  // is `kIgnored`.
   std::string ca_cert_file = {};
   std::string ca_cert_dir = {};
 
@@ -62,8 +63,8 @@ struct ServerOptions {
   // Serves /metrics and /health over HTTP on the `bind` addresses, with no password.
   std::optional<uint16_t> metrics_port = {};
 
-  // A client may give `password`, or any password whose SHA-256 is among the digests. If both are
-  // empty, none is asked for.
+  // A client may give `password`, or any password whose SHA-256 is among the digests. If both
+  // members are empty, clients need no password.
   std::string password = {};
   std::vector<std::array<unsigned char, 32>> password_digests = {};
   // Refuse to listen beyond loopback without a password.
@@ -80,15 +81,16 @@ struct ServerOptions {
 
   // Further answers for CONFIG GET, by lower-case name.
   std::map<std::string, std::string> reported_config = {};
-  // Both are called on the server's threads, so they must not stop the server themselves.
-  // `log` gets one line at a time. Without `on_shutdown`, the SHUTDOWN command is refused.
+  // These two functions are called on the server's threads, so they must not stop the server
+  // themselves. `log` gets one line at a time. Without `on_shutdown`, the SHUTDOWN command is
+  // refused.
   std::function<void(std::string_view line)> log = {};
   std::function<void()> on_shutdown = {};
 };
 
 class Server {
  public:
-  // Returns once clients can connect. The server keeps `store` open; it must be a local one.
+  // Returns once clients can connect. `store` must be a local store, and the server keeps it open.
   // Fails with `kResourceExhausted` if the process cannot have the memory or the threads.
   static absl::StatusOr<Server> Start(const Store& store, ServerOptions options = {});
 
@@ -103,7 +105,7 @@ class Server {
   // connection. Takes at most about limits.shutdown_timeout.
   ~Server();
 
-  // The ports in use, or 0 for one that is not.
+  // Each returns its port, or 0 if the server does not listen for that purpose.
   uint16_t port() const;
   uint16_t tls_port() const;
   uint16_t metrics_port() const;

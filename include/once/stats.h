@@ -58,7 +58,8 @@ struct Stats {
       std::chrono::milliseconds(10),  std::chrono::milliseconds(100), std::chrono::seconds(1)};
   std::array<std::uint64_t, kSyncBounds.size()> syncs_within{};
 
-  // OK, or why writes are being refused: full memory, a full disk or a failed sync.
+  // OK, or why writes are being refused: full memory, a full disk, a failed sync or a missing
+  // folder.
   absl::Status write_status;
 };
 

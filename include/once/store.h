@@ -31,8 +31,8 @@ namespace once {
 // Deadlines follow elapsed time, whatever the wall clock does. An entry is never dropped before
 // its deadline, and expired entries give their memory back without any call.
 //
-// A store belongs to the process that opened it. In a forked child, where a copy would give each
-// token a second winner, every call fails; a store opened in the child works.
+// A store belongs to the process that opened it. In a forked child every call on it fails, since
+// the child's copy would give each token a second winner. A store that the child opens works.
 class Store {
  public:
   // Opens or creates a durable store in the folder `dir`. No call on it answers, even with a read
@@ -47,19 +47,19 @@ class Store {
   explicit Store(std::shared_ptr<internal::Backend> backend);
   [[nodiscard]] internal::Backend& backend() const { return *parts_->backend; }
 
-  // A move copies too, so no handle is ever empty.
+  // Moving copies, so a moved-from handle still works.
   Store(const Store&) = default;
   Store& operator=(const Store&) = default;
   ~Store() = default;
 
-  // A call through one of these, as in `store.tokens().Consume(..)`, counts no reference.
+  // These return references, so `store.tokens().Consume(..)` does not touch the reference count.
   [[nodiscard]] const Tokens& tokens() const& { return parts_->tokens; }
   [[nodiscard]] const Keys& keys() const& { return parts_->keys; }
   [[nodiscard]] const Requests& requests() const& { return parts_->requests; }
   [[nodiscard]] const Records& records() const& { return parts_->records; }
   [[nodiscard]] const Locks& locks() const& { return parts_->locks; }
 
-  // A temporary gives a copy, which may outlive it.
+  // On a temporary `Store` they return a copy, which keeps the store open.
   [[nodiscard]] Tokens tokens() const&& { return parts_->tokens; }
   [[nodiscard]] Keys keys() const&& { return parts_->keys; }
   [[nodiscard]] Requests requests() const&& { return parts_->requests; }

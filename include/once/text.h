@@ -43,14 +43,14 @@ class Text : public std::string_view {
   }
   constexpr ~Text() { delete[] heap_; }
 
-  // The base's would leave each viewing the other's bytes.
+  // `std::string_view::swap` would leave each `Text` viewing the other's bytes.
   constexpr void swap(Text& other) noexcept { std::swap(*this, other); }
 
  private:
   constexpr std::string_view& view() { return *this; }
   [[nodiscard]] constexpr const std::string_view& view() const { return *this; }
 
-  // Both need `heap_` to be null.
+  // `Assign` and `Take` need `heap_` to be null.
   constexpr void Assign(std::string_view text) {
     // A constant can only view bytes that last as long as the program.
     if (!std::is_constant_evaluated()) {
