@@ -1,4 +1,5 @@
-// What the clients of a `Server` may cost. Set them in `ServerOptions::limits`.
+// Limits on the memory and time that the clients of a `Server` may take. Set them in
+// `ServerOptions::limits`.
 
 #ifndef ONCE_SERVER_LIMITS_H_
 #define ONCE_SERVER_LIMITS_H_
@@ -18,23 +19,27 @@ struct ServerLimits {
   size_t input_bytes = size_t{128} << 20;
   // What one connection queues with MULTI and WATCH. Past it, the transaction is aborted.
   size_t transaction_bytes = size_t{64} << 20;
-  // Replies that one connection has not taken. Past it, the server waits before it reads more.
+  // Replies that one connection has not read. Past it, its further commands wait.
   size_t output_bytes = size_t{64} << 20;
-  // Input, transactions and output of all connections. Past it, the largest are closed.
-  size_t all_clients_bytes = size_t{1} << 30;
-  // Messages that one subscriber has not taken, and that all have not. Past either, it is closed.
+  // Input, transactions and output of all connections. Past it, the largest are closed. Zero means
+  // an eighth of the memory that the process is allowed, up to 1 GiB, but always enough for one
+  // command of `input_bytes`.
+  size_t all_clients_bytes = 0;
+  // Messages that one subscriber has not read. Past it, the subscriber is closed.
   size_t subscriber_bytes = size_t{32} << 20;
-  size_t all_subscribers_bytes = size_t{256} << 20;
+  // Messages that all subscribers have not read. Past it, those that are behind are closed. Zero
+  // means a thirty-second of the memory allowed, up to 256 MiB, but at least `subscriber_bytes`.
+  size_t all_subscribers_bytes = 0;
 
   // A script that runs longer is stopped and undone.
   std::chrono::milliseconds script_time{5000};
   // To finish the TLS handshake and give the password.
   std::chrono::seconds login_timeout{30};
-  // For a client that has replies waiting and takes none of them.
+  // For a client that has replies waiting and reads none of them.
   std::chrono::seconds stall_timeout{60};
   // For a client that sends nothing and is not subscribed.
   std::chrono::seconds idle_timeout{0};
-  // For clients to take their last replies when the server stops. Zero means no wait.
+  // For clients to read their last replies when the server stops. Zero means no wait.
   std::chrono::seconds shutdown_timeout{10};
 };
 
