@@ -50,7 +50,7 @@ asio::awaitable<std::string> Pay(once::Store store, std::string user, std::strin
       [&](auto done) { store.requests().Begin(request, std::move(done)); });
   if (!admission.guard) co_return admission.answer.response.value_or("no response yet");
 
-  // If this throws or is cancelled, the guard goes and the request becomes unknown.
+  // If this throws or is cancelled, the guard is destroyed and the request becomes unknown.
   const std::string receipt = co_await Charge();
   const once::Outcome stored = co_await Await<once::Outcome>(
       [&](auto done) { admission.guard->Complete(receipt, std::move(done)); });

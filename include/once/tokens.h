@@ -47,8 +47,9 @@ class Tokens : internal::Part {
   [[nodiscard]] std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
                                                  std::span<const std::string_view> owners) const;
 
-  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will. A token
-  // that a request has begun with is spent, unless and until the request is released.
+  // Deletes a token whoever owns it. A win means that nobody consumed it and nobody will. Once a
+  // request has begun with the token, `Revoke` is refused and has no effect. If that request is
+  // then released, the token is usable again, so revoke it again.
   Outcome Revoke(const Token& token) const;
 
   // The same operations for event loops; see `Callback`.
