@@ -100,7 +100,7 @@ void Transaction::DropCleared(std::uint32_t shard) {
 }
 
 // Makes the writes visible. Nothing here can fail, since the journal has them already.
-inline void Transaction::Publish() {
+[[gnu::always_inline]] inline void Transaction::Publish() {
   for (const Undo& undo : undos_) {
     TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
   }
@@ -191,7 +191,7 @@ void Transaction::Rollback() {
     Revert(undo);
 #ifdef ONCE_ASSERTIONS
     ONCE_ASSERT(undo.before.empty()
-                    ? FindExactly(undo.after) == nullptr
+                    ? undo.after.empty() || FindExactly(undo.after) == nullptr
                     : FindExactly(undo.before) != nullptr && DigestOf(undo.before) == undo.digest);
 #endif
   }

@@ -69,7 +69,7 @@ inline bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
   return failure_.ok();
 }
 
-auto Transaction::Guarded(auto write) {
+[[gnu::always_inline]] inline auto Transaction::Guarded(auto write) {
   try {
     return write();
   } catch (const std::bad_alloc&) {
@@ -78,22 +78,23 @@ auto Transaction::Guarded(auto write) {
   }
 }
 
-inline Transaction::Undo Transaction::UndoFor(const Slot* slot) {
-  if (slot == nullptr) return {};
-  Undo undo{.before = *slot, .deadline = slot->deadline()};
+inline void Transaction::NoteBefore(Undo& undo, const Slot& slot) {
+  undo.before = slot;
+  undo.deadline = slot.deadline();
 #ifdef ONCE_ASSERTIONS
-  undo.digest = DigestOf(*slot);
+  undo.digest = DigestOf(slot);
 #endif
-  return undo;
 }
 
 [[gnu::flatten]] void Transaction::Write(Slot* slot, auto make_entry) {
-  ReserveOne(undos_);
+  // If a later step throws, this record stays blank, and undoing it does nothing.
+  Undo& undo = undos_.emplace_back();
   const Slot entry = make_entry();
   if (slot == nullptr) table_.Insert(entry, now_ == kNever ? 0 : now_);
-  undos_.emplace_back(UndoFor(slot)).after = entry;
+  undo.after = entry;
   grown_bytes_ += Bytes(entry);
   if (slot == nullptr) return;
+  NoteBefore(undo, *slot);
   grown_bytes_ -= Bytes(*slot);
   entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
 }
@@ -175,7 +176,7 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
       // the entry leaves the table while that changes.
       const Slot after = Slot::Make(key.hash, key.hi, key.space, slot->key_form(),
                                     Slot::kBoxedValue, slot->value, deadline);
-      undos_.emplace_back(UndoFor(slot)).after = after;
+      NoteBefore(undos_.emplace_back(Undo{.after = after}), *slot);
       table_.Remove(*slot);
       after.box()->set_far_deadline(deadline);
       table_.Insert(after, now());
@@ -192,9 +193,8 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
 void Transaction::WriteField(const Slot& slot, auto edit) {
   ReserveOne(undos_);
   ReserveOne(field_edits_);
-  Undo undo = UndoFor(&slot);
-  undo.after = slot;
-  undo.to_field = true;
+  Undo undo{.after = slot, .to_field = true};
+  NoteBefore(undo, slot);
   Fields& fields = *slot.box()->fields();
   const std::int64_t before = fields.bytes();
   field_edits_.push_back(edit(fields, table_.codec().heap()));

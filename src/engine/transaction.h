@@ -144,7 +144,7 @@ class Transaction {
   // `slot` is the key's, live or not, or null.
   void PutAt(Slot* slot, const Key& key, std::string_view value, Millis deadline);
   bool EraseAt(Slot* slot, const Key& key);
-  static Undo UndoFor(const Slot* slot);
+  static void NoteBefore(Undo& undo, const Slot& slot);
   // Puts `make_entry()` in place of `slot`. The entry may be empty, or the slot null.
   void Write(Slot* slot, auto make_entry);
   void WriteField(const Slot& slot, auto edit);

@@ -41,7 +41,7 @@ Table::~Table() {
   ONCE_ASSERT(codec_.heap().usage().block_bytes == 0);
 }
 
-inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
+[[gnu::always_inline]] inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
   shard.size.Add(sign);
   if (slot.space() != kRandomSpace) {
     Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
