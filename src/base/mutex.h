@@ -35,6 +35,9 @@ class ABSL_SCOPED_LOCKABLE MutexLock : public std::unique_lock<std::mutex> {
   void unlock() ABSL_UNLOCK_FUNCTION() { unique_lock::unlock(); }
 };
 
+// Tells the compiler that `std::try_to_lock` succeeded, which it cannot see for itself.
+inline void AssumeHeld([[maybe_unused]] Mutex& mutex) ABSL_ASSERT_EXCLUSIVE_LOCK(mutex) {}
+
 }  // namespace once::internal
 
 #endif  // ONCE_BASE_MUTEX_H_

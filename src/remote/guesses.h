@@ -19,9 +19,6 @@
 
 namespace once::remote {
 
-// Tells the compiler that `std::try_to_lock` succeeded, which it cannot see for itself.
-inline void AssumeHeld([[maybe_unused]] internal::Mutex& mutex) ABSL_ASSERT_EXCLUSIVE_LOCK(mutex) {}
-
 // Guesses a server's time from the replies of the last second that contained it.
 // Times are Unix microseconds. Safe from any thread.
 class ServerClock {

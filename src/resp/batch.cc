@@ -47,7 +47,7 @@ inline void Batch::Add(size_t first_word) {
       engine_.Prefetch(keys_.back());
     });
     if (command->Has(kNamesToken)) {
-      engine_.Prefetch(internal::TokenKey(engine_, internal::TokenOrNil(args[1])));
+      engine_.PrefetchToken(internal::TokenKey(engine_, internal::TokenOrNil(args[1])));
     } else if (command->Has(kNamesRequest) && internal::CheckRequestName(args[1], args[2]).ok()) {
       request = &requests_[request_count_++].emplace(engine_, args).key;
       engine_.Prefetch(*request);

@@ -26,7 +26,7 @@ struct Config {
 
   Action action = Action::kServe;
   // The server derives these two limits from the memory allowed.
-  ServerOptions server = {.limits = {.all_clients_bytes = 0, .all_subscribers_bytes = 0}};
+  ServerOptions server;
   std::string password_file;                         // Read by LoadConfig into server.password.
   size_t max_memory_bytes = 0;                       // 0 means the store's default.
   std::chrono::seconds unknown_request_lifetime{0};  // 0 means for ever.

@@ -19,7 +19,7 @@ void Issue(Call& call) {
   }
   const Token token = internal::RandomToken();
   const internal::Key key = internal::TokenKey(call.transaction.engine(), token);
-  call.transaction.engine().Prefetch(key);
+  call.transaction.engine().PrefetchToken(key);
   call.reply.Bulk(token.ToString());
   if (call.unit.Lock(key)) internal::IssueToken(call.transaction, key, owner, *ttl);
 }
