@@ -167,12 +167,14 @@ TEST_F(DurableStore, StaysWithinThreeTimesTheLiveData) {
   const std::string value(2'000, 'v');
   const std::uint64_t allowance =
       2 * durability_.slack_bytes + 6 * durability_.journal.max_segment_bytes;
+  // A busy store also holds the kept room, and snapshot room for the segment that it is making.
+  const std::uint64_t for_a_full_disk = 3 * durability_.journal.max_segment_bytes;
   for (std::size_t write = 0; write < 6 * kKeys; ++write) {
     ASSERT_TRUE(keys().Put(std::to_string(write % kKeys), value, 1h).ok());
     // As if each write took as long as the shortest rest.
     while (LogOf(*store_).Upkeep() == 0us) {
     }
-    ASSERT_LE(disk_.used_bytes(), 3 * kKeys * value.size() + allowance);
+    ASSERT_LE(disk_.used_bytes(), 3 * kKeys * value.size() + allowance + for_a_full_disk);
   }
   time_.Advance(2h);
   EngineOf(*store_).Tidy();

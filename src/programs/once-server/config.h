@@ -25,7 +25,6 @@ struct Config {
   void SetPassword(std::string password);
 
   Action action = Action::kServe;
-  // The server derives these two limits from the memory allowed.
   ServerOptions server;
   std::string password_file;                         // Read by LoadConfig into server.password.
   size_t max_memory_bytes = 0;                       // 0 means the store's default.
