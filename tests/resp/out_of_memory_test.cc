@@ -148,7 +148,10 @@ TEST_F(OutOfMemory, ASubscriberGetsEveryCommittedMessageOrIsClosed) {
 
 TEST_F(OutOfMemory, HalfASubscriptionClosesItsConnection) {
   const std::string input = Array({"SUBSCRIBE", "c", kLong});
-  ForEachFailure([&] { EXPECT_EQ(Starved(input) == kOom, closing()); });
+  ForEachFailure([&] {
+    const bool refused = Starved(input) == kOom;
+    EXPECT_EQ(closing(), refused);
+  });
 }
 
 TEST_F(OutOfMemory, NoPasswordIsRightWhileOpenSslCannotDigestIt) {
