@@ -98,7 +98,7 @@ class LocalBackend final : public Backend {
     if (engine_->forked()) return ForkedError();
     Transaction transaction(*engine_);
     transaction.LockAll();
-    absl::StatusOr<std::string> next = ScanUnknownRequests(transaction, cursor, visit);
+    absl::StatusOr<std::string> next = transaction.ScanUnknownRequests(cursor, visit);
     if (absl::Status status = transaction.Commit(position); !status.ok()) return status;
     return next;
   }
@@ -127,9 +127,13 @@ class LocalBackend final : public Backend {
   }
 
   [[nodiscard]] Stats stats() const override {
-    if (!engine_->forked()) return engine_->stats();
     Stats stats;
-    stats.write_status = ForkedError();
+    if (engine_->forked()) {
+      stats.write_status = ForkedError();
+    } else {
+      stats = engine_->stats();
+      engine_->CountUnknown(stats);
+    }
     return stats;
   }
 

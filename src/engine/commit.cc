@@ -22,13 +22,11 @@ void Reset(auto& items) {
 
 }  // namespace
 
-void Transaction::Lock(std::span<const Key> keys) {
+void Transaction::LockSeveral(std::span<const Key> keys) {
   held_.reserve(keys.size());  // Every shard in the list must get locked.
   for (const Key& key : keys) held_.push_back(table_.ShardNumber(key.hash));
-  if (held_.size() > 1) {
-    std::ranges::sort(held_);
-    held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
-  }
+  std::ranges::sort(held_);
+  held_.erase(std::unique(held_.begin(), held_.end()), held_.end());
   for (const std::uint32_t shard : held_) table_.AcquireOneOfMany(table_.shards()[shard]);
 }
 

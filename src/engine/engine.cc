@@ -118,15 +118,7 @@ void Engine::MarkRequests() {
   }
 }
 
-Stats Engine::stats() {
-  Stats stats;
-  stats.tokens = table_.Count(kTokenSpace).entries;
-  for (int number = 0; number < kDatabases; ++number) {
-    stats.keys += table_.Count(Database(number)).entries;
-  }
-  stats.requests = table_.Count(kRequestSpace).entries;
-  stats.records = table_.Count(kRecordSpace).entries;
-  stats.locks = table_.Count(kLockSpace).entries;
+void Engine::CountUnknown(Stats& stats) {
   const Millis now = clock_.Now();
   Millis oldest_lapse = now;
   for (Shard& shard : table_.shards()) {
@@ -138,7 +130,20 @@ Stats Engine::stats() {
     }
     stats.unknown_requests += unknown.count.get();
     if (unknown.count.get() > 0) oldest_lapse = std::min(oldest_lapse, unknown.oldest_lapse.get());
+  }
+  stats.oldest_unknown_age = std::chrono::milliseconds(now - oldest_lapse);
+}
 
+Stats Engine::stats() const {
+  Stats stats;
+  stats.tokens = table_.Count(kTokenSpace).entries;
+  for (int number = 0; number < kDatabases; ++number) {
+    stats.keys += table_.Count(Database(number)).entries;
+  }
+  stats.requests = table_.Count(kRequestSpace).entries;
+  stats.records = table_.Count(kRecordSpace).entries;
+  stats.locks = table_.Count(kLockSpace).entries;
+  for (const Shard& shard : table_.shards()) {
     const auto count = [&](Event event) {
       return shard.events[static_cast<std::size_t>(event)].get();
     };
@@ -152,7 +157,6 @@ Stats Engine::stats() {
     stats.expired += shard.expired.get();
     stats.lock_contentions += shard.contentions.get();
   }
-  stats.oldest_unknown_age = std::chrono::milliseconds(now - oldest_lapse);
   stats.memory_bytes = static_cast<std::uint64_t>(table_.used_bytes());
   stats.max_memory_bytes = static_cast<std::uint64_t>(table_.max_bytes());
   stats.table_bytes = table_.slot_bytes();

@@ -75,8 +75,11 @@ class Engine {
   // One round of giving back the memory of expired and deleted entries. One thread at a time.
   void Tidy();
 
-  // Waits for no lock, since the caller may hold some.
-  [[nodiscard]] Stats stats();
+  // Takes no lock, and leaves out the figures of unknown requests.
+  [[nodiscard]] Stats stats() const;
+  // Adds those, which costs a look at every open request. It waits for no lock, since the caller
+  // may hold some.
+  void CountUnknown(Stats& stats);
   // No fencing number given so far is higher.
   [[nodiscard]] std::uint64_t HighestFence() const;
 

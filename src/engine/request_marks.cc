@@ -1,7 +1,10 @@
 #include "engine/request_marks.h"
 
+#include <charconv>
 #include <utility>
 
+#include "engine/transaction.h"
+#include "rules/checks.h"
 #include "rules/spaces.h"
 
 namespace once::internal {
@@ -9,6 +12,11 @@ namespace {
 
 // A list this short does not count against the memory limit.
 constexpr std::size_t kUnchargedMarks = 64;
+
+using Mark = RequestMarks::Mark;
+
+// The low half of a cursor, which never changes for a key. The high half is the shard's number.
+std::uint64_t PlaceOf(const Mark& mark) { return mark.hash >> 32; }
 
 }  // namespace
 
@@ -74,6 +82,40 @@ void RequestMarks::Recount(Table& table, Millis now, Unknown& unknown) {
   }
   unknown.oldest_lapse.Set(oldest_lapse);
   unknown.count.Set(count);
+}
+
+absl::StatusOr<std::string> Transaction::ScanUnknownRequests(std::string_view cursor,
+                                                             RequestVisitor visit) {
+  constexpr std::size_t kPageSize = 100;
+  // Every other caller waits for a page, so it ends early among many requests that are running.
+  constexpr std::size_t kMostLookups = 20'000;
+  const std::size_t shards = table_.shards().size();
+  std::uint64_t from = 0;
+  const auto [end, error] = std::from_chars(cursor.begin(), cursor.end(), from);
+  if (error != std::errc() || end != cursor.end() || from >> 32 >= shards) {
+    return BadArgument("cursor", "must be 0 or come from the previous page");
+  }
+  const Millis now = this->now();
+  std::size_t visited = 0;
+  std::size_t lookups = 0;
+  std::string name;
+  for (std::uint32_t shard = Table::ShardOfCursor(from); shard < shards; ++shard) {
+    const std::uint64_t start = std::uint64_t{shard} << 32;
+    if (lookups >= kMostLookups) return std::to_string(start);
+    const std::span<const Mark> marks = engine_.request_marks(shard).Prune(table_, now);
+    lookups += marks.size();
+    std::uint64_t last = 0;
+    for (const Mark& mark : marks) {
+      const std::uint64_t at = start | PlaceOf(mark);
+      const Slot* const slot = at >= from ? mark.Find(table_, now) : nullptr;
+      if (slot == nullptr || !RequestIn(*slot).UnknownAt(now)) continue;
+      if (visited++ >= kPageSize && at != last) return std::to_string(at);
+      last = at;
+      table_.codec().UnpackKey(*slot, name);
+      visit(name, {.exists = true, .value = slot->box()->value(), .now = now});
+    }
+  }
+  return "0";
 }
 
 }  // namespace once::internal

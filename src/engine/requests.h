@@ -5,17 +5,15 @@
 
 #include <array>
 #include <span>
-#include <string>
 #include <string_view>
 
-#include "absl/status/statusor.h"
 #include "engine/transaction.h"
 #include "rules/requests.h"
 
 namespace once::internal {
 
-// The keys of one update of a request. Every write to `kRequestSpace` goes through it, so that the
-// open requests stay marked. It views its arguments.
+// The keys of one update of a request. It reads, spends or puts back the request's token in the
+// same step. It views its arguments.
 class RequestKeys {
  public:
   // `issued` is as for `Backend::UpdateRequest`.
@@ -33,11 +31,6 @@ class RequestKeys {
   std::array<Key, 2> keys_;  // The request's and the token's.
   const IssuedToken* issued_;
 };
-
-// Visits a page of the unknown requests, and returns the next cursor. The first and the last cursor
-// are "0". The transaction holds the whole store.
-absl::StatusOr<std::string> ScanUnknownRequests(Transaction& transaction, std::string_view cursor,
-                                                RequestVisitor visit);
 
 }  // namespace once::internal
 

@@ -25,6 +25,12 @@ void ReserveOne(auto& records) {
 
 constexpr auto kNoEntry = [] { return Slot{}; };
 
+// Whether the request is no longer open after this change.
+bool Ends(const Change& change) {
+  return change.kind == Change::Kind::kErase ||
+         (change.kind == Change::Kind::kPut && !RequestEntry::IsOpen(change.value));
+}
+
 }  // namespace
 
 bool Transaction::IsLive(const Slot& slot) {
@@ -161,6 +167,15 @@ Change Transaction::Apply(const Key& key, Rule rule, Millis token_deadline) {
   if (change.ignores_memory_limit) {
     grown_bytes_ = std::min(grown_bytes_, grown_before);
     essential_ = essential_before;
+  }
+  if (key.space == kRequestSpace) {
+    // A rollback puts back the mark of any request that it restores.
+    RequestMarks& marks = engine_.request_marks(table_.ShardNumber(key.hash));
+    if (change.takes_fence) {
+      Guarded([&] { marks.Add({key.hash, key.hi}, table_, now_); });
+    } else if (Ends(change) && failure_.ok()) {
+      Guarded([&] { marks.Strike({key.hash, key.hi}, table_, now_); });
+    }
   }
   return change;
 }

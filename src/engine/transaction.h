@@ -22,6 +22,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "engine/effects.h"
 #include "engine/engine.h"
 #include "rules/rule.h"
@@ -47,7 +48,7 @@ class Transaction {
 
   // Each begins the transaction, so call at most one. Every key used afterwards must be held.
   void Lock(const Key& key) { Hold(table_.ShardNumber(key.hash)); }
-  void Lock(std::span<const Key> keys);
+  void Lock(std::span<const Key> keys) { keys.size() == 1 ? Lock(keys[0]) : LockSeveral(keys); }
   void LockAll();
   // Takes what `Scan` needs for this cursor.
   void LockCursor(std::uint64_t cursor);
@@ -96,6 +97,10 @@ class Transaction {
   std::uint64_t Scan(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,
                      Visitor visit);
 
+  // Visits a page of the unknown requests, and returns the next cursor. The first and the last
+  // cursor are "0". Needs `LockAll`.
+  absl::StatusOr<std::string> ScanUnknownRequests(std::string_view cursor, RequestVisitor visit);
+
   // A number higher than any taken for this key before, in this run or an earlier one.
   std::uint64_t TakeFence(const Key& key);
 
@@ -130,6 +135,7 @@ class Transaction {
 #endif
   };
 
+  void LockSeveral(std::span<const Key> keys);
   void Hold(std::uint32_t shard) {
     held_.push_back(shard);
     table_.AcquireOneOfMany(table_.shards()[shard]);

@@ -17,12 +17,12 @@ Script::Script(std::string text) : source(std::move(text)) {
   sha1 = absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
-Command::Command(Access access, Slot slot, std::string_view name)
+Command::Command(Access access, ClusterSlot slot, std::string_view name)
     : access_(access), slot_(slot), name_(name) {
   words_.reserve(kUsualWordsBytes);
 }
 
-Command::Command(Access access, Slot slot, const Script& script, std::size_t keys)
+Command::Command(Access access, ClusterSlot slot, const Script& script, std::size_t keys)
     : Command(access, slot, "EVALSHA") {
   script_ = &script;
   Add(static_cast<std::int64_t>(keys));

@@ -32,9 +32,9 @@ enum class Access : std::uint8_t { kScan, kRead, kWrite };
 class Command {
  public:
   // `name` and `script` must outlive the command.
-  Command(Access access, Slot slot, std::string_view name);
+  Command(Access access, ClusterSlot slot, std::string_view name);
   // The first `keys` words added are the script's keys.
-  Command(Access access, Slot slot, const Script& script, std::size_t keys);
+  Command(Access access, ClusterSlot slot, const Script& script, std::size_t keys);
 
   Command& Add(std::string_view word);
   Command& Add(std::int64_t number);
@@ -45,7 +45,7 @@ class Command {
   [[nodiscard]] bool has_key() const { return access_ != Access::kScan; }
   // The first key.
   [[nodiscard]] std::string_view key() const;
-  [[nodiscard]] Slot slot() const { return slot_; }
+  [[nodiscard]] ClusterSlot slot() const { return slot_; }
   [[nodiscard]] std::size_t bytes() const { return words_.size(); }
   // Whether the reply says that the command changed something.
   [[nodiscard]] bool wrote() const;
@@ -61,7 +61,7 @@ class Command {
 
  private:
   Access access_;
-  Slot slot_;
+  ClusterSlot slot_;
   std::string_view name_;
   const Script* script_ = nullptr;
   std::string words_;

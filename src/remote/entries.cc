@@ -182,7 +182,7 @@ absl::StatusOr<std::string> RemoteEntries::ScanRequests(std::string_view cursor,
                                                         internal::RequestVisitor visit) const {
   if (cursor == "0") cursor = "0-0";
   const std::size_t dash = std::min(cursor.find('-'), cursor.size());
-  const std::optional<Slot> slot = ParseNumber<Slot>(cursor.substr(0, dash));
+  const std::optional<ClusterSlot> slot = ParseNumber<ClusterSlot>(cursor.substr(0, dash));
   const std::string_view inner = cursor.substr(std::min(dash + 1, cursor.size()));
   if (!slot || *slot >= kSlots || !ParseNumber<std::uint64_t>(inner)) {
     return internal::BadArgument("cursor", "must be 0 or come from the page before");
@@ -199,7 +199,7 @@ absl::StatusOr<std::string> RemoteEntries::ScanRequests(std::string_view cursor,
   if (absl::Status status = VisitRequests((*page)[1], visit); !status.ok()) return status;
 
   if (*next != "0") return absl::StrCat(*slot, "-", Piece(*next));
-  const std::optional<Slot> next_slot = router_.topology().NextPrimaryAfter(*slot);
+  const std::optional<ClusterSlot> next_slot = router_.topology().NextPrimaryAfter(*slot);
   return next_slot ? absl::StrCat(*next_slot, "-0") : "0";
 }
 

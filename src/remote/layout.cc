@@ -33,13 +33,13 @@ constexpr std::array<std::uint16_t, 256> kCrcTable = [] {
 
 }  // namespace
 
-Slot SlotOf(std::string_view tag) {
+ClusterSlot SlotOf(std::string_view tag) {
   std::uint16_t crc = 0;
   for (const unsigned char byte : tag) crc = (crc << 8) ^ kCrcTable[(crc >> 8) ^ byte];
   return crc % kSlots;
 }
 
-Slot SlotOfKey(std::string_view key) {
+ClusterSlot SlotOfKey(std::string_view key) {
   const std::size_t open = key.find('{');
   const std::size_t close = key.find('}', open);
   const bool tagged = close != std::string_view::npos && close > open + 1;

@@ -21,18 +21,18 @@
 
 namespace once::remote {
 
-using Slot = std::uint16_t;
+using ClusterSlot = std::uint16_t;
 inline constexpr std::size_t kSlots = 16384;
 
 // The cluster slot of every key whose hash tag, the text in its first braces, is `tag`.
-Slot SlotOf(std::string_view tag);
+ClusterSlot SlotOf(std::string_view tag);
 
 // The cluster slot of any key.
-Slot SlotOfKey(std::string_view key);
+ClusterSlot SlotOfKey(std::string_view key);
 
 struct RemoteKey {
   std::string text;
-  Slot slot = 0;
+  ClusterSlot slot = 0;
 };
 
 class Layout {

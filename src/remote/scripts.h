@@ -29,7 +29,7 @@ const Script& TouchScript();
 
 // The keys of one update, in the order that the scripts take them.
 struct Target {
-  Slot slot = 0;
+  ClusterSlot slot = 0;
   absl::InlinedVector<std::string, 3> keys;
   std::string_view owner{};  // The owner that the token must have, if there is a token.
   // The first bytes of a final value. No rule changes such a value, and its meaning does not depend

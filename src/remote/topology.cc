@@ -52,8 +52,8 @@ absl::StatusOr<std::vector<SlotRange>> ParseSlots(ReplyView reply, const Address
       nodes.push_back(*std::move(address));
     }
     if (nodes.empty()) return row.Unexpected();
-    ranges.push_back({.first = static_cast<Slot>(first),
-                      .last = static_cast<Slot>(last),
+    ranges.push_back({.first = static_cast<ClusterSlot>(first),
+                      .last = static_cast<ClusterSlot>(last),
                       .primary = nodes.front(),
                       .replicas = {nodes.begin() + 1, nodes.end()}});
   }
@@ -194,7 +194,7 @@ absl::Status Topology::LoadFrom(Node& source) {
   for (const SlotRange& range : *ranges) {
     Node& primary = NodeAt(range.primary);
     primary.replicas().List(range.replicas, voters);
-    for (Slot slot = range.first; slot <= range.last; ++slot) SetOwner(slot, primary);
+    for (ClusterSlot slot = range.first; slot <= range.last; ++slot) SetOwner(slot, primary);
     members.insert(&primary);
     for (const Address& replica : range.replicas) members.insert(&NodeAt(replica));
   }
@@ -226,9 +226,9 @@ void Topology::RefreshIfDoubted() {
   }
 }
 
-std::optional<Slot> Topology::NextPrimaryAfter(Slot slot) const {
+std::optional<ClusterSlot> Topology::NextPrimaryAfter(ClusterSlot slot) const {
   std::set<const Node*> seen;
-  for (Slot next = 0; next < kSlots; ++next) {
+  for (ClusterSlot next = 0; next < kSlots; ++next) {
     if (seen.insert(&OwnerOf(next)).second && next > slot) return next;
   }
   return std::nullopt;

@@ -28,8 +28,8 @@
 namespace once::remote {
 
 struct SlotRange {
-  Slot first = 0;
-  Slot last = 0;
+  ClusterSlot first = 0;
+  ClusterSlot last = 0;
   Address primary;
   std::vector<Address> replicas;  // Those that the cluster has not given up on.
 };
@@ -111,12 +111,12 @@ class Topology {
   absl::Status Discover();
 
   [[nodiscard]] bool clustered() const { return clustered_; }
-  [[nodiscard]] Node& OwnerOf(Slot slot) const { return *owners_[slot]; }
-  void SetOwner(Slot slot, Node& node) { owners_[slot] = &node; }
+  [[nodiscard]] Node& OwnerOf(ClusterSlot slot) const { return *owners_[slot]; }
+  void SetOwner(ClusterSlot slot, Node& node) { owners_[slot] = &node; }
   Node& NodeAt(const Address& address);
 
   // The first slot of the next primary, with primaries in the order of their first slots.
-  [[nodiscard]] std::optional<Slot> NextPrimaryAfter(Slot slot) const;
+  [[nodiscard]] std::optional<ClusterSlot> NextPrimaryAfter(ClusterSlot slot) const;
 
   // Says that the map of cluster slots may be out of date.
   void Doubt() { doubted_ = clustered_; }

@@ -48,7 +48,7 @@ void Unit::Run(const Command& command, Call& call) {
 }
 
 inline void Unit::Take(std::span<const internal::Key> keys) {
-  keys.size() == 1 ? transaction_.Lock(keys[0]) : transaction_.Lock(keys);
+  transaction_.Lock(keys);
   held_ = Held::kSomeKeys;
 }
 

@@ -196,7 +196,7 @@ void ListUnknown(Call& call) {
     if (auto info = Describe(call, name, current)) page.push_back(*std::move(info));
   };
   const absl::StatusOr<std::string> next =
-      internal::ScanUnknownRequests(call.transaction, call.args[1], visit);
+      call.transaction.ScanUnknownRequests(call.args[1], visit);
   if (!Passes(call, next.status())) return;
   call.reply.Array(2);
   call.reply.Bulk(*next);
