@@ -14,6 +14,8 @@ from wire import Error, encode
 
 MIB = 1 << 20
 VALUE = b"v" * 1000
+# Even after btrfs's metadata, this holds all that the manual says a small store may take.
+ROOMY = 400 * MIB
 
 
 @contextlib.contextmanager
@@ -124,7 +126,7 @@ def test_single_deletes_get_out_of_a_full_disk_after_a_restart(tmp_path, clean):
 @pytest.mark.parametrize("kind", ["ext4", "btrfs"])
 def test_a_disk_filled_from_outside_serves_reads_and_resumes_when_freed(tmp_path, kind):
     with (
-        mounted(tmp_path, kind, 200 * MIB) as folder,
+        mounted(tmp_path, kind, ROOMY) as folder,
         serving(once_server(), folder) as server,
         server.connect() as client,
     ):
@@ -140,7 +142,7 @@ def test_a_disk_filled_from_outside_serves_reads_and_resumes_when_freed(tmp_path
 
 def test_a_full_btrfs_whose_log_is_shared_with_a_snapshot_resumes_when_freed(tmp_path):
     with (
-        mounted(tmp_path, "btrfs", 200 * MIB) as folder,
+        mounted(tmp_path, "btrfs", ROOMY) as folder,
         serving(once_server(), folder) as server,
         server.connect() as client,
     ):
