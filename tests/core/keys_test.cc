@@ -115,7 +115,7 @@ TEST_F(KeysTest, AWatchSeesAClaimAndItsDeletion) {
 // Injected time sends every call that finds an entry past the shortcuts.
 TEST(KeyShortcuts, HeedTheValueAndTheDeadlineOnTheSystemsClock) {
   const Store store = Store::InMemory();
-  const Keys keys = store.keys();
+  const Keys& keys = store.keys();
   for (const std::string& value : {std::string("v"), std::string(100, 'v')}) {
     EXPECT_TRUE(keys.Claim("k", value, 1h).won());
     EXPECT_TRUE(keys.Claim("k", "other", 1h).refused());

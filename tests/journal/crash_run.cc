@@ -320,7 +320,7 @@ class Run {
 
       const absl::Status status = Starve(OneIn(2), 2048, [&] {
         absl::StatusOr<Store> store = Open(*disk_, clocks_, time_);
-        if (store.ok()) store_ = *std::move(store);
+        if (store.ok()) store_ = *store;
         return store.status();
       });
       if (starved_) Cover(event::kStarvedOpening);

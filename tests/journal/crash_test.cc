@@ -33,8 +33,8 @@ std::string AnyValue(std::mt19937_64& random) {
 Action TokensAndKeys(const Store& store, const Contents& contents, std::mt19937_64& random) {
   const Ttl ttl = random() % 2 == 0 ? kForever : Ttl((1 + random() % 2000) * 1ms);
   const std::string key = AnyKey(random);
-  const Keys keys = store.keys();
-  const Tokens tokens = store.tokens();
+  const Keys& keys = store.keys();
+  const Tokens& tokens = store.tokens();
   const bool has_token = !contents.empty() && contents.begin()->first.first == kTokenSpace;
   const std::uint64_t choice = random() % 6;
   if (choice == 0 && has_token) {

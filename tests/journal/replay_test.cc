@@ -133,7 +133,8 @@ TEST_F(History, OfAnyEffectsEndsTheSameInManyPassesAsInOne) {
   for (int step = 1; step <= 40'000; ++step) {
     const Space space = Database(static_cast<int>(random() % 2));
     const std::uint64_t number = random() % 6'000;
-    const Millis deadline = random() % 50 == 0 ? kNever : now_ + Millis(random() % 1'100);
+    const Millis deadline =
+        random() % 50 == 0 ? kNever : now_ + static_cast<Millis>(random() % 1'100);
     const std::uint64_t choice = random() % 10;
     if (choice < 3) {
       effects_.Put(KeyOf(number, space), value_, deadline);

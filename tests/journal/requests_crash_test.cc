@@ -95,7 +95,7 @@ Action RequestsAndTokens(const Store& store, const Contents& contents, std::mt19
 Action RecordWrites(const Store& store, const Contents& contents, std::mt19937_64& random) {
   static const StateMachine light("red", {{"red", "green"}, {"green", "red"}});
   const std::string key = std::to_string(random() % 3);
-  const Records records = store.records();
+  const Records& records = store.records();
   const std::uint64_t choice = random() % 4;
   if (choice == 0) return {[=, &store](Position&) { return store.keys().Put(key, "v", 300ms); }};
   if (!contents.contains({kRecordSpace, key})) {

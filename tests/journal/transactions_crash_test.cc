@@ -146,7 +146,7 @@ absl::Status Transact(Engine& engine, std::vector<Write>& writes, Ending ending,
   if (ending == Ending::kInvalidWrite) {
     const std::string too_long(kMaxKeyBytes + 1, 'k');
     transaction.Put(engine.MakeKey(Database(1), too_long), "v");
-    const absl::Status status = transaction.Commit(position);
+    absl::Status status = transaction.Commit(position);
     if (status.ok()) return absl::InternalError("an invalid write was committed");
     if (!absl::IsInvalidArgument(status)) return status;
   }

@@ -89,7 +89,7 @@ TEST_P(Scarcity, ACallThatRunsOutOfMemoryAnywhereCostsThePoolNoConnection) {
 TEST_P(Scarcity, EveryCallbackRunsOnceWhereverAWorkerRunsOutOfMemory) {
   options.max_connections = 1;  // So one thread runs every call, in order.
   const Store narrow = Connect(url(), options).value();
-  const Keys keys = narrow.keys();
+  const Keys& keys = narrow.keys();
   for (int allowed = 0;; ++allowed) {
     std::optional<testing::FailingAllocations> failing;
     keys.Claim("start", 1h, [&](const Outcome&) { failing.emplace(allowed); });

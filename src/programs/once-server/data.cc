@@ -74,7 +74,7 @@ absl::StatusOr<fs::path> DataFolder(const Config& config) {
   if (error || !fs::is_directory(dir, error)) {
     return refusal(error ? error.message() : "Not a directory");
   }
-  const fs::path folder = dir / kFolderName;
+  fs::path folder = dir / kFolderName;
   if (!HoldsStore(dir) || HoldsStore(folder)) return folder;
   return refusal(absl::StrCat(
       "this folder is itself a store, but once-server keeps its data in once-data under dir, and "
