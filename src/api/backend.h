@@ -142,6 +142,12 @@ class Backend : public RequestLimits {
   // The engine if the store is local and has no journal, or else null. See engine/shortcuts.h.
   [[nodiscard]] Engine* in_memory() const { return in_memory_; }
 
+  // Makes `successor`, which must outlive this backend, run all later calls, even those of guards
+  // and leases. A guest of a shared folder does so when it becomes the holder.
+  void HandOverTo(Backend& successor) { current_.store(&successor, std::memory_order_release); }
+  // The backend that a new call should run on.
+  [[nodiscard]] Backend& current() { return *current_.load(std::memory_order_acquire); }
+
  protected:
   // Ends the calls of waiters, guards and leases. A backend's destructor must begin with it.
   void BeginClosing() {
@@ -155,6 +161,7 @@ class Backend : public RequestLimits {
   Outcome DecideByShortcut(Space space, std::string_view key, Needs needs, const auto& rule,
                            Position& position);
 
+  std::atomic<Backend*> current_ = this;
   Engine* in_memory_ = nullptr;
   std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
   Tethers tethers_;

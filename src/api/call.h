@@ -36,7 +36,8 @@ inline void Fail(std::vector<Outcome>& results, const absl::Status& failure) {
 
 // Runs the operation and blocks until its result is safe to act on.
 template <auto kOperation, typename... Arguments>
-[[gnu::always_inline]] inline auto Await(Backend& backend, Arguments&&... arguments) {
+[[gnu::always_inline]] inline auto Await(Backend& called, Arguments&&... arguments) {
+  Backend& backend = called.current();
   Position position = 0;
   auto result = kOperation(backend, position, std::forward<Arguments>(arguments)...);
   if (position != 0) {
@@ -56,7 +57,8 @@ inline std::string Own(std::string_view text) { return std::string(text); }
 // any result of the right shape, so that reporting a failure takes no memory. If this throws,
 // `done` is not called.
 template <auto kOperation, typename Result, typename... Arguments>
-void DeferInto(Result blank, Backend& backend, Callback<Result> done, Arguments... arguments) {
+void DeferInto(Result blank, Backend& called, Callback<Result> done, Arguments... arguments) {
+  Backend& backend = called.current();
   auto result = std::make_unique<Result>(std::move(blank));
   auto work = [&backend, &result = *result, ... owned = Own(std::move(arguments))](Position& at) {
     if (!WithinMemory([&] { result = kOperation(backend, at, owned...); })) {
@@ -81,7 +83,8 @@ void Defer(Backend& backend, Callback<Result> done, Arguments... arguments) {
 // For a destructor: starts an operation whose result nobody needs, and waits for nothing. If the
 // system refuses memory for it, the lock or request simply lasts until its lease ends.
 template <auto kOperation, typename... Arguments>
-void Post(Backend& backend, Arguments... arguments) {
+void Post(Backend& called, Arguments... arguments) {
+  Backend& backend = called.current();
   WithinMemory([&] {
     if (backend.engine() == nullptr) {
       return Defer<kOperation>(backend, Callback<Outcome>([](const Outcome&) {}), arguments...);

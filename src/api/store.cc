@@ -24,11 +24,18 @@ absl::Status RefuseAServersDir(journal::Folder& folder) {
 
 }  // namespace
 
-absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Options& options) {
+absl::StatusOr<std::unique_ptr<journal::Folder>> internal::OpenStoreFolder(
+    const std::filesystem::path& dir, const Options& options, journal::Use use) {
   auto folder = journal::OpenFolder(
-      dir, options.must_exist ? journal::Access::kWrite : journal::Access::kCreate);
+      dir, options.must_exist ? journal::Access::kWrite : journal::Access::kCreate, use);
   if (!folder.ok()) return folder.status();
   if (absl::Status alone = RefuseAServersDir(**folder); !alone.ok()) return alone;
+  return folder;
+}
+
+absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Options& options) {
+  auto folder = internal::OpenStoreFolder(dir, options, journal::Use::kExclusive);
+  if (!folder.ok()) return folder.status();
   auto engine = internal::OpenEngine(*std::move(folder), options, {});
   if (!engine.ok()) return engine.status();
   return internal::MakeLocalStore(*std::move(engine));
@@ -47,7 +54,7 @@ Store::Store(std::shared_ptr<internal::Backend> backend) {
       Parts{shared, Tokens(part), Keys(part), Requests(part), Records(part), Locks(part)});
 }
 
-Stats Store::stats() const { return backend().stats(); }
+Stats Store::stats() const { return backend().current().stats(); }
 
 absl::Status Outcome::status() const {
   if (won()) return absl::OkStatus();

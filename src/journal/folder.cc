@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/fs.h>
-#include <pthread.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -14,12 +13,15 @@
 #include <optional>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/descriptor.h"
+#include "journal/board.h"
 
 namespace once::journal {
 namespace {
+
+using internal::Descriptor;
 
 absl::Status Error(int number, const char* action, const std::string& path) noexcept {
   // A limit on the size of files (ulimit -f) is one more way for a disk to be full.
@@ -34,57 +36,10 @@ absl::Status Check(int result, const char* action, const std::string& path) {
   return result < 0 ? Error(errno, action, path) : absl::OkStatus();
 }
 
-// Owns a file descriptor that no child process keeps. A child that did would hold the folder's lock
-// after its parent had died, and pin the space of files that compaction had removed.
-class Descriptor {
- public:
-  // Calls openat(2). A file that this creates is private to the user. On failure, get() is negative
-  // and errno says why.
-  Descriptor(int folder, const std::string& name, int flags) {
-    Registry& open = OpenDescriptors();
-    const MutexLock lock(open.mutex);
-    open.fds.reserve(open.fds.size() + 1);  // Nothing may throw once the file is open.
-    fd_ = openat(folder, name.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (fd_ >= 0) open.fds.push_back(fd_);
-  }
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  Descriptor& operator=(Descriptor&&) = delete;
-  // Must not run in a forked child, where the number may have come to mean another file.
-  ~Descriptor() {
-    if (fd_ < 0) return;
-    Registry& open = OpenDescriptors();
-    const MutexLock lock(open.mutex);
-    std::erase(open.fds, fd_);
-    close(fd_);
-  }
-
-  int get() const { return fd_; }
-
- private:
-  // The mutex is held across fork, so the child sees exactly the descriptors that are open.
-  struct Registry {
-    Mutex mutex;
-    std::vector<int> fds ABSL_GUARDED_BY(mutex);
-  };
-
-  static Registry& OpenDescriptors() {
-    // Never destroyed: a store with static storage may close its files later than any static would.
-    static Registry* const registry = [] {
-      // The compiler cannot follow a lock from one of these handlers to the next.
-      pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { OpenDescriptors().mutex.lock(); },
-                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS { OpenDescriptors().mutex.unlock(); },
-                     []() ABSL_NO_THREAD_SAFETY_ANALYSIS {
-                       for (const int fd : OpenDescriptors().fds) close(fd);
-                       OpenDescriptors().fds.clear();
-                       OpenDescriptors().mutex.unlock();
-                     });
-      return new Registry;
-    }();
-    return *registry;
-  }
-
-  int fd_;
-};
+// A file that this creates is private to the user. On failure, errno says why.
+Descriptor OpenAt(int folder, const std::string& name, int flags) {
+  return Descriptor([&] { return openat(folder, name.c_str(), flags | O_CLOEXEC, 0600); });
+}
 
 // NotFound if `path` no longer names the open file. A failure to look it up for another reason,
 // such as a permission that the process has given up, is no error.
@@ -167,10 +122,11 @@ class PosixFile final : public File {
 
 class PosixFolder final : public Folder {
  public:
-  PosixFolder(Descriptor fd, std::filesystem::path path, Access access)
+  PosixFolder(Descriptor fd, std::filesystem::path path, Access access, Use use)
       : fd_(std::move(fd)),
         path_(std::move(path)),
-        mode_(access == Access::kRead ? O_RDONLY : O_RDWR) {}
+        mode_(access == Access::kRead ? O_RDONLY : O_RDWR),
+        use_(use) {}
 
   // Unlocks explicitly, since a child that was just forked may not have closed its copies yet.
   ~PosixFolder() override {
@@ -183,10 +139,12 @@ class PosixFolder final : public Folder {
   // Locks both the folder and the file `lock`. Someone may remove the file, but its lock is the
   // only one that release 0.1.0 heeds, and the only one that a network file system shares.
   absl::Status Lock() override {
+    // A shared folder is in use even between one holder and the next.
+    if (board_.Agree(Topic::kUse, static_cast<std::uint64_t>(use_))) return InUse();
     if (absl::Status locked = TakeLock(fd_, path_); !locked.ok()) return locked;
     const std::string name = "lock";
     const std::string path = PathOf(name);
-    lock_.emplace(fd_.get(), name, mode_ | O_CREAT);
+    if (!lock_ || !lock_->valid()) lock_ = OpenAt(fd_.get(), name, mode_ | O_CREAT);
     return lock_->get() < 0 ? Error(errno, "open", path) : TakeLock(*lock_, path);
   }
 
@@ -249,14 +207,19 @@ class PosixFolder final : public Folder {
     if (flock(fd.get(), (mode_ == O_RDONLY ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) {
       return absl::OkStatus();
     }
-    if (errno != EWOULDBLOCK) return Error(errno, "lock", path);
-    return absl::FailedPreconditionError(absl::StrCat(
-        path_.string(), " is in use by another process, or by another store in this one"));
+    return errno == EWOULDBLOCK ? InUse() : Error(errno, "lock", path);
+  }
+
+  absl::Status InUse() const {
+    return absl::FailedPreconditionError(
+        absl::StrCat(path_.string(),
+                     " is in use by another process, or by another store in this one; to use a "
+                     "folder from several at once, open it with once::Share in all of them"));
   }
 
   absl::StatusOr<std::unique_ptr<File>> OpenFile(const std::string& name, int flags) {
     std::string path = PathOf(name);
-    Descriptor file(fd_.get(), name, flags);
+    Descriptor file = OpenAt(fd_.get(), name, flags);
     if (file.get() < 0) return Error(errno, "open", path);
     if ((flags & O_CREAT) != 0) AskToWriteInPlace(file);
     return std::make_unique<PosixFile>(std::move(file), std::move(path));
@@ -265,6 +228,8 @@ class PosixFolder final : public Folder {
   Descriptor fd_;
   std::filesystem::path path_;
   int mode_;
+  Use use_;
+  Board board_{fd_};
   std::optional<Descriptor> lock_;
 };
 
@@ -284,8 +249,8 @@ absl::Status MakeFolder(const std::filesystem::path& path) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
-                                                   Access access) {
+absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path, Access access,
+                                                   Use use) {
   if (path.empty()) return absl::InvalidArgumentError("the store's folder has an empty name");
   std::error_code error;
   std::filesystem::path whole = std::filesystem::absolute(path, error);
@@ -293,9 +258,9 @@ absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& 
   if (access == Access::kCreate) {
     if (absl::Status made = MakeFolder(whole); !made.ok()) return made;
   }
-  Descriptor fd(AT_FDCWD, whole, O_RDONLY | O_DIRECTORY);
+  Descriptor fd = OpenAt(AT_FDCWD, whole, O_RDONLY | O_DIRECTORY);
   if (fd.get() < 0) return Error(errno, "open", whole);
-  return std::make_unique<PosixFolder>(std::move(fd), std::move(whole), access);
+  return std::make_unique<PosixFolder>(std::move(fd), std::move(whole), access, use);
 }
 
 }  // namespace once::journal

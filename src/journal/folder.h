@@ -62,6 +62,7 @@ class Folder {
   // How to name a file in a message.
   virtual std::string PathOf(const std::string& name) const = 0;
   // Shuts out every other journal, in this process or another, until this object is destroyed.
+  // FailedPrecondition if the folder is in use. A second call does no harm.
   virtual absl::Status Lock() = 0;
   // Each file's name and size.
   virtual absl::StatusOr<std::map<std::string, std::uint64_t>> List() = 0;
@@ -82,12 +83,15 @@ class Folder {
 };
 
 enum class Access { kRead, kWrite, kCreate };
+// Whether the folder is for one store, or for stores that hold it in turn. It cannot be locked for
+// one use while the other is posted on its `Board`.
+enum class Use { kExclusive, kShared };
 
 // A folder on the real file system. kCreate makes a missing folder, private to the user, but never
 // its parent, whose absence may mean that a volume is not mounted. A forked child holds neither the
 // folder's files nor its lock.
-absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path,
-                                                   Access access);
+absl::StatusOr<std::unique_ptr<Folder>> OpenFolder(const std::filesystem::path& path, Access access,
+                                                   Use use = Use::kExclusive);
 
 }  // namespace once::journal
 

@@ -72,6 +72,8 @@ class Client {
 
   bool authenticated;
   bool closing = false;
+  // Whether it has sent ONCE.HELLO, and so expects to be told when the server stops.
+  bool native = false;
   // What the journal must have synced before the replies so far are sent.
   internal::Position position = 0;
   Multi multi;

@@ -109,7 +109,6 @@ std::span<const Command> HashCommands();
 std::span<const Command> KeyCommands();
 std::span<const Command> PubSubCommands();
 std::span<const Command> RequestCommands();
-std::span<const Command> ScriptCommands();
 std::span<const Command> ServerCommands();
 std::span<const Command> SetCommands();
 std::span<const Command> StringCommands();

@@ -10,12 +10,14 @@ namespace once::resp {
 namespace {
 
 constexpr std::span<const Command> (*kGroups[])() = {
-    ConnectionCommands, DatabaseCommands, HashCommands,    KeyCommands,
-    PubSubCommands,     ScriptCommands,   RequestCommands, ServerCommands,
-    SetCommands,        StringCommands,   TokenCommands,   TransactionCommands};
+    ConnectionCommands, DatabaseCommands, HashCommands,       KeyCommands,
+    PubSubCommands,     RequestCommands,  ServerCommands,     SetCommands,
+    StringCommands,     TokenCommands,    TransactionCommands};
 
-// The other commands of Redis 8.8 and Valkey 9.1. A star stands for any ending.
-constexpr const char* kLackedNames =
+// The other commands of Redis 8.8 and Valkey 9.1, starting with those of script/. A star stands for
+// any ending.
+constexpr const char* kOtherNames =
+    "eval eval_ro evalsha evalsha_ro script "
     "acl append arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems "
     "arlen armget armset arnext arop arring arscan arseek arset asking bgrewriteaof bgsave "
     "bitcount bitfield bitfield_ro bitop bitpos blmove blmpop blpop brpop brpoplpush bzmpop "
@@ -62,16 +64,13 @@ constexpr Command kHelp = {"help", 2, 0, kNoKeys, Help, "Lists the subcommands."
 
 }  // namespace
 
-CommandTable::CommandTable() {
-  for (const auto group : kGroups) {
-    for (const Command& command : group()) {
-      commands_.push_back({std::string(command.name), &command});
-    }
-  }
+CommandTable::CommandTable(std::span<const Command> more, const Renames& renames) {
+  const auto add = [this](std::span<const Command> group) {
+    for (const Command& command : group) commands_.push_back({std::string(command.name), &command});
+  };
+  for (const auto group : kGroups) add(group());
+  add(more);
   FillSlots();
-}
-
-CommandTable::CommandTable(const Renames& renames) : CommandTable() {
   for (const auto& [from, to] : renames) Rename(from, to).IgnoreError();
 }
 
@@ -139,7 +138,7 @@ std::string_view KnownCommandName(std::string_view word) {
       if (Is(word, command.name)) return command.name;
     }
   }
-  for (const absl::string_view piece : absl::StrSplit(kLackedNames, ' ', absl::SkipEmpty())) {
+  for (const absl::string_view piece : absl::StrSplit(kOtherNames, ' ', absl::SkipEmpty())) {
     const std::string_view name(piece.data(), piece.size());
     const size_t star = name.find('*');
     if (Is(word.substr(0, star), name.substr(0, star))) return name;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +19,9 @@ namespace once::resp {
 
 class CommandTable {
  public:
-  // Every command, under its own name.
-  CommandTable();
-  // Applies `renames` in order, and skips any that Rename refuses.
-  explicit CommandTable(const Renames& renames);
+  // The commands in commands/, and `more`. Applies `renames` in order, and skips any that Rename
+  // refuses.
+  explicit CommandTable(std::span<const Command> more, const Renames& renames = {});
   CommandTable(const CommandTable&) = delete;
   CommandTable& operator=(const CommandTable&) = delete;
 

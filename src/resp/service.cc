@@ -5,7 +5,6 @@
 
 #include "absl/strings/ascii.h"
 #include "api/backend.h"
-#include "resp/script/interpreter.h"
 #include "resp/worker.h"
 
 namespace once::resp {
@@ -47,7 +46,5 @@ std::vector<std::string> Service::DescribeMissedCommands() {
 
 Worker::Worker(Service& service)
     : service_(service), batch_(service.engine(), service.commands()), unit_(service) {}
-
-Worker::~Worker() = default;
 
 }  // namespace once::resp

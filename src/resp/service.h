@@ -18,7 +18,6 @@
 #include "once/store.h"
 #include "resp/broker.h"
 #include "resp/command_table.h"
-#include "resp/script/cache.h"
 #include "resp/settings.h"
 
 namespace once::resp {
@@ -58,7 +57,6 @@ class Service {
   const Settings& settings() const { return settings_; }
   const CommandTable& commands() const { return commands_; }
   Broker& broker() { return broker_; }
-  script::Cache& scripts() { return scripts_; }
   // Also has the counts of connections and commands.
   ClientList& clients() { return clients_; }
   std::chrono::seconds uptime() const;
@@ -77,10 +75,9 @@ class Service {
   Store& store_;
   internal::Engine& engine_;
   const Settings settings_;
-  const CommandTable commands_{settings_.renames};
+  const CommandTable commands_{settings_.more_commands, settings_.renames};
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Broker broker_;
-  script::Cache scripts_{settings_.limits.script_time};
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
 

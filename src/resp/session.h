@@ -86,6 +86,7 @@ class Session {
   bool overflowed() const;
 
   bool authenticated() const { return client_.authenticated; }
+  bool native() const { return client_.native; }
   bool subscribed() const { return client_.subscriber.count() > 0; }
 
   // The memory held for input that has not run yet, and for MULTI and WATCH.

@@ -9,13 +9,20 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "once/server_limits.h"
+#include "resp/command.h"
 
 namespace once::resp {
+
+namespace script {
+class Cache;
+}  // namespace script
 
 struct Limits {
   // These are a server's to choose; see ServerLimits.
@@ -53,6 +60,9 @@ struct Settings {
   // Called by SHUTDOWN on a worker's thread, so it must not wait for the workers to stop.
   // Without it, SHUTDOWN is refused.
   std::function<void()> shutdown = {};
+  // `WithScripts`, in resp/script/commands.h, sets these two.
+  std::span<const Command> more_commands = {};
+  std::shared_ptr<script::Cache> scripts = {};
 };
 
 }  // namespace once::resp

@@ -18,19 +18,18 @@ class Interpreter;
 class Worker {
  public:
   explicit Worker(Service& service);
-  ~Worker();
 
   Service& service() const { return service_; }
   Batch& batch() { return batch_; }
   Unit& unit() { return unit_; }
-  // Null until a script needs it.
-  std::unique_ptr<script::Interpreter>& interpreter() { return interpreter_; }
+  // Null until a script needs it. A `shared_ptr` can be destroyed without linking Lua.
+  std::shared_ptr<script::Interpreter>& interpreter() { return interpreter_; }
 
  private:
   Service& service_;
   Batch batch_;
   Unit unit_;
-  std::unique_ptr<script::Interpreter> interpreter_;
+  std::shared_ptr<script::Interpreter> interpreter_;
 };
 
 }  // namespace once::resp

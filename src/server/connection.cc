@@ -19,6 +19,9 @@ constexpr size_t kSendTurnBytes = 2 << 20;
 // Output of this size is sent at once, while it is in cache, and its memory serves the next reply.
 constexpr size_t kSendAtOnceBytes = 16 << 10;
 
+// Follows the last reply, and so tells a client that its unanswered commands did not run.
+constexpr std::string_view kGoodbye = "-CLOSING the server is stopping\r\n";
+
 }  // namespace
 
 Connection::Connection(Workspace& workspace, Stream stream, resp::Peer peer,
@@ -58,8 +61,11 @@ void Connection::Advance() {
   HeedJournal();
   if (runnable()) Run({});
   if (state_ > State::kFlushing) return;
-  if (session_.closing() || (state_ == State::kDraining && !session_.has_work())) {
+  if (session_.closing()) {
     state_ = State::kFlushing;
+  } else if (state_ == State::kDraining && !session_.has_work()) {
+    state_ = State::kFlushing;
+    if (session_.native()) outbox_.Add(std::string(kGoodbye), session_.position());
   }
   Flush();
   if (state_ == State::kFlushing && outbox_.bytes() == 0) EndOutput();
@@ -169,7 +175,8 @@ void Connection::Flush() {
 
 void Connection::EndOutput() {
   // The kernel answers input to a closed socket with a reset, and drops what it had yet to deliver.
-  state_ = stream_.undelivered_bytes() > 0 ? State::kLingering : State::kFinished;
+  const bool delivered = stream_.undelivered_bytes() == 0 || stream_.delivers_at_once();
+  state_ = delivered ? State::kFinished : State::kLingering;
   stream_.EndOutput();
   last_write_ = workspace_.now;
 }

@@ -22,12 +22,12 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "base/descriptor.h"
 #include "base/mutex.h"
 #include "once/server.h"
 #include "resp/service.h"
 #include "server/connection.h"
-#include "server/descriptor.h"
-#include "server/listeners.h"
+#include "server/stream.h"
 
 namespace once::server {
 

@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "once/server.h"
 #include "server/addresses.h"
-#include "server/descriptor.h"
+#include "server/stream.h"
 
 namespace once::server {
 
@@ -24,14 +24,6 @@ struct HttpPage {
 
 // What the metrics port serves, by path.
 using HttpPages = std::map<std::string, std::function<HttpPage()>>;
-
-// A new connection, with its socket set not to block.
-struct Arrival {
-  Descriptor socket;
-  bool tls = false;
-  std::string address;
-  std::string local_address;
-};
 
 class Listeners {
  public:

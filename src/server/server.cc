@@ -1,10 +1,7 @@
 #include "once/server.h"
 
-#include <sched.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
-#include <algorithm>
 #include <new>
 #include <system_error>
 #include <utility>
@@ -13,22 +10,16 @@
 #include "absl/strings/str_join.h"
 #include "api/backend.h"
 #include "base/out_of_memory.h"
-#include "base/process.h"
+#include "resp/script/commands.h"
 #include "resp/service.h"
 #include "server/addresses.h"
-#include "server/event_loop.h"
 #include "server/listeners.h"
+#include "server/loops.h"
 #include "server/metrics.h"
 #include "server/stream.h"
 
 namespace once {
 namespace {
-
-unsigned DefaultThreads() {
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return 16;  // More than the set can hold.
-  return std::clamp(CPU_COUNT(&cpus), 1, 16);
-}
 
 // Clients must not use up the descriptors that the journal needs for its next file.
 absl::Status FitClientsToOpenFiles(ServerOptions& options) {
@@ -47,22 +38,8 @@ absl::Status FitClientsToOpenFiles(ServerOptions& options) {
   return absl::OkStatus();
 }
 
-// Gives the two shared limits their defaults. The store's default leaves a quarter of the memory.
-void FitBuffersToMemory(ServerLimits& limits) {
-  constexpr size_t kMiB = size_t{1} << 20;
-  const size_t allowed = internal::AllowedMemoryBytes();
-  if (limits.all_clients_bytes == 0) {
-    limits.all_clients_bytes =
-        std::max(std::min(allowed / 8, 1024 * kMiB), limits.input_bytes + kMiB);
-  }
-  if (limits.all_subscribers_bytes == 0) {
-    limits.all_subscribers_bytes =
-        std::max(std::min(allowed / 32, 256 * kMiB), limits.subscriber_bytes);
-  }
-}
-
 absl::Status CheckRenames(const ServerOptions& options) {
-  resp::CommandTable table;
+  resp::CommandTable table(resp::ScriptCommands());
   for (const auto& [from, to] : options.renamed_commands) {
     if (const absl::Status status = table.Rename(from, to); !status.ok()) {
       return absl::InvalidArgumentError(absl::StrCat("rename-command: ", status.message()));
@@ -113,7 +90,7 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
       {"unixsocket", options.unix_socket},
   };
   settings.config.insert(options.reported_config.begin(), options.reported_config.end());
-  return settings;
+  return resp::WithScripts(std::move(settings));
 }
 
 }  // namespace
@@ -122,15 +99,13 @@ class Server::Impl {
  public:
   Impl(const Store& store, ServerOptions options) : store_(store), options_(std::move(options)) {
     if (!options_.log) options_.log = [](std::string_view) {};
-    if (options_.io_threads == 0) options_.io_threads = DefaultThreads();
-    FitBuffersToMemory(options_.limits);
+    server::FitToMachine(options_);
   }
 
   ~Impl() {
     listeners_.reset();
-    if (!shared_) return;
-    PostToAll([](server::Mail& mail) { mail.stop = true; });
-    loops_.clear();
+    if (!loops_) return;
+    loops_->Stop();
     internal::WithinMemory([this] { LogNews(); });
   }
 
@@ -151,7 +126,7 @@ class Server::Impl {
     if (status.ok()) status = listeners_->Open(*addresses);
     if (status.ok()) status = StartLoops();
     if (!status.ok()) return status;
-    listeners_->Start([this](server::Arrival arrival) { Admit(std::move(arrival)); },
+    listeners_->Start([this](server::Arrival arrival) { loops_->Admit(std::move(arrival)); },
                       [this] { Tick(); });
     return absl::OkStatus();
   }
@@ -162,43 +137,22 @@ class Server::Impl {
   absl::Status StartLoops() {
     if (options_.port) options_.port = listeners_->port();
     if (options_.tls.port) options_.tls.port = listeners_->tls_port();
-    service_.emplace(store_, RespSettings(options_, store_.stats()));
-    shared_.emplace(options_, *service_, tls_.get());
-    for (unsigned i = 0; i < options_.io_threads; ++i) {
-      shared_->mailboxes.push_back(std::make_shared<server::Mailbox>());
-    }
-    for (const std::shared_ptr<server::Mailbox>& mailbox : shared_->mailboxes) {
-      loops_.push_back(std::make_unique<server::EventLoop>(*shared_, mailbox));
-      if (absl::Status status = loops_.back()->Start(); !status.ok()) return status;
-    }
-    return absl::OkStatus();
-  }
-
-  void Admit(server::Arrival arrival) {
-    if (shared_->clients >= options_.limits.clients) {
-      service_->CountRejectedConnection();
-      constexpr std::string_view kFull = "-ERR max number of clients reached\r\n";
-      if (!arrival.tls) send(arrival.socket.get(), kFull.data(), kFull.size(), MSG_NOSIGNAL);
-      return;
-    }
-    shared_->mailboxes[arrivals_++ % loops_.size()]->Post([&](server::Mail& mail) {
-      mail.arrivals.push_back(std::move(arrival));
-      ++shared_->clients;
-    });
+    loops_.emplace(store_, options_, RespSettings(options_, store_.stats()), tls_.get());
+    return loops_->Start();
   }
 
   void Tick() {
-    PostToAll([](server::Mail& mail) { mail.tick = true; });
+    loops_->Tick();
     LogNews();
   }
 
   void LogNews() {
-    for (const std::string& line : service_->DescribeMissedCommands()) options_.log(line);
-    const uint64_t evicted = shared_->evicted_clients;
+    for (const std::string& line : loops_->service().DescribeMissedCommands()) options_.log(line);
+    const uint64_t evicted = loops_->shared().evicted_clients;
     if (const uint64_t lately = evicted - std::exchange(evictions_logged_, evicted)) {
       options_.log(absl::StrCat("closed ", lately, " client(s) to stay within maxmemory-clients"));
     }
-    const Stats stats = service_->engine().stats();
+    const Stats stats = loops_->service().engine().stats();
     LogChange(stats.write_status, writes_logged_, "refusing writes: ", "accepting writes again");
     LogChange(stats.compaction_status, compaction_logged_,
               "cannot compact, so the log grows: ", "compacting works again");
@@ -211,10 +165,6 @@ class Server::Impl {
     logged = status.code();
   }
 
-  void PostToAll(void (*edit)(server::Mail&)) {
-    for (const std::shared_ptr<server::Mailbox>& mailbox : shared_->mailboxes) mailbox->Post(edit);
-  }
-
   server::HttpPage Health() const {
     const absl::Status status = store_.stats().write_status;
     if (status.ok()) return {"ok\n"};
@@ -222,13 +172,13 @@ class Server::Impl {
   }
 
   server::HttpPage Metrics() {
-    const server::ClientStats clients = {.connected = shared_->clients,
+    const server::ClientStats clients = {.connected = loops_->shared().clients,
                                          .limit = options_.limits.clients,
-                                         .accepted = service_->clients().accepted(),
-                                         .rejected = service_->rejected_connections(),
-                                         .evicted = shared_->evicted_clients,
-                                         .memory_bytes = shared_->client_bytes,
-                                         .commands = service_->clients().commands()};
+                                         .accepted = loops_->service().clients().accepted(),
+                                         .rejected = loops_->service().rejected_connections(),
+                                         .evicted = loops_->shared().evicted_clients,
+                                         .memory_bytes = loops_->shared().client_bytes,
+                                         .commands = loops_->service().clients().commands()};
     return {server::FormatMetrics(store_.stats(), clients)};
   }
 
@@ -236,13 +186,10 @@ class Server::Impl {
   Store store_;
   ServerOptions options_;
   server::TlsContext tls_;
-  std::optional<resp::Service> service_;
-  std::optional<server::Shared> shared_;
-  std::vector<std::unique_ptr<server::EventLoop>> loops_;
+  std::optional<server::Loops> loops_;
   std::optional<server::Listeners> listeners_;
 
   // Used on the listeners' thread, until that has ended.
-  size_t arrivals_ = 0;
   uint64_t evictions_logged_ = 0;
   absl::StatusCode writes_logged_ = absl::StatusCode::kOk;
   absl::StatusCode compaction_logged_ = absl::StatusCode::kOk;

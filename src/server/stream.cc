@@ -162,6 +162,12 @@ bool Stream::handshaking() const {
   return encrypted_ && !(tls_ && SSL_is_init_finished(tls_.get()));
 }
 
+bool Stream::delivers_at_once() const {
+  int domain = 0;
+  socklen_t size = sizeof domain;
+  return getsockopt(fd(), SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 && domain == AF_UNIX;
+}
+
 int Stream::undelivered_bytes() const {
   int bytes = 0;
   return ioctl(fd(), SIOCOUTQ, &bytes) == 0 ? bytes : 0;

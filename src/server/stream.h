@@ -8,13 +8,16 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "base/descriptor.h"
 #include "once/server.h"
-#include "server/descriptor.h"
 
 namespace once::server {
+
+using internal::Descriptor;
 
 struct FreeTls {
   void operator()(SSL_CTX* context) const;
@@ -30,6 +33,14 @@ absl::StatusOr<TlsContext> MakeTlsContext(const TlsOptions& options);
 // A buffer this large holds any TLS record, so that no input hides in OpenSSL, out of epoll's
 // sight.
 inline constexpr size_t kMinReadBytes = 16 << 10;
+
+// A new connection, with its socket set not to block.
+struct Arrival {
+  Descriptor socket;
+  bool tls = false;
+  std::string address;
+  std::string local_address;
+};
 
 struct Transfer {
   enum Result { kOk, kEnded, kFailed };
@@ -56,6 +67,9 @@ class Stream {
   // Whether Read can go on only when the socket is writable, as happens in a handshake.
   bool read_needs_write() const { return read_needs_write_; }
 
+  // Whether the peer can read all that Write has taken, even after a close. So it is on a Unix
+  // socket.
+  bool delivers_at_once() const;
   // The output in the kernel that the peer has not acknowledged.
   int undelivered_bytes() const;
   // Tells the peer that nothing more will come.

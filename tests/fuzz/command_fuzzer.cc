@@ -15,6 +15,7 @@
 
 #include "api/local_backend.h"
 #include "fuzz/require.h"
+#include "resp/script/commands.h"
 #include "resp/session.h"
 #include "support/failing_allocations.h"
 #include "support/fake_time.h"
@@ -72,7 +73,7 @@ void RunAll(std::string_view input) {
   Settings settings;
   settings.limits.reply_bytes = settings.limits.subscriber_bytes = 1 << 20;
   settings.limits.script_time = std::chrono::milliseconds(20);
-  Service service(store, settings);
+  Service service(store, WithScripts(settings));
   Worker worker(service);
   std::optional<Session> first;
   std::optional<Session> second;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/local_backend.h"
+#include "resp/script/commands.h"
 
 namespace once::resp {
 
@@ -52,7 +53,7 @@ void RespTest::Start(Settings settings, const Options& options,
   auto engine = std::make_unique<internal::Engine>(options, &time_);
   engine->AttachLog(std::move(log));
   store_ = std::make_unique<Store>(internal::MakeLocalStore(std::move(engine)));
-  service_ = std::make_unique<Service>(*store_, std::move(settings));
+  service_ = std::make_unique<Service>(*store_, WithScripts(std::move(settings)));
   connection_ = std::make_unique<Connection>(*this);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness.h"
+#include "resp/script/commands.h"
 
 namespace once::resp {
 namespace {
@@ -59,7 +60,7 @@ TEST_F(ServerCommand, ShutdownCallsTheHookAndClosesWithoutAReply) {
 }
 
 TEST_F(ServerCommand, CommandDescribesTheTable) {
-  EXPECT_EQ(Run("COMMAND COUNT"), Integer(std::ssize(CommandTable().Listed())));
+  EXPECT_EQ(Run("COMMAND COUNT"), Integer(std::ssize(CommandTable(ScriptCommands()).Listed())));
   EXPECT_EQ(Run("COMMAND"), Run("COMMAND INFO"));
   EXPECT_EQ(Run("COMMAND INFO MSET get|x"), "*2\r\n*10\r\n" + Bulk("mset") + Integer(-3) +
                                                 "*1\r\n+write\r\n" + Integer(1) + Integer(-1) +
@@ -114,7 +115,7 @@ TEST_F(ServerCommand, EachCommandThatAScriptMissesIsNamedOnceAndNoOtherTextIs) {
 }
 
 TEST(CommandTable, EveryCommandIsFoundByItsName) {
-  const CommandTable table;
+  const CommandTable table(ScriptCommands());
   for (const Command* command : table.Listed()) {
     EXPECT_EQ(table.Find({&command->name, 1}), command) << command->name;
   }
@@ -122,7 +123,7 @@ TEST(CommandTable, EveryCommandIsFoundByItsName) {
 
 TEST(CommandTable, TheManualListsExactlyItsCommands) {
   std::set<std::string_view> in_table;
-  for (const Command* command : CommandTable().Listed()) {
+  for (const Command* command : CommandTable(ScriptCommands()).Listed()) {
     if (command->run != nullptr) in_table.insert(command->name);
     for (const Command& subcommand : command->subcommands) in_table.insert(subcommand.name);
   }

@@ -9,8 +9,8 @@
 
 #include <string>
 
+#include "base/descriptor.h"
 #include "once/server.h"
-#include "server/descriptor.h"
 
 namespace once::server {
 
@@ -58,7 +58,7 @@ class TestClient {
   }
 
  private:
-  const Descriptor socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  const internal::Descriptor socket_{socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)};
 };
 
 }  // namespace once::server

@@ -8,9 +8,9 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
+#include "base/descriptor.h"
 #include "journal/format.h"
 #include "programs/once-server/process.h"
-#include "server/descriptor.h"
 
 namespace once::server {
 namespace {
@@ -49,7 +49,7 @@ absl::Status RefuseFirstStartBesideRedis(const Config& config, const fs::path& f
 
 absl::Status MakeMarker(const fs::path& path) {
   const auto sync = [](const fs::path& name, int flags) {
-    const Descriptor file(open(name.c_str(), flags | O_CLOEXEC, 0644));
+    const internal::Descriptor file(open(name.c_str(), flags | O_CLOEXEC, 0644));
     return file.valid() && fsync(file.get()) == 0;
   };
   if (sync(path, O_WRONLY | O_CREAT) && sync(path.parent_path() / ".", O_RDONLY)) {

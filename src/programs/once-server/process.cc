@@ -14,8 +14,8 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "base/descriptor.h"
 #include "resp/script/limits.h"
-#include "server/descriptor.h"
 
 namespace once::server {
 namespace {
@@ -90,7 +90,7 @@ void NotifyServiceManager(std::string_view state) {
   if (path.empty() || path.size() > sizeof address.sun_path) return;
   path.copy(address.sun_path, path.size());
   if (path.starts_with('@')) address.sun_path[0] = '\0';
-  const Descriptor link(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const internal::Descriptor link(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sendto(link.get(), state.data(), state.size(), MSG_NOSIGNAL,
          reinterpret_cast<const sockaddr*>(&address),
          offsetof(sockaddr_un, sun_path) + path.size());

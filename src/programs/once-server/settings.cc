@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "programs/once-server/config.h"
 #include "resp/command_table.h"
+#include "resp/script/commands.h"
 
 namespace once::server {
 namespace {
@@ -71,7 +72,8 @@ Problem SetPassword(Values values, Config& config) {
 Problem SetRename(Values values, Config& config) {
   if (values.size() != 2) return "takes a command, and its new name or \"\"";
   resp::Renames& renames = config.server.renamed_commands;
-  const absl::Status status = resp::CommandTable(renames).Rename(values[0], values[1]);
+  const absl::Status status =
+      resp::CommandTable(resp::ScriptCommands(), renames).Rename(values[0], values[1]);
   if (!status.ok()) return std::string(status.message());
   renames.emplace_back(values[0], values[1]);
   return std::nullopt;

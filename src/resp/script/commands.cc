@@ -1,5 +1,7 @@
 // EVAL, its variants, and SCRIPT.
 
+#include "resp/script/commands.h"
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -21,7 +23,7 @@ using script::Script;
 
 constexpr std::string_view kNoSuchScript = "NOSCRIPT No matching script. Please use EVAL.";
 
-Cache& CacheOf(const Call& call) { return call.worker.service().scripts(); }
+Cache& CacheOf(const Call& call) { return *call.worker.service().settings().scripts; }
 
 // Each of the following answers with an error if it returns nothing.
 
@@ -79,8 +81,8 @@ void EvalWith(Interpreter& interpreter, Call& call) {
 template <auto kFindFunction, bool kReadOnlyCommand>
 void Eval(Call& call) {
   // An interpreter that has thrown is unusable, so the worker gets it back only if nothing throws.
-  std::unique_ptr<Interpreter> interpreter = std::move(call.worker.interpreter());
-  if (interpreter == nullptr) interpreter = std::make_unique<Interpreter>();
+  std::shared_ptr<Interpreter> interpreter = std::move(call.worker.interpreter());
+  if (interpreter == nullptr) interpreter = std::make_shared<Interpreter>();
   EvalWith<kFindFunction, kReadOnlyCommand>(*interpreter, call);
   if (!interpreter->bloated()) call.worker.interpreter() = std::move(interpreter);
 }
@@ -135,5 +137,11 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 std::span<const Command> ScriptCommands() { return kCommands; }
+
+Settings WithScripts(Settings settings) {
+  settings.more_commands = kCommands;
+  settings.scripts = std::make_shared<Cache>(settings.limits.script_time);
+  return settings;
+}
 
 }  // namespace once::resp
