@@ -8,8 +8,29 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "once/prerequisites.h"
 
 namespace once {
+
+// Something that the operator of a store should hear of. See `Options::on_event`.
+struct StoreEvent {
+  enum Kind : std::uint8_t {
+    kCreated,            // The folder held no store, so this one starts empty.
+    kRecovering,         // The folder is being read. A long recovery says so twice a second.
+    kRecovered,          // The folder has been read.
+    kWritesRefused,      // Memory or the disk is full, a sync has failed, or the folder has gone.
+    kWritesResumed,      // Writes are accepted again.
+    kCompactionFailed,   // The log grows until a compaction succeeds.
+    kCompactionResumed,  // A compaction has succeeded again.
+  };
+
+  Kind kind;
+  absl::Status cause;   // OK, except for `kWritesRefused` and `kCompactionFailed`.
+  std::string message;  // One line for a log, with the cause in it. It holds no key and no token.
+};
 
 // The empty initializers let a caller name only some members without a warning.
 struct Options {
@@ -35,6 +56,12 @@ struct Options {
   // Makes `Store::Open` fail with `kNotFound`, rather than start empty, if the folder holds no
   // store. Set it wherever an empty store would mean that the data has gone missing.
   bool must_exist = false;
+
+  // Called for each event, one call at a time. The events of opening come on the thread that opens
+  // the store. The others come within a second, on a thread of their own, so a slow callback
+  // delays no operation. A failure that lasts is reported once. The callback must not throw, and
+  // what it refers to must outlive the store.
+  std::function<void(const StoreEvent& event)> on_event{};
 };
 
 }  // namespace once

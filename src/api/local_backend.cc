@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/backend.h"
+#include "api/events.h"
 #include "engine/requests.h"
 #include "engine/shortcuts.h"
 #include "engine/transaction.h"
@@ -19,12 +20,15 @@ class LocalBackend final : public Backend {
  public:
   explicit LocalBackend(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {
     if (engine_->log() == nullptr) set_in_memory(engine_.get());
+    if (engine_->options().on_event) reporter_ = std::make_unique<Reporter>(*engine_);
   }
   LocalBackend(const LocalBackend&) = delete;
   LocalBackend& operator=(const LocalBackend&) = delete;
 
   ~LocalBackend() override {
     BeginClosing();
+    if (!engine_->forked()) reporter_.reset();
+    static_cast<void>(reporter_.release());
     // The log's last callbacks may call the store, so this object must be whole while they run.
     // A child has none of the engine's threads, and must leave the parent's files alone.
     if (!engine_->forked()) std::default_delete<Engine>()(engine_.get());
@@ -152,6 +156,7 @@ class LocalBackend final : public Backend {
   }
 
   std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Reporter> reporter_;
 };
 
 }  // namespace

@@ -21,6 +21,10 @@ absl::StatusOr<std::unique_ptr<journal::Folder>> OpenStoreFolder(const std::file
 // The engine is ready: it has its log, if any, and its housekeeping has started, if wanted.
 Store MakeLocalStore(std::unique_ptr<Engine> engine);
 
+// Recovers the store in `folder`, and tells `Options::on_event`.
+absl::StatusOr<Store> OpenLocalStore(std::unique_ptr<journal::Folder> folder,
+                                     const Options& options);
+
 }  // namespace once::internal
 
 #endif  // ONCE_API_LOCAL_BACKEND_H_

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "api/backend.h"
+#include "api/events.h"
 #include "api/local_backend.h"
 #include "base/out_of_memory.h"
 #include "durable/durable_log.h"
@@ -33,12 +34,19 @@ absl::StatusOr<std::unique_ptr<journal::Folder>> internal::OpenStoreFolder(
   return folder;
 }
 
+absl::StatusOr<Store> internal::OpenLocalStore(std::unique_ptr<journal::Folder> folder,
+                                               const Options& options) {
+  const std::string path = folder->PathOf("");
+  auto engine = OpenEngine(std::move(folder), ReportingRecovery(options), {});
+  if (!engine.ok()) return engine.status();
+  if (options.on_event) options.on_event(Opened((*engine)->stats(), path));
+  return MakeLocalStore(*std::move(engine));
+}
+
 absl::StatusOr<Store> Store::Open(const std::filesystem::path& dir, const Options& options) {
   auto folder = internal::OpenStoreFolder(dir, options, journal::Use::kExclusive);
   if (!folder.ok()) return folder.status();
-  auto engine = internal::OpenEngine(*std::move(folder), options, {});
-  if (!engine.ok()) return engine.status();
-  return internal::MakeLocalStore(*std::move(engine));
+  return internal::OpenLocalStore(*std::move(folder), options);
 }
 
 Store Store::InMemory(const Options& options) {

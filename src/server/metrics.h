@@ -1,12 +1,10 @@
-// The counters in Prometheus's text format.
+// What a server adds to the metrics of its store.
 
 #ifndef ONCE_SERVER_METRICS_H_
 #define ONCE_SERVER_METRICS_H_
 
 #include <cstdint>
 #include <string>
-
-#include "once/stats.h"
 
 namespace once::server {
 
@@ -20,7 +18,7 @@ struct ClientStats {
   uint64_t commands = 0;
 };
 
-std::string FormatMetrics(const Stats& stats, const ClientStats& clients);
+std::string PrometheusText(const ClientStats& clients);
 
 }  // namespace once::server
 

@@ -9,7 +9,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "api/backend.h"
+#include "api/events.h"
 #include "base/out_of_memory.h"
+#include "once/monitoring.h"
 #include "resp/script/commands.h"
 #include "resp/service.h"
 #include "server/addresses.h"
@@ -152,21 +154,15 @@ class Server::Impl {
     if (const uint64_t lately = evicted - std::exchange(evictions_logged_, evicted)) {
       options_.log(absl::StrCat("closed ", lately, " client(s) to stay within maxmemory-clients"));
     }
-    const Stats stats = loops_->service().engine().stats();
-    LogChange(stats.write_status, writes_logged_, "refusing writes: ", "accepting writes again");
-    LogChange(stats.compaction_status, compaction_logged_,
-              "cannot compact, so the log grows: ", "compacting works again");
-  }
-
-  void LogChange(const absl::Status& status, absl::StatusCode& logged, const char* failing,
-                 const char* mended) {
-    if (status.code() == logged) return;
-    options_.log(status.ok() ? mended : absl::StrCat(failing, status.message()));
-    logged = status.code();
+    // A store with a callback of its own reports its events itself.
+    const internal::Engine& engine = loops_->service().engine();
+    if (engine.options().on_event) return;
+    store_changes_.Report(engine.stats(),
+                          [this](const StoreEvent& event) { options_.log(event.message); });
   }
 
   server::HttpPage Health() const {
-    const absl::Status status = store_.stats().write_status;
+    const absl::Status status = once::Health(store_);
     if (status.ok()) return {"ok\n"};
     return {absl::StrCat(status.message(), "\n"), "503 Service Unavailable"};
   }
@@ -179,7 +175,7 @@ class Server::Impl {
                                          .evicted = loops_->shared().evicted_clients,
                                          .memory_bytes = loops_->shared().client_bytes,
                                          .commands = loops_->service().clients().commands()};
-    return {server::FormatMetrics(store_.stats(), clients)};
+    return {PrometheusText(store_) + server::PrometheusText(clients)};
   }
 
   // Each member uses those above it, so they are destroyed from the bottom up.
@@ -191,8 +187,7 @@ class Server::Impl {
 
   // Used on the listeners' thread, until that has ended.
   uint64_t evictions_logged_ = 0;
-  absl::StatusCode writes_logged_ = absl::StatusCode::kOk;
-  absl::StatusCode compaction_logged_ = absl::StatusCode::kOk;
+  internal::Changes store_changes_;
 };
 
 absl::StatusOr<Server> Server::Start(const Store& store, ServerOptions options) {

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdint>
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
@@ -59,8 +58,10 @@ absl::Status MakeMarker(const fs::path& path) {
   return absl::FailedPreconditionError(absl::StrCat("store-marker ", path.string(), ": ", why));
 }
 
-void LogProgress(uint64_t read, uint64_t total) {
-  Log(absl::StrCat("recovering: ", read >> 20, " of ", total >> 20, " MiB"));
+void LogEvent(const StoreEvent& event) {
+  // The line that says that the server is ready tells these two apart.
+  if (event.kind == StoreEvent::kCreated || event.kind == StoreEvent::kRecovered) return;
+  Log(event.message);
 }
 
 }  // namespace
@@ -86,8 +87,7 @@ absl::StatusOr<fs::path> DataFolder(const Config& config) {
 }
 
 absl::StatusOr<Store> OpenStore(const Config& config) {
-  Options options = {.max_memory_bytes = config.max_memory_bytes,
-                     .on_recovery_progress = LogProgress};
+  Options options = {.max_memory_bytes = config.max_memory_bytes, .on_event = LogEvent};
   if (config.unknown_request_lifetime.count() > 0) {
     options.unknown_request_lifetime = config.unknown_request_lifetime;
   }

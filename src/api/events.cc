@@ -1,0 +1,96 @@
+#include "api/events.h"
+
+#include <chrono>
+#include <functional>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "base/out_of_memory.h"
+#include "base/process.h"
+#include "engine/engine.h"
+
+namespace once::internal {
+namespace {
+
+struct Wording {
+  StoreEvent::Kind failed;
+  const char* before_cause;
+  StoreEvent::Kind resumed;
+  const char* resumed_message;
+};
+
+constexpr Wording kWrites = {StoreEvent::kWritesRefused,
+                             "refusing writes: ", StoreEvent::kWritesResumed,
+                             "accepting writes again"};
+constexpr Wording kCompaction = {
+    StoreEvent::kCompactionFailed,
+    "cannot compact, so the log grows: ", StoreEvent::kCompactionResumed, "compacting works again"};
+
+void ReportChange(const absl::Status& status, absl::StatusCode& reported, const Wording& wording,
+                  Changes::Sink sink) {
+  if (status.code() == reported) return;
+  if (status.ok()) {
+    sink({wording.resumed, status, wording.resumed_message});
+  } else {
+    sink({wording.failed, status, absl::StrCat(wording.before_cause, status.message())});
+  }
+  reported = status.code();
+}
+
+}  // namespace
+
+Options ReportingRecovery(const Options& options) {
+  if (!options.on_event) return options;
+  Options reporting = options;
+  reporting.on_recovery_progress = [options](std::uint64_t read, std::uint64_t total) {
+    if (options.on_recovery_progress) options.on_recovery_progress(read, total);
+    options.on_event({StoreEvent::kRecovering, absl::OkStatus(),
+                      absl::StrCat("recovering: ", read >> 20, " of ", total >> 20, " MiB")});
+  };
+  return reporting;
+}
+
+StoreEvent Opened(const Stats& stats, const std::string& folder) {
+  if (!stats.recovered) {
+    return {StoreEvent::kCreated, absl::OkStatus(),
+            absl::StrCat("made a new, empty store in ", folder)};
+  }
+  return {StoreEvent::kRecovered, absl::OkStatus(),
+          absl::StrCat("recovered the store in ", folder)};
+}
+
+void Changes::Report(const Stats& stats, Sink sink) {
+  // A store at its limit refuses some writes and has room again a moment later.
+  const bool was_full = stats.write_status.ok() && stats.refused_for_space > refused_for_space_;
+  ReportChange(was_full ? MemoryFullError() : stats.write_status, writes_, kWrites, sink);
+  refused_for_space_ = stats.refused_for_space;
+  ReportChange(stats.compaction_status, compaction_, kCompaction, sink);
+}
+
+struct Reporter::State {
+  void Report() {
+    if (reporting) return;  // The callback is closing the store.
+    reporting = true;
+    const absl::Cleanup done = [this] { reporting = false; };
+    changes.Report(engine->stats(), on_event);
+  }
+
+  const Engine* engine;
+  std::function<void(const StoreEvent&)> on_event;
+  Changes changes{};
+  bool reporting = false;
+};
+
+Reporter::Reporter(const Engine& engine)
+    : state_(std::make_shared<State>(State{&engine, engine.options().on_event})),
+      worker_(StartThread, "once-events", [state = state_]() -> Worker::Rest {
+        state->Report();
+        return std::chrono::milliseconds(500);
+      }) {}
+
+Reporter::~Reporter() {
+  worker_.Stop();
+  WithinMemory([this] { state_->Report(); });
+}
+
+}  // namespace once::internal
