@@ -46,7 +46,13 @@ if(ONCE_BENCHMARKS)
   list(APPEND folders bench)
 endif()
 foreach(folder IN LISTS folders)
-  add_subdirectory(${folder})
+  # A project that includes this one compiles only the libraries that it links, and the programs
+  # that it has asked for. An install needs everything.
+  if(PROJECT_IS_TOP_LEVEL OR ONCE_INSTALL OR folder MATCHES "^(src/programs|bench)")
+    add_subdirectory(${folder})
+  else()
+    add_subdirectory(${folder} EXCLUDE_FROM_ALL)
+  endif()
 endforeach()
 
 if(ONCE_INSTALL)

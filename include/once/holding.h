@@ -18,12 +18,15 @@ struct Tether;
 
 // The right to one request or lock, proved by a random secret. The destructor calls `drop` to tell
 // the store, unless `Settle` was called. The name of a moved-from `Holding` is empty.
+//
+// A user's shared library must export nothing of this namespace. So the members that a user's code
+// inlines are hidden, and they give no type of this namespace to a template.
 class Holding {
  public:
   using Drop = void (*)(const Holding&);
 
   // `tether` shows whether `backend` has closed. It may be null if `backend` outlives this object.
-  Holding(Backend& backend, std::shared_ptr<Tether> tether, std::string_view name,
+  Holding(Backend& backend, std::shared_ptr<void> tether, std::string_view name,
           const Token& secret, std::uint64_t fence, Drop drop)
       : backend_(&backend),
         tether_(std::move(tether)),
@@ -31,38 +34,31 @@ class Holding {
         secret_(secret),
         fence_(fence),
         drop_(drop) {}
-  Holding(Holding&& other) noexcept
+  [[gnu::visibility("hidden")]] Holding(Holding&& other) noexcept
       : backend_(other.backend_),
         tether_(std::move(other.tether_)),
         name_(std::move(other.name_)),
         secret_(other.secret_),
         fence_(other.fence_),
-        drop_(std::exchange(other.drop_, nullptr)) {
+        drop_(other.drop_) {
+    other.drop_ = nullptr;
     other.name_.clear();
   }
-  Holding& operator=(Holding&& other) noexcept {
-    Holding taken(std::move(other));
-    std::swap(backend_, taken.backend_);
-    std::swap(tether_, taken.tether_);
-    std::swap(name_, taken.name_);
-    std::swap(secret_, taken.secret_);
-    std::swap(fence_, taken.fence_);
-    std::swap(drop_, taken.drop_);
-    return *this;
-  }
+  Holding& operator=(Holding&& other) noexcept;
   Holding(const Holding&) = delete;
   Holding& operator=(const Holding&) = delete;
-  ~Holding() {
+  [[gnu::visibility("hidden")]] ~Holding() {
     if (drop_ != nullptr) drop_(*this);
   }
 
   void Settle() { drop_ = nullptr; }
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
-  [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tether_; }
-  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] Tether* tether() const { return static_cast<Tether*>(tether_.get()); }
+  [[nodiscard]] std::shared_ptr<void> ShareTether() const { return tether_; }
+  [[nodiscard, gnu::visibility("hidden")]] std::string_view name() const { return name_; }
   [[nodiscard]] std::string_view secret() const { return BytesOf(secret_); }
-  [[nodiscard]] std::uint64_t fence() const { return fence_; }
+  [[nodiscard, gnu::visibility("hidden")]] std::uint64_t fence() const { return fence_; }
 
   static std::string_view BytesOf(const Token& secret) {
     return {reinterpret_cast<const char*>(secret.bytes().data()), secret.bytes().size()};
@@ -70,7 +66,7 @@ class Holding {
 
  private:
   Backend* backend_;
-  std::shared_ptr<Tether> tether_;
+  std::shared_ptr<void> tether_;
   std::string name_;
   Token secret_;
   std::uint64_t fence_;

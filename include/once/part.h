@@ -14,10 +14,11 @@ class Part {
  public:
   explicit Part(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
-  // Moving copies, so a moved-from part still works.
-  Part(const Part&) = default;
-  Part& operator=(const Part&) = default;
-  ~Part() = default;
+  // Moving copies, so a moved-from part still works. Were these inline, a user's shared library
+  // would export them.
+  Part(const Part&) noexcept;
+  Part& operator=(const Part&) noexcept;
+  ~Part();
 
  protected:
   [[nodiscard]] Backend& backend() const { return *backend_; }

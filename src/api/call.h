@@ -108,7 +108,7 @@ inline absl::Status CheckUsable(const Holding& holding, const Pin& pin) {
 
 template <auto kOperation, typename... Arguments>
 Outcome AwaitAs(const Holding& holding, const Arguments&... arguments) {
-  const Pin pin(holding.tether().get());
+  const Pin pin(holding.tether());
   if (absl::Status status = CheckUsable(holding, pin); !status.ok()) {
     return Outcome(std::move(status));
   }
@@ -118,9 +118,8 @@ Outcome AwaitAs(const Holding& holding, const Arguments&... arguments) {
 template <auto kOperation, typename... Arguments>
 void DeferAs(const Holding& holding, Callback<Outcome> done, Arguments... arguments) {
   // `done` may destroy both the holding and the store before this returns.
-  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization)
-  const std::shared_ptr<Tether> tether = holding.tether();
-  const Pin pin(tether.get());
+  const std::shared_ptr<void> tether = holding.ShareTether();
+  const Pin pin(holding.tether());
   if (absl::Status status = CheckUsable(holding, pin); !status.ok()) {
     return done(Outcome(std::move(status)));
   }
@@ -130,7 +129,7 @@ void DeferAs(const Holding& holding, Callback<Outcome> done, Arguments... argume
 
 template <auto kOperation>
 void PostAs(const Holding& holding) {
-  const Pin pin(holding.tether().get());
+  const Pin pin(holding.tether());
   if (pin.holds()) Post<kOperation>(holding.backend(), holding.name(), holding.secret());
 }
 

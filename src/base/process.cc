@@ -27,6 +27,12 @@ std::size_t ShareOfAddressSpace() { return ShareOfLimit(RLIMIT_AS, 4); }
 
 }  // namespace
 
+std::uint32_t ForkGuard::generation_ = 0;
+
+// Each shared library that links once has a count of its own, and may be handed a store that
+// another has opened. So each counts from when it is loaded.
+[[maybe_unused]] const ForkGuard kStartsCounting;
+
 ForkGuard::ForkGuard() {
   [[maybe_unused]] static const int kRegistered =
       pthread_atfork(nullptr, nullptr, [] { ++generation_; });

@@ -20,7 +20,7 @@ class ForkGuard {
 
  private:
   // Changes only in a new child, while it has one thread.
-  static inline std::uint32_t generation_ = 0;
+  [[gnu::visibility("hidden")]] static std::uint32_t generation_;
   std::uint32_t born_in_ = generation_;
 };
 

@@ -40,15 +40,17 @@ function(once_program name)
   once_target(${name} ${ARGN})
 endfunction()
 
-# Adds a static library that a user may link into a shared one, and gives once_NAME the alias
-# once::NAME. The further arguments are those of once_target.
+# Adds a static library, and gives once_NAME the alias once::NAME. A user may link it into a shared
+# library, which then exports none of it. The further arguments are those of once_target.
 function(once_library name)
   add_library(${name} STATIC)
   string(REGEX REPLACE "^once_" "" component ${name})
   add_library(once::${component} ALIAS ${name})
-  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  # Without this option, GCC inlines nothing across functions in position-independent code.
-  once_target(${name} ${ARGN} OPTIONS -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  once_target(${name} ${ARGN})
+  # Hidden visibility misses some of the standard library's templates for our types.
+  target_link_options(${name} INTERFACE LINKER:--exclude-libs,lib${name}.a)
 endfunction()
 
 # Adds each folder below the current one that has a CMakeLists.txt.
