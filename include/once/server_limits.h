@@ -31,7 +31,7 @@ struct ServerLimits {
   // means a thirty-second of the memory allowed, up to 256 MiB, but at least `subscriber_bytes`.
   size_t all_subscribers_bytes = 0;
 
-  // A script that runs longer is stopped and undone.
+  // A script that runs longer is stopped and undone. The scripts of one transaction share this.
   std::chrono::milliseconds script_time{5000};
   // To finish the TLS handshake and give the password.
   std::chrono::seconds login_timeout{30};

@@ -169,8 +169,7 @@ void Replay::FinishEntries() {
     if (added_in_all_ != 0 && slot.space() == kRequestSpace &&
         OutlivesDowntime(slot.space(), table_.codec().Unpack(slot).value())) {
       const Millis deadline = Moved(slot.near_deadline(), added_in_all_);
-      table_.Replace(slot, Slot::Make(slot.hash, slot.hi, slot.space(), slot.key_form(),
-                                      slot.value_form(), slot.value, deadline));
+      table_.Replace(slot, slot.WithDeadline(deadline));
     }
     if (slot.near_deadline() < now) table_.Destroy(slot);
   });

@@ -77,9 +77,15 @@ inline void Transaction::CountNow(Event event) {
 }
 
 inline void Transaction::TellWatches(std::uint64_t hash) {
-  for (Watch* watch = engine_.HeldState(table_.ShardNumber(hash)).watches; watch != nullptr;
-       watch = watch->next_) {
-    if (watch->hash_ == hash) watch->written_ = true;
+  Engine::ShardState& state = engine_.HeldState(table_.ShardNumber(hash));
+  if (!state.has_watches) return;
+  const auto watched = state.watched->find(hash);
+  if (watched != state.watched->end()) ++watched->second.writes;
+}
+
+inline void Transaction::RemoveMark(const Slot& slot) {
+  if (const std::optional<Mark> mark = Mark::Of(slot)) {
+    engine_.request_marks(table_.ShardNumber(slot.hash)).Remove(*mark, table_);
   }
 }
 
@@ -89,24 +95,20 @@ inline void Transaction::DeleteBox(const Slot& gone, const Slot& kept) {
   }
 }
 
-void Transaction::DropCleared(std::uint32_t shard) {
-  table_.ScanShard(shard, [&](Slot& slot) {
-    if (!cleared_at_commit_[static_cast<std::size_t>(slot.space())]) return;
-    TellWatches(slot.hash);
-    table_.Destroy(slot);
-  });
+void Transaction::FreeFlushed() {
+  flushes_.clear();
+  if (freeing_ == Freeing::kInCommit) table_.FreeFlushed();
 }
 
 // Makes the writes visible. Nothing here can fail, since the journal has them already.
 [[gnu::always_inline]] inline void Transaction::Publish() {
   for (const Undo& undo : undos_) {
+    if (undo.flush) continue;  // A watch finds that out by itself.
     TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
+    RemoveMark(undo.before);
   }
   for (const Event event : events_) CountNow(event);
   for (const std::uint32_t shard : held_) {
-    if (cleared_at_commit_.any()) [[unlikely]] {
-      DropCleared(shard);
-    }
     Shard& held = table_.shards()[shard];
     held.lock.AssertHeld();
     held.lock.Release();
@@ -114,14 +116,23 @@ void Transaction::DropCleared(std::uint32_t shard) {
   for (const Undo& undo : undos_) DeleteBox(undo.before, undo.after);
   for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
   const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
+  if (freeing_) [[unlikely]] {
+    FreeFlushed();
+  }
   End();
   if (may_have_allocated && table_.needs_packing()) [[unlikely]] {
     table_.Pack();
   }
 }
 
+inline bool Transaction::FindRoom() {
+  // The entries of this transaction's own flush must stay, in case it is undone.
+  return table_.HasRoom(0) || ignore_memory_limit_ ||
+         (flushes_.empty() && table_.FreeFlushedForRoom(held_));
+}
+
 absl::Status Transaction::Commit(Position& position) {
-  if (grown_bytes_ > 0 && !table_.HasRoom(0) && !ignore_memory_limit_) [[unlikely]] {
+  if (grown_bytes_ > 0 && !FindRoom()) [[unlikely]] {
     CountNow(Event::kRefusedForSpace);
     failure_.Update(MemoryFullError());
   }
@@ -160,6 +171,10 @@ std::size_t Transaction::DigestOf(const Slot& entry) {
 }
 
 void Transaction::Revert(const Undo& undo) {
+  if (undo.flush) {
+    table_.Unflush(flushes_.back());
+    return flushes_.pop_back();
+  }
   if (undo.to_field) {
     Fields& fields = *undo.before.box()->fields();
     const std::int64_t before = fields.bytes();
@@ -169,16 +184,13 @@ void Transaction::Revert(const Undo& undo) {
     return;
   }
   if (!undo.after.empty()) {
+    if (undo.marked) RemoveMark(undo.after);
     table_.Remove(*FindExactly(undo.after));
     DeleteBox(undo.after, undo.before);
   }
   if (!undo.before.empty()) {
     if (undo.before.boxed()) undo.before.box()->set_far_deadline(undo.deadline);
     table_.Insert(undo.before, 0);
-    if (undo.before.space() == kRequestSpace) {
-      engine_.request_marks(table_.ShardNumber(undo.before.hash))
-          .Restore({undo.before.hash, undo.before.hi}, table_);
-    }
   }
 }
 
@@ -208,7 +220,7 @@ void Transaction::End() {
   horizon_ = kNever;
   grown_bytes_ = 0;
   written_bytes_ = 0;
-  cleared_at_commit_.reset();
+  freeing_.reset();
   ignore_memory_limit_ = false;
   essential_ = true;
   missed_ = false;
@@ -217,22 +229,6 @@ void Transaction::End() {
   Reset(events_);
   Reset(field_edits_);
   effects_.Reset();
-}
-
-Watch::Watch(Transaction& transaction, const Key& key)
-    : engine_(transaction.engine()),
-      hash_(key.hash),
-      link_(&engine_.HeldState(engine_.table_.ShardNumber(hash_)).watches),
-      next_(std::exchange(*link_, this)) {
-  if (next_ != nullptr) next_->link_ = &next_;
-}
-
-Watch::~Watch() {
-  Shard& shard = engine_.table_.ShardOf(hash_);
-  engine_.table_.Acquire(shard);
-  *link_ = next_;
-  if (next_ != nullptr) next_->link_ = link_;
-  shard.lock.Release();
 }
 
 }  // namespace once::internal

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "base/random.h"
+#include "engine/watch.h"
 
 namespace once::internal {
 namespace {
@@ -44,8 +45,6 @@ Engine::Engine(const Options& options, const TimeSource* time)
       unknown_(states_.size()),
       last_tidy_(clock_.Now()) {
   MemoryFullError().IgnoreError();  // Makes the status while there is memory for it.
-  for (const Shard& shard : table_.shards())
-    states_[shard.number].request_marks.set_shard(shard.number);
   // Starting from the time in microseconds keeps the numbers rising even across the restart of a
   // store in memory, and below 2^53, where Lua and JavaScript still count exactly.
   RaiseFences(static_cast<std::uint64_t>(clock_.NowNanos() / 1000));
@@ -78,6 +77,7 @@ void Engine::StartHousekeeping() {
 
 void Engine::Tidy() {
   clock_.Calibrate();
+  table_.FreeFlushed();
   const Millis now = clock_.Now();
   table_.Reclaim(now);
   expiry_lag_ = std::max<Millis>(clock_.Now() - last_tidy_ - Wheel::kTickMs, 0);
@@ -113,7 +113,7 @@ void Engine::MarkRequests() {
   for (Shard& shard : table_.shards()) {
     table_.Acquire(shard);
     const ReleaseOnExit release(shard.lock);
-    request_marks(shard.number).MarkAll(table_);
+    request_marks(shard.number).MarkAll(table_, shard.number);
     request_marks(shard.number).Recount(table_, clock_.Now(), unknown_[shard.number]);
   }
 }

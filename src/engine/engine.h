@@ -26,6 +26,7 @@
 namespace once::internal {
 
 class Watch;
+struct WatchedKeys;
 
 class Engine {
  public:
@@ -72,12 +73,13 @@ class Engine {
   // As `RequestLimits::HasRoom`.
   [[nodiscard]] bool HasRoom(std::size_t bytes, Reserve reserve) const;
 
-  // One round of giving back the memory of expired and deleted entries. One thread at a time.
+  // One round of giving back the memory of expired, deleted and flushed entries. One thread at a
+  // time.
   void Tidy();
 
   // Takes no lock, and leaves out the figures of unknown requests.
   [[nodiscard]] Stats stats() const;
-  // Adds those, which costs a look at every open request. It waits for no lock, since the caller
+  // Adds those, which costs a look at every shard. It waits for no lock, since the caller
   // may hold some.
   void CountUnknown(Stats& stats);
   // No fencing number given so far is higher.
@@ -98,7 +100,7 @@ class Engine {
   RequestMarks& request_marks(std::uint32_t shard) { return HeldState(shard).request_marks; }
   [[nodiscard]] bool has_watches(const Shard& shard) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
-    return states_[shard.number].watches != nullptr;
+    return states_[shard.number].has_watches;
   }
 
   static void Count(Shard& shard, Event event) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {
@@ -114,7 +116,8 @@ class Engine {
   struct alignas(64) ShardState {
     Position position = 0;  // Of the last write. Even a miss depends on it.
     Tally<std::uint64_t> fence;
-    Watch* watches = nullptr;  // A list.
+    bool has_watches = false;
+    std::unique_ptr<WatchedKeys> watched;
     RequestMarks request_marks;
   };
   static_assert(sizeof(ShardState) == 64);

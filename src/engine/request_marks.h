@@ -1,66 +1,69 @@
-// Which requests of one shard may be open, so that the unknown ones can be found among millions
-// that are done.
+// The open requests of one shard, in the order in which their leases end. The unknown ones come
+// first, so they can be counted and listed without a look at any other request.
 //
-// Every open request has a mark. Some marks are stale or double, since a request that ends is
-// struck off only if that is quick, and one that expires not at all. Pruning drops those.
+// Each open request has exactly one mark, except within a transaction, which adds a mark with each
+// write and removes the replaced one only when it commits. The table frees an expired request
+// without notice, so a mark has the request's deadline too.
 
 #ifndef ONCE_ENGINE_REQUEST_MARKS_H_
 #define ONCE_ENGINE_REQUEST_MARKS_H_
 
-#include <algorithm>
+#include <bit>
+#include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <memory>
+#include <optional>
+#include <vector>
 
-#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
 #include "rules/request_entry.h"
+#include "rules/spaces.h"
 #include "table/table.h"
 
 namespace once::internal {
 
-// Every call needs the shard's lock.
+struct Mark {
+  static constexpr int kShardBits = 16;
+
+  // Nothing unless the slot holds an open request.
+  static std::optional<Mark> Of(const Slot& slot) {
+    // A request's value is too long for its slot, so it is in the box.
+    if (slot.space() != kRequestSpace || !slot.boxed()) return std::nullopt;
+    const std::string_view value = slot.box()->value();
+    if (!RequestEntry::IsOpen(value)) return std::nullopt;
+    return Mark{Load<RequestEntry::Header>(value.data()).lease_end,
+                std::rotl(slot.hash, kShardBits), slot.near_deadline()};
+  }
+
+  [[nodiscard]] std::uint64_t hash() const { return std::rotr(rank, kShardBits); }
+
+  friend auto operator<=>(const Mark&, const Mark&) = default;
+
+  Millis lease_end;
+  std::uint64_t rank;  // The hash, turned so that the bits that choose the shard come last.
+  Millis deadline;
+};
+
+// Every call needs the shard's lock. Only `Add`, `MarkAll` and `VisitUnknown` may throw.
 class RequestMarks {
  public:
-  // A mark refers to one request that may be open. It holds enough of the key to find the slot.
-  struct Mark {
-    // Null if the request has gone or expired.
-    [[nodiscard]] const Slot* Find(Table& table, Millis now) const;
-
-    friend auto operator<=>(const Mark&, const Mark&) = default;
-
-    std::uint64_t hash;
-    std::uint64_t hi;
-  };
-
-  void set_shard(std::uint32_t shard) { shard_ = static_cast<std::uint16_t>(shard); }
-
-  // Prunes before the list grows, which costs each mark a constant on average.
-  void Add(Mark mark, Table& table, Millis now) {
-    if (marks_.size() == marks_.capacity()) [[unlikely]] {
-      MakeRoom(table, now);
-    }
-    marks_.push_back(mark);
+  void Add(const Mark& mark, Table& table, Millis now) {
+    if (single_.lease_end != kNever) return AddToRuns(mark, table, now);
+    single_ = mark;
   }
-  // The same for a request that a rollback has put back. It never throws.
-  void Restore(Mark mark, Table& table);
-
-  // Removes the mark of a request that has ended, if it is among the newest.
-  void Strike(Mark mark, Table& table, Millis now) {
-    constexpr std::size_t kMostLooks = 16;
-    for (Mark& other : std::span(marks_).last(std::min(marks_.size(), kMostLooks))) {
-      if (other != mark) continue;
-      other = marks_.back();
-      return marks_.pop_back();
-    }
-    // The mark stays behind, stale. Using its hash as a random number, prune about once each time
-    // that a quarter of the list has gone stale.
-    if ((mark.hash >> 16) % (marks_.size() + 1) < 4) Prune(table, now);
+  // Does nothing if the mark has expired and been dropped.
+  void Remove(const Mark& mark, Table& table) {
+    if (single_ != mark) return RemoveFromRuns(mark, table);
+    single_.lease_end = kNever;
   }
+  // Marks the open requests of a shard that has no marks yet.
+  void MarkAll(Table& table, std::uint32_t shard);
 
-  // Leaves exactly the open requests, in order.
-  std::span<const Mark> Prune(Table& table, Millis now);
-  // Marks every open request of the shard.
-  void MarkAll(Table& table);
+  // Visits the marks of unknown requests in order, from the first whose lease ended at `from`,
+  // until `visit` returns false.
+  void VisitUnknown(Millis from, Table& table, Millis now,
+                    absl::FunctionRef<bool(const Mark&)> visit);
 
   // A count of a shard's unknown requests. Any thread may read it, without the lock.
   struct Unknown {
@@ -70,20 +73,34 @@ class RequestMarks {
   void Recount(Table& table, Millis now, Unknown& unknown);
 
  private:
-  void MakeRoom(Table& table, Millis now);
-  // Tells the table how much memory the list takes, after a change of its capacity.
+  // The sorted list is cut into runs, so that a change moves little and a count adds up few sizes.
+  struct Run {
+    std::vector<Mark> marks;            // Empty only if this is the only run.
+    Millis earliest_deadline = kNever;  // No mark expires sooner.
+  };
+  struct Runs {
+    std::vector<Run> list;
+    std::uint32_t shard = 0;
+    std::size_t capacity = 0;  // Of all the runs, in marks.
+    std::int64_t charged_bytes = 0;
+  };
+
+  void AddToRuns(const Mark& mark, Table& table, Millis now);
+  void RemoveFromRuns(const Mark& mark, Table& table);
+  // The first run that does not lie wholly before `mark`, or else the last.
+  std::vector<Run>::iterator RunOf(const Mark& mark);
+  void Split(std::vector<Run>::iterator run);
+  void DropExpired(Millis now);
+  // Gives back the memory of a run that has lost marks. Returns the next run.
+  std::vector<Run>::iterator Shrink(std::vector<Run>::iterator run);
+  // Tells the table how much memory the runs take.
   void Charge(Table& table);
 
-  absl::InlinedVector<Mark, 1> marks_;
-  std::uint32_t charged_marks_ = 0;
-  std::uint16_t shard_ = 0;
-  bool incomplete_ = false;  // A mark could not be restored, so pruning must read the whole shard.
+  // Most requests end before the shard's next one begins, and their marks never leave this member.
+  // It is vacant if its lease never ends.
+  Mark single_{kNever, 0, 0};
+  std::unique_ptr<Runs> runs_;  // If it is not null, it has a run.
 };
-
-// A request's value is too long for its slot, so it is in the box.
-inline RequestEntry RequestIn(const Slot& slot) {
-  return RequestEntry::Decode(slot.boxed() ? slot.box()->value() : std::string_view());
-}
 
 }  // namespace once::internal
 

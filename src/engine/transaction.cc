@@ -25,12 +25,6 @@ void ReserveOne(auto& records) {
 
 constexpr auto kNoEntry = [] { return Slot{}; };
 
-// Whether the request is no longer open after this change.
-bool Ends(const Change& change) {
-  return change.kind == Change::Kind::kErase ||
-         (change.kind == Change::Kind::kPut && !RequestEntry::IsOpen(change.value));
-}
-
 }  // namespace
 
 bool Transaction::IsLive(const Slot& slot) {
@@ -92,6 +86,14 @@ inline void Transaction::NoteBefore(Undo& undo, const Slot& slot) {
 #endif
 }
 
+inline void Transaction::AddMark(Undo& undo) {
+  const std::optional<Mark> mark = Mark::Of(undo.after);
+  if (!mark || now_ == 0) return;
+  engine_.request_marks(table_.ShardNumber(undo.after.hash))
+      .Add(*mark, table_, now_ == kNever ? 0 : now_);
+  undo.marked = true;
+}
+
 [[gnu::flatten]] void Transaction::Write(Slot* slot, auto make_entry) {
   // If a later step throws, this record stays blank, and undoing it does nothing.
   Undo& undo = undos_.emplace_back();
@@ -99,10 +101,12 @@ inline void Transaction::NoteBefore(Undo& undo, const Slot& slot) {
   if (slot == nullptr) table_.Insert(entry, now_ == kNever ? 0 : now_);
   undo.after = entry;
   grown_bytes_ += Bytes(entry);
-  if (slot == nullptr) return;
-  NoteBefore(undo, *slot);
-  grown_bytes_ -= Bytes(*slot);
-  entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
+  if (slot != nullptr) {
+    NoteBefore(undo, *slot);
+    grown_bytes_ -= Bytes(*slot);
+    entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
+  }
+  AddMark(undo);
 }
 
 inline void Transaction::PutAt(Slot* slot, const Key& key, std::string_view value,
@@ -168,15 +172,6 @@ Change Transaction::Apply(const Key& key, Rule rule, Millis token_deadline) {
     grown_bytes_ = std::min(grown_bytes_, grown_before);
     essential_ = essential_before;
   }
-  if (key.space == kRequestSpace) {
-    // A rollback puts back the mark of any request that it restores.
-    RequestMarks& marks = engine_.request_marks(table_.ShardNumber(key.hash));
-    if (change.takes_fence) {
-      Guarded([&] { marks.Add({key.hash, key.hi}, table_, now_); });
-    } else if (Ends(change) && failure_.ok()) {
-      Guarded([&] { marks.Strike({key.hash, key.hi}, table_, now_); });
-    }
-  }
   return change;
 }
 
@@ -189,12 +184,12 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
     if (slot->boxed()) {
       // The box stays, so the cost does not depend on the value's size. It holds a far deadline, so
       // the entry leaves the table while that changes.
-      const Slot after = Slot::Make(key.hash, key.hi, key.space, slot->key_form(),
-                                    Slot::kBoxedValue, slot->value, deadline);
+      const Slot after = slot->WithDeadline(deadline);
       NoteBefore(undos_.emplace_back(Undo{.after = after}), *slot);
       table_.Remove(*slot);
       after.box()->set_far_deadline(deadline);
       table_.Insert(after, now());
+      AddMark(undos_.back());
     } else {
       Codec& codec = table_.codec();
       Write(slot, [&] { return codec.Pack(key, codec.Unpack(*slot).value(), deadline); });
@@ -262,11 +257,20 @@ void Transaction::Clear(Space space) {
   });
 }
 
-void Transaction::ClearAtCommit(Space space) {
-  ONCE_ASSERT(held_.size() == table_.shards().size());
+void Transaction::Flush(Space space, Freeing freeing) {
+  // The shortcuts read tokens without regard to flushes, and open requests have marks to remove.
+  if (space == kTokenSpace || space == kRequestSpace) return Clear(space);
+  freeing_ = std::max(freeing_.value_or(freeing), freeing);
   if (table_.Count(space).entries == 0) return;
-  if (logged()) Guarded([&] { effects_.Clear(space); });
-  cleared_at_commit_.set(static_cast<std::size_t>(space));
+  Guarded([&] {
+    ReserveOne(undos_);
+    ReserveOne(flushes_);
+    std::optional<Table::Flushed> flushed = table_.Flush(space);
+    if (!flushed) return Clear(space);
+    flushes_.push_back(*std::move(flushed));
+    undos_.push_back({.flush = true});
+    if (logged()) effects_.Clear(space);
+  });
 }
 
 std::uint64_t Transaction::Scan(std::optional<Space> space, std::uint64_t cursor, std::size_t slots,

@@ -12,7 +12,6 @@
 #define ONCE_ENGINE_TRANSACTION_H_
 
 #include <algorithm>
-#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -60,7 +59,8 @@ class Transaction {
     if (now_ == kNever) now_ = std::min(engine_.clock().Now(), horizon_);
     return now_;
   }
-  // Replay works at time 0, so that nothing expires before all of its effects are in.
+  // Replay works at time 0, so that nothing expires before all of its effects are in. It
+  // marks no requests; see `Engine::MarkRequests`.
   void FreezeAt(Millis now) { now_ = now; }
 
   // Reading. An expired entry is absent. An `Entry` is valid until the transaction ends. A
@@ -77,10 +77,13 @@ class Transaction {
   bool SetField(const Key& key, std::string_view name, std::string_view value);
   // Returns whether the field was there. The key goes with its last field.
   bool EraseField(const Key& key, std::string_view name);
-  // Both need `LockAll`. `Clear` keeps an undo record for each entry. `ClearAtCommit` keeps
-  // nothing, so a full store can afford it, but no read or write of the space may follow it.
+  // Erases each entry of a space, and keeps an undo record for each. Needs `LockAll`.
   void Clear(Space space);
-  void ClearAtCommit(Space space);
+  // The same in a time and memory that do not depend on the size of the space, unless it holds
+  // tokens or requests. The entries are freed once the locks are released, by the background
+  // thread or before `Commit` returns.
+  enum class Freeing : std::uint8_t { kInBackground, kInCommit };
+  void Flush(Space space, Freeing freeing);
 
   // Runs a rule on a key, and returns the change that it made. The rule sees `token_deadline`,
   // unless that is zero.
@@ -130,6 +133,8 @@ class Transaction {
     // What `before.deadline()` was, since a box keeps a far one in itself.
     Millis deadline = kNever;
     bool to_field = false;  // The details are in `field_edits_`.
+    bool flush = false;     // The details are in `flushes_`.
+    bool marked = false;    // `after` is an open request, and has its mark.
 #ifdef ONCE_ASSERTIONS
     std::size_t digest = 0;  // Of the entry, before the write.
 #endif
@@ -162,7 +167,10 @@ class Transaction {
   void TellWatches(std::uint64_t hash);
   // Frees the box of `gone`, unless `kept` has the same box.
   void DeleteBox(const Slot& gone, const Slot& kept);
-  void DropCleared(std::uint32_t shard);
+  void AddMark(Undo& undo);
+  void RemoveMark(const Slot& slot);
+  bool FindRoom();
+  void FreeFlushed();
   void Revert(const Undo& undo);
   // The entry in the table that is bit for bit `entry`, or null.
   Slot* FindExactly(const Slot& entry);
@@ -175,7 +183,7 @@ class Transaction {
   Millis horizon_ = kNever;
   std::int64_t grown_bytes_ = 0;
   std::size_t written_bytes_ = 0;
-  std::bitset<kSpaces> cleared_at_commit_;
+  std::optional<Freeing> freeing_;  // Set by a flush.
   bool ignore_memory_limit_ = false;
   bool essential_ = true;  // As for `Log::Append`.
   bool missed_ = false;    // It has found something absent, which may have expired.
@@ -184,6 +192,7 @@ class Transaction {
   absl::InlinedVector<Undo, 2> undos_;
   absl::InlinedVector<Event, 8> events_;
   std::vector<Fields::Edit> field_edits_;
+  std::vector<Table::Flushed> flushes_;
   Effects effects_;
 };
 

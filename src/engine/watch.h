@@ -4,12 +4,23 @@
 #define ONCE_ENGINE_WATCH_H_
 
 #include <cstdint>
+#include <unordered_map>
 
-#include "engine/engine.h"
+#include "table/key.h"
 
 namespace once::internal {
 
+class Engine;
 class Transaction;
+
+// All the watches of a key share one count of its writes, so a write costs one lookup however many
+// watches there are.
+struct WatchedKey {
+  std::uint64_t writes = 0;
+  std::uint64_t watches = 0;
+};
+// A shard's, by their hashes. A collision would be a harmless false alarm.
+struct WatchedKeys : std::unordered_map<std::uint64_t, WatchedKey> {};
 
 // Expiry is not a write. A watcher that cares remembers the key's deadline.
 class Watch {
@@ -22,16 +33,16 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
 
   // Whether a write has committed since the watch began. Ask while holding the key.
-  [[nodiscard]] bool written() const { return written_; }
+  [[nodiscard]] bool written() const;
 
  private:
-  friend class Transaction;
-
   Engine& engine_;
-  std::uint64_t hash_;  // Stands for the key. A collision would be a harmless false alarm.
-  Watch** link_;        // What points to it in its shard's list.
-  Watch* next_;
-  bool written_ = false;
+  std::uint64_t hash_;
+  Space space_;
+  bool existed_;  // If so, a flush of the space is a write too.
+  std::uint64_t generation_;
+  WatchedKey* key_;
+  std::uint64_t writes_;
 };
 
 }  // namespace once::internal

@@ -17,6 +17,7 @@ void Unit::Run(const Command& command, Call& call) {
   reply_start_ = call.reply.size();
   nested_ = false;
   labels_before_.reset();
+  script_time_.reset();
   std::unique_lock<std::mutex> turn;
   try {
     if (!call.keys.empty()) Take(call.keys);
@@ -26,6 +27,7 @@ void Unit::Run(const Command& command, Call& call) {
       Undo(call, before);
       transaction_.LockAll();
       held_ = Held::kWholeStore;
+      script_time_.reset();
       command.run(call);
     }
     if (!messages_.empty()) turn = service_.broker().TakeTurn();
@@ -132,6 +134,12 @@ bool Unit::ScanStep(Client& client, uint64_t& cursor, size_t slots,
   cursor = transaction_.Scan(internal::Database(client.database()), cursor, slots, visit);
   if (alone) Commit(client);
   return !interrupted();
+}
+
+void Unit::Clear(internal::Space space, bool async) {
+  using Freeing = internal::Transaction::Freeing;
+  if (nested_ && !async) return transaction_.Clear(space);
+  transaction_.Flush(space, async ? Freeing::kInBackground : Freeing::kInCommit);
 }
 
 void Unit::Abort(std::string error) {

@@ -16,6 +16,7 @@
 #include "resp/client.h"
 #include "resp/command.h"
 #include "resp/service.h"
+#include "resp/time_limit.h"
 
 namespace once::resp {
 
@@ -54,9 +55,15 @@ class Unit {
   [[nodiscard]] bool ScanStep(Client& client, uint64_t& cursor, size_t slots,
                               internal::Transaction::Visitor visit);
 
-  // Deletes a database's keys. Needs LockAll.
-  void Clear(internal::Space space) {
-    nested_ ? transaction_.Clear(space) : transaction_.ClearAtCommit(space);
+  // Deletes a database's keys. Unless `async`, their memory is free by the end of the unit, and
+  // counts as room for its later writes. Needs LockAll.
+  void Clear(internal::Space space, bool async);
+
+  // The one limit for all that the unit's scripts take to compile and run, since it holds its locks
+  // through all of them. It starts with the first call, and afresh if the unit runs again.
+  const TimeLimit& script_time() {
+    if (!script_time_) script_time_.emplace(service_.settings().limits.script_time);
+    return *script_time_;
   }
 
   // Call before changing the client's labels, so that they can be put back.
@@ -102,6 +109,7 @@ class Unit {
   std::vector<Message> messages_;
   size_t message_bytes_ = 0;
   std::optional<Labels> labels_before_;
+  std::optional<TimeLimit> script_time_;
 };
 
 // The error reply, starting with its code, for a failure of the store.

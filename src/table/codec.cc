@@ -50,7 +50,8 @@ Slot Codec::Pack(const Key& key, std::string_view value, Millis deadline, Type t
   const unsigned key_form = PackKey(key);
   const auto make = [&](std::size_t value_form, std::uint64_t word) {
     return Slot::Make(key.hash, key.hi, key.space, key_form, static_cast<unsigned>(value_form),
-                      word, deadline);
+                      word, deadline)
+        .InGeneration(generation(key.space));
   };
   const bool boxed_key = key_form == Slot::kBoxedKey;
   if (!boxed_key && type == Type::kString && (deadline < Slot::kFar || deadline == kNever)) {

@@ -98,10 +98,22 @@ class Codec : public Hasher {
 
   [[nodiscard, gnu::always_inline]] bool HasKey(const Slot& slot, const Key& key) const {
     if (slot.hash != key.hash || slot.hi != key.hi || slot.space() != key.space) return false;
+    if (IsFlushed(slot)) return false;
     if (key.form == Key::Form::kShort) return slot.key_form() == Slot::kShortKey + key.text.size();
     if (slot.key_form() == Slot::kBoxedKey) return slot.box()->key() == key.text;
     return key.form == Key::Form::kUuid && slot.key_form() >= Slot::kPrefixedKey &&
            PrefixOf(slot).Is(key.prefix(), key.spelling);
+  }
+
+  // How many times the space has been flushed. A reader holds some shard, and a writer holds all.
+  [[nodiscard]] std::uint64_t generation(Space space) const {
+    return generations_[static_cast<std::size_t>(space)];
+  }
+  void set_generation(Space space, std::uint64_t number) {
+    generations_[static_cast<std::size_t>(space)] = number;
+  }
+  [[nodiscard]] bool IsFlushed(const Slot& slot) const {
+    return slot.generation() != generation(slot.space()) % Slot::kGenerations;
   }
 
  private:
@@ -112,6 +124,7 @@ class Codec : public Hasher {
   // Writes the UUID of a prefixed key, and returns its size.
   std::size_t UnpackUuid(const Slot& slot, char* out) const;
 
+  std::array<std::uint64_t, kSpaces> generations_{};
   Prefixes prefixes_;
   Heap heap_;
 };

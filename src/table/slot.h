@@ -76,6 +76,9 @@ struct Slot {
   // Stands for never, or for a deadline after the year 2108, which the box then holds.
   static constexpr Millis kFar = (Millis{1} << 42) - 1;
 
+  // A slot can tell this many generations of its space apart. See flush.cc.
+  static constexpr unsigned kGenerations = 32;
+
   static unsigned Tags(Space space, unsigned key_form, unsigned value_form) {
     return key_form | static_cast<unsigned>(space) << 8 | value_form << 13;
   }
@@ -85,11 +88,22 @@ struct Slot {
     return {hash, hi, Tags(space, key_form, value_form) | near << kDeadlineShift, value};
   }
 
+  // The same entry with another deadline. A box must be told of a far one separately.
+  [[nodiscard]] Slot WithDeadline(Millis deadline) const {
+    return Make(hash, hi, space(), key_form(), value_form(), value, deadline)
+        .InGeneration(generation());
+  }
+  // For a slot that `Make` gave.
+  [[nodiscard]] Slot InGeneration(std::uint64_t number) const {
+    return {hash, hi, meta | number % kGenerations << 17, value};
+  }
+
   [[nodiscard]] bool empty() const { return key_form() == kNoKey; }
   [[nodiscard]] unsigned tags() const { return meta & 0x1ffff; }
   [[nodiscard]] unsigned key_form() const { return meta & 0xff; }
   [[nodiscard]] Space space() const { return static_cast<Space>(meta >> 8 & 0x1f); }
   [[nodiscard]] unsigned value_form() const { return meta >> 13 & 0xf; }
+  [[nodiscard]] unsigned generation() const { return meta >> 17 & (kGenerations - 1); }
   [[nodiscard]] bool boxed() const { return value_form() == kBoxedValue; }
   [[nodiscard]] Box* box() const { return std::bit_cast<Box*>(value); }
 
@@ -104,7 +118,7 @@ struct Slot {
 
   std::uint64_t hash;
   std::uint64_t hi;
-  // From the low bits: key form 8, space 5, value form 4, unused 5, deadline 42.
+  // From the low bits: key form 8, space 5, value form 4, generation 5, deadline 42.
   std::uint64_t meta;
   std::uint64_t value;
 };

@@ -43,7 +43,9 @@ Table::~Table() {
 
 [[gnu::always_inline]] inline void Table::Account(Shard& shard, const Slot& slot, int sign) {
   shard.size.Add(sign);
-  if (slot.space() != kRandomSpace) {
+  if (codec_.IsFlushed(slot)) [[unlikely]] {
+    shard.flushed.Add(sign);
+  } else if (slot.space() != kRandomSpace) {
     Shard::Count& count = shard.census[static_cast<std::size_t>(slot.space())];
     count.entries.Add(sign);
     count.expiring.Add(slot.deadline() != kNever ? sign : 0);
@@ -124,7 +126,7 @@ std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
   for (std::uint64_t step = first; step < first + size; ++step, index = Next(shard, index)) {
     const Rows::Site site = rows_.At(shard, index);
     site.ForEachEntry([&](Slot& slot) {
-      if (Place(slot.hash) >= from && Place(slot.hash) < to) visit(slot);
+      if (Place(slot.hash) >= from && Place(slot.hash) < to && !codec_.IsFlushed(slot)) visit(slot);
     });
     if (step + 1 >= end && !site.summary->passed()) break;
   }
@@ -154,7 +156,7 @@ Census Table::Count(Space space) const {
   Census total;
   for (const Shard& shard : shards_) {
     if (space == kRandomSpace) {
-      std::int64_t rest = shard.size.get();
+      std::int64_t rest = std::int64_t{shard.size.get()} - shard.flushed.get();
       for (const Shard::Count& count : shard.census) rest -= count.entries.get();
       total.entries += static_cast<std::uint64_t>(std::max<std::int64_t>(rest, 0));
     } else {
@@ -180,13 +182,15 @@ void Table::CheckOrder(const Shard& shard) {
 
 void Table::Check(const Shard& shard) {
   std::array<Census, kSpaces> census{};
+  Census flushed;
   std::uint32_t size = 0;
   std::int64_t box_bytes = shard.other_bytes;
   for (std::uint32_t index = 0; index < buckets_[shard.number].get(); ++index) {
     const Millis due = shard.due[index / kBlockBuckets];
     rows_.At(shard.number, index).ForEachEntry([&](const Slot& slot) {
       ++size;
-      Census& count = census[static_cast<std::size_t>(slot.space())];
+      Census& count =
+          codec_.IsFlushed(slot) ? flushed : census[static_cast<std::size_t>(slot.space())];
       ++count.entries;
       count.expiring += slot.deadline() != kNever ? 1 : 0;
       if (slot.boxed()) box_bytes += slot.box()->bytes();
@@ -200,6 +204,7 @@ void Table::Check(const Shard& shard) {
     });
   }
   ONCE_ASSERT(size == shard.size.get());
+  ONCE_ASSERT(flushed.entries == shard.flushed.get());
   ONCE_ASSERT(box_bytes == shard.box_bytes.get());
   for (std::size_t space = 0; space < kSpaces; ++space) {
     if (static_cast<Space>(space) == kRandomSpace) continue;

@@ -22,6 +22,7 @@
 #include <atomic>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -55,6 +56,7 @@ struct alignas(64) Shard {
 
   Tally<std::uint64_t> contentions;
   Tally<std::uint64_t> expired;
+  Tally<std::uint32_t> flushed;  // The entries that a flush has hidden. The census omits them.
   // The latest deadline that an entry was found to be past.
   Millis expired_through ABSL_GUARDED_BY(lock) = 0;
   std::int64_t other_bytes ABSL_GUARDED_BY(lock) = 0;  // The part of `box_bytes` outside boxes.
@@ -230,6 +232,23 @@ class Table {
     AddBoxBytes(shard, change);
   }
 
+  // What a flush has hidden.
+  struct Flushed {
+    Space space;
+    std::vector<Census> census;  // For each shard.
+  };
+  // Empties a space other than `kRandomSpace`, in a time that does not depend on its size. It needs
+  // every lock. It does nothing and gives nothing if too many earlier flushes have yet to be freed.
+  std::optional<Flushed> Flush(Space space);
+  // Undoes the last flush. The caller has kept the locks, and has undone its later writes.
+  void Unflush(const Flushed& flushed);
+  // Frees the flushed entries, holding one lock at a time for a bounded step. The caller holds
+  // none.
+  void FreeFlushed();
+  // Frees flushed entries until the table is within its limit, and returns whether it is. The
+  // caller holds the shards in `held`, which is sorted. It skips those that other threads hold.
+  bool FreeFlushedForRoom(std::span<const std::uint32_t> held);
+
   // Asserts that the shard's counts, summaries and schedule agree with its entries.
   void Check(const Shard& shard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
 
@@ -296,6 +315,11 @@ class Table {
   void Schedule(Shard& shard, Millis deadline) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   void CheckOrder(const Shard& shard);
 
+  [[nodiscard]] bool has_flushed() const;
+  // Frees the flushed entries of some buckets from `index` on, and returns where it stopped.
+  std::uint32_t FreeSomeFlushed(Shard& shard, std::uint32_t index)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
+
   // The next size up. All shards grow through the same sizes, which keeps the rows dense.
   static std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
   // The smallest of those sizes that holds this many entries.
@@ -327,6 +351,8 @@ class Table {
   Codec codec_;
   Wheel wheel_;
   std::atomic<std::int64_t> pack_above_;
+  // For each space, the flushes since no flushed entry was left. It needs every shard's lock.
+  std::array<std::uint8_t, kSpaces> unfreed_generations_{};
 
   Mutex upkeep_;                                             // Taken before any shard's lock.
   std::uint32_t largest_size_ ABSL_GUARDED_BY(upkeep_) = 0;  // Of a shard, at the last `Reclaim`.

@@ -85,7 +85,8 @@ std::size_t Table::Sweep(Shard& shard, Millis now, std::size_t block, std::size_
     const std::uint32_t end = std::min(first + kBlockBuckets, buckets_[shard.number].get());
     for (std::uint32_t index = first; index < end; ++index) {
       rows_.At(shard.number, index).ForEachEntry([&](Slot& slot) {
-        if (Due(slot) >= now) {
+        // A flush that is undone must find all of its entries.
+        if (Due(slot) >= now || codec_.IsFlushed(slot)) {
           due = std::min(due, Due(slot));
           return;
         }

@@ -88,7 +88,6 @@ TEST(Rollback, WithNoMemoryLeftStillListsTheRequestsThatItPutBack) {
   Transaction transaction(engine);
   transaction.LockAll();
   transaction.Clear(kRequestSpace);
-  engine.request_marks(0).Prune(engine.table(), transaction.now());
   {
     const once::testing::FailingAllocations failing(0);
     transaction.Rollback();

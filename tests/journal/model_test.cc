@@ -194,11 +194,12 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
     disk_.set_capacity(UINT64_MAX);
   }
 
-  void ClearDatabase(Space space, bool at_commit) {
+  void ClearDatabase(Space space, bool lazily) {
     allocations_ = INT64_MAX;
     Transaction transaction(engine());
     transaction.LockAll();
-    at_commit ? transaction.ClearAtCommit(space) : transaction.Clear(space);
+    lazily ? transaction.Flush(space, Transaction::Freeing::kInBackground)
+           : transaction.Clear(space);
     if (!Finish(transaction)) return;
     std::erase_if(model_, [space](const auto& item) { return item.first.first == space; });
   }
@@ -248,7 +249,7 @@ TEST_P(ModelTest, AgreesWithAPlainMapThroughEveryTroubleAndRestart) {
       RunTransaction(/*shrinking=*/round / 4 % 3 == 2);
       Disturb();
     }
-    if (round % 8 == 3) ClearDatabase(Database(0), /*at_commit=*/OneIn(2));
+    if (round % 8 == 3) ClearDatabase(Database(0), /*lazily=*/OneIn(2));
     ExpectSameCounts();
     Open();
     ExpectSameContents();
@@ -256,7 +257,7 @@ TEST_P(ModelTest, AgreesWithAPlainMapThroughEveryTroubleAndRestart) {
   for (int trouble = 0; trouble < kTroubles; ++trouble) EXPECT_GT(seen_[trouble], 0) << trouble;
 
   while (!model_.empty() && !HasFailure()) {
-    ClearDatabase(model_.begin()->first.first, /*at_commit=*/true);
+    ClearDatabase(model_.begin()->first.first, /*lazily=*/true);
   }
   ExpectSameCounts();
   EXPECT_EQ(engine().stats().memory_bytes, 0U);

@@ -1,5 +1,6 @@
 // What an operator sees of unknown requests, and does about them.
 
+#include <random>
 #include <set>
 
 #include "requests/fixture.h"
@@ -81,15 +82,48 @@ TEST_F(UnknownTest, PagesListEachUnknownRequestOnceWhileTheyAreResolved) {
   }
 }
 
-TEST_F(UnknownTest, APageEndsEarlyAmongManyRunningRequests) {
+TEST_F(UnknownTest, RunningRequestsTakeNoRoomOnAPage) {
   std::vector<RequestGuard> running;
   for (int n = 0; n < 25'000; ++n) running.push_back(Start(Pay(std::to_string(n))));
   for (int n = 0; n < 50; ++n) Start(Pay("dropped " + std::to_string(n)));
-  const UnknownRequests first = store.requests().ListUnknown("0").value();
-  ASSERT_NE(first.cursor, "0");
-  const UnknownRequests second = store.requests().ListUnknown(first.cursor).value();
-  EXPECT_EQ(second.cursor, "0");
-  EXPECT_EQ(first.requests.size() + second.requests.size(), 50);
+  const UnknownRequests page = store.requests().ListUnknown("0").value();
+  EXPECT_EQ(page.cursor, "0");
+  EXPECT_EQ(page.requests.size(), 50);
+}
+
+TEST_F(UnknownTest, TheCountAndTheAgeFollowRenewalsCompletionsAndExpiry) {
+  constexpr std::chrono::milliseconds kLifetime = 2s;
+  for (const std::size_t shards : {1, 8}) {
+    Reopen({.shards = shards, .unknown_request_lifetime = kLifetime});
+    std::mt19937 random(7);
+    std::vector<std::pair<RequestGuard, std::chrono::milliseconds>> open;  // With its lease's end.
+    std::chrono::milliseconds now{};
+    for (int step = 0; step < 6000; ++step) {
+      const std::chrono::milliseconds lease(1 + random() % 3000);
+      const std::string key = std::to_string(step);
+      Request request = Pay(key);
+      request.lease = lease;
+      open.emplace_back(Start(request), now + lease);
+      auto& [guard, lease_end] = open[open.size() - 1 - random() % std::min(step + 1, 3000)];
+      if (step % 3 == 0 && guard.Complete("paid").won()) lease_end = 24h;
+      if (step % 3 == 1 && guard.Renew(lease).won()) lease_end = now + lease;
+      time.Advance(1ms);
+      now += 1ms;
+      if (step % 50 != 0) continue;
+      std::uint64_t unknown = 0;
+      std::chrono::milliseconds age{};
+      for (const auto& [unused, end] : open) {
+        if (end >= now || end + kLifetime < now) continue;
+        ++unknown;
+        age = std::max(age, now - end);
+      }
+      const Stats stats = store.stats();
+      ASSERT_EQ(stats.unknown_requests, unknown) << step;
+      ASSERT_EQ(stats.oldest_unknown_age, age) << step;
+    }
+    time.Advance(1h);
+    EXPECT_EQ(store.stats().unknown_requests, 0);
+  }
 }
 
 TEST_F(UnknownTest, StatsCountThemAndTheAgeOfTheOldest) {

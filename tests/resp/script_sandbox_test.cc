@@ -47,6 +47,28 @@ TEST_F(SandboxTest, NothingReachesOutside) {
   });
 }
 
+TEST_F(SandboxTest, ARefusedScriptDoesNotAffectTheNextToBeCompiled) {
+  for (int round = 0; round < 3; ++round) {
+    ExpectErrors({{"return 1LL", "malformed number"}, {"return 1LL +", "Error compiling"}});
+    for (int n = 3000 * round; n < 3000 * (round + 1); ++n) {
+      ASSERT_EQ(Eval("return " + std::to_string(n)), Integer(n));
+    }
+  }
+}
+
+TEST_F(SandboxTest, TheScriptsOfOneTransactionShareOneTimeLimit) {
+  StartWithTimeLimit(100ms);
+  // Each takes about a thousandth of the limit, so the first cannot be the one that is stopped.
+  const std::string sha = Load("redis.call('incr', KEYS[1]) for i = 1, 30000 do end");
+  std::string commands = "MULTI\r\n";
+  for (int i = 0; i < 50'000; ++i) commands += "EVALSHA " + sha + " 1 k\r\n";
+  connection().Send(commands);
+  EXPECT_EQ(Run("EXEC"), Error("ERR Script stopped and its writes undone: it ran past its time "
+                               "limit of 100 ms. script: " +
+                               sha));
+  EXPECT_EQ(Run("EVALSHA " + sha + " 1 k\r\nGET k"), kNil + Bulk("1"));
+}
+
 TEST_F(SandboxTest, OneScriptCannotChangeWhatTheNextSees) {
   const std::string read_only = "Attempt to modify a readonly table";
   ExpectErrors({

@@ -66,6 +66,28 @@ TEST_F(Transactions, AnyChangeToAWatchedKeyStopsExec) {
   EXPECT_EQ(Run("EXISTS done"), Integer(0));
 }
 
+TEST_F(Transactions, WatchersOfOneKeyEachSeeTheWritesSinceTheirOwnWatch) {
+  Connection early(*this);
+  Connection leaving(*this);
+  early.Run("WATCH k");
+  leaving.Run("WATCH k");
+  Run("SET k v\r\nWATCH k");
+  leaving.Run("UNWATCH");
+  EXPECT_EQ(Exec({}), "*0\r\n");
+  EXPECT_EQ(early.Run("MULTI\r\nEXEC"), kOk + kNotRun);
+}
+
+TEST_F(Transactions, AmongManyWatchesOnlyThatOfTheWrittenKeyIsTold) {
+  Start({}, {.shards = 1});
+  Connection other(*this);
+  for (const bool hits : {false, true}) {
+    for (int key = 0; key < 5000; ++key) Run("WATCH w" + std::to_string(key));
+    for (int key = 0; key < 5000; ++key) other.Run("SET k" + std::to_string(key) + " v");
+    if (hits) other.Run("SET w2500 v");
+    EXPECT_EQ(Exec({}), hits ? kNotRun : "*0\r\n");
+  }
+}
+
 TEST_F(Transactions, AKeyThatCameAndWentOrExpiredCountsAsChanged) {
   Run("WATCH k");
   Connection(*this).Run("SET k v\r\nDEL k");

@@ -92,12 +92,13 @@ void DbSize(Call& call) {
 
 void Flush(Call& call, int first, int last) {
   const Args mode = call.args.subspan(1);
-  if (mode.size() > 1 || (mode.size() == 1 && !Is(mode[0], "sync") && !Is(mode[0], "async"))) {
+  const bool async = !mode.empty() && Is(mode[0], "async");
+  if (mode.size() > 1 || (mode.size() == 1 && !async && !Is(mode[0], "sync"))) {
     return call.reply.Error(kSyntaxError);
   }
   if (!call.unit.LockAll()) return;
   for (int number = first; number <= last; ++number) {
-    call.unit.Clear(internal::Database(number));
+    call.unit.Clear(internal::Database(number), async);
   }
   call.reply.Ok();
 }

@@ -1,7 +1,6 @@
 #include "resp/script/budget.h"
 
 #include <algorithm>
-#include <ctime>
 #include <string>
 
 #include "resp/script/limits.h"
@@ -23,12 +22,6 @@ size_t BytesInUse(lua_State* lua) {
 
 }  // namespace
 
-std::chrono::milliseconds Deadline::Now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::milliseconds(now.tv_sec * 1000 + now.tv_nsec / 1'000'000);
-}
-
 Budget::Budget(lua_State* lua) : lua_(lua), allocator_(lua), memory_bytes_(BytesInUse(lua)) {
   lua_setallocf(lua_, Allocate, this);
   Protect(lua_, [&] {
@@ -43,9 +36,9 @@ Budget& Budget::Of(lua_State* lua) {
   return *static_cast<Budget*>(self);
 }
 
-int Budget::Call(int message_handler, std::chrono::milliseconds time) {
+int Budget::Call(int message_handler, const TimeLimit& time_limit) {
   error_.clear();
-  deadline_ = Deadline(time);
+  time_limit_ = time_limit;
   stack_base_ = static_cast<const char*>(__builtin_frame_address(0));
   SetHookInterval(memory_bytes_ > kMaxMemoryBytes ? 1 : UsualHookInterval());
   in_call_ = true;
@@ -56,8 +49,8 @@ int Budget::Call(int message_handler, std::chrono::milliseconds time) {
 
 bool Budget::Exhausted() {
   if (stopped()) return true;
-  if (deadline_.passed()) {
-    Stop("ran past its time limit of " + std::to_string(deadline_.allowed().count()) + " ms");
+  if (time_limit_.passed()) {
+    Stop("ran past its time limit of " + std::to_string(time_limit_.allowed().count()) + " ms");
   } else if (static_cast<const char*>(__builtin_frame_address(0)) + kMaxStackBytes < stack_base_) {
     Stop("nested its calls too deeply");
   }

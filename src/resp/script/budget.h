@@ -21,6 +21,7 @@
 #include <utility>
 
 #include "resp/script/lua.h"
+#include "resp/time_limit.h"
 
 namespace once::resp::script {
 
@@ -110,21 +111,6 @@ class Allocator {
   size_t evictions_ = 0;
 };
 
-// Cheap to read, and right to within a few milliseconds.
-class Deadline {
- public:
-  explicit Deadline(std::chrono::milliseconds allowed) : allowed_(allowed), start_(Now()) {}
-
-  bool passed() const { return Now() - start_ > allowed_; }
-  std::chrono::milliseconds allowed() const { return allowed_; }
-
- private:
-  static std::chrono::milliseconds Now();
-
-  std::chrono::milliseconds allowed_;
-  std::chrono::milliseconds start_;
-};
-
 class Budget {
  public:
   // Takes over the hook, the allocator and the calls to C of `lua`, which must outlive it.
@@ -133,9 +119,9 @@ class Budget {
   // `lua` may be a coroutine.
   static Budget& Of(lua_State* lua);
 
-  // Like lua_pcall for a function without arguments and one result, under a fresh budget.
+  // Like lua_pcall for a function without arguments and one result.
   // The limit on memory holds only in here.
-  int Call(int message_handler, std::chrono::milliseconds time);
+  int Call(int message_handler, const TimeLimit& time_limit);
 
   // Whether the script must stop. If so, error() is the reply that says why.
   bool Exhausted();
@@ -158,7 +144,7 @@ class Budget {
   // Stops the script for a reason found elsewhere, as in "ran out of X". The first reason stands.
   void Stop(std::string_view reason);
 
-  const Deadline& deadline() const { return deadline_; }
+  const TimeLimit& time_limit() const { return time_limit_; }
   size_t memory_bytes() const { return memory_bytes_; }
 
  private:
@@ -179,7 +165,7 @@ class Budget {
   int64_t steps_left_ = 0;
   bool in_call_ = false;
   bool starved_ = false;
-  Deadline deadline_{std::chrono::milliseconds::zero()};
+  TimeLimit time_limit_{std::chrono::milliseconds::zero()};
   const char* stack_base_ = nullptr;
   std::string error_;
 };

@@ -47,10 +47,10 @@ absl::StatusOr<Script::Access> ReadShebang(std::string_view source) {
 }
 
 absl::StatusOr<std::shared_ptr<const Script>> MakeScript(std::string sha, std::string_view source,
-                                                         const Deadline& deadline) {
+                                                         const TimeLimit& time_limit) {
   const absl::StatusOr<Script::Access> access = ReadShebang(source);
   if (!access.ok()) return access.status();
-  absl::StatusOr<std::string> bytecode = Compile(source, kChunkName, deadline);
+  absl::StatusOr<std::string> bytecode = Compile(source, kChunkName, time_limit);
   if (!bytecode.ok()) {
     return Refusal("Error compiling script (new function): ", bytecode.status().message());
   }
@@ -60,11 +60,12 @@ absl::StatusOr<std::shared_ptr<const Script>> MakeScript(std::string sha, std::s
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source, Keep keep) {
+absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source, Keep keep,
+                                                         const TimeLimit& time_limit) {
   const std::string sha = Sha1Hex(source);
   std::shared_ptr<const Script> script = Find(sha);
   if (script == nullptr) {
-    auto made = MakeScript(sha, source, Deadline(compile_time_));
+    auto made = MakeScript(sha, source, time_limit);
     if (!made.ok()) return made;
     script = *std::move(made);
   }

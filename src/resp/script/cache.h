@@ -4,16 +4,16 @@
 #define ONCE_RESP_SCRIPT_CACHE_H_
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <deque>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
+#include "resp/time_limit.h"
 
 namespace once::resp::script {
 
@@ -41,10 +41,9 @@ class Cache {
   // A client that used SCRIPT LOAD may count on its script; one that used EVAL has the text.
   enum class Keep { kUntilFlushed, kWhileThereIsRoom };
 
-  explicit Cache(std::chrono::milliseconds compile_time) : compile_time_(compile_time) {}
-
   // A failure's message is the whole error reply.
-  absl::StatusOr<std::shared_ptr<const Script>> Add(std::string_view source, Keep keep);
+  absl::StatusOr<std::shared_ptr<const Script>> Add(std::string_view source, Keep keep,
+                                                    const TimeLimit& time_limit);
   // Null if unknown. `sha` may be in either case.
   std::shared_ptr<const Script> Find(std::string_view sha) const;
   void Flush();
@@ -57,9 +56,8 @@ class Cache {
 
   void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  const std::chrono::milliseconds compile_time_;
   mutable internal::Mutex mutex_;
-  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  std::unordered_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   size_t kept_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // What EVAL added, oldest first. SCRIPT LOAD may have claimed some of them since.
   std::deque<std::shared_ptr<const Script>> evaluated_ ABSL_GUARDED_BY(mutex_);

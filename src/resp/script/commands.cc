@@ -28,7 +28,7 @@ Cache& CacheOf(const Call& call) { return *call.worker.service().settings().scri
 // Each of the following answers with an error if it returns nothing.
 
 std::shared_ptr<const Script> AddToCache(Call& call, std::string_view source, Cache::Keep keep) {
-  auto script = CacheOf(call).Add(source, keep);
+  auto script = CacheOf(call).Add(source, keep, call.unit.script_time());
   if (script.ok()) return *std::move(script);
   call.reply.Error(std::string(script.status().message()));
   return nullptr;
@@ -140,7 +140,7 @@ std::span<const Command> ScriptCommands() { return kCommands; }
 
 Settings WithScripts(Settings settings) {
   settings.more_commands = kCommands;
-  settings.scripts = std::make_shared<Cache>(settings.limits.script_time);
+  settings.scripts = std::make_shared<Cache>();
   return settings;
 }
 

@@ -1,5 +1,7 @@
 #include "resp/script/compiler.h"
 
+#include <utility>
+
 #include "absl/status/status.h"
 #include "resp/script/limits.h"
 
@@ -9,12 +11,12 @@ namespace {
 // The parser is quadratic in places, so it gets the text in pieces, and none after the deadline.
 struct Source {
   std::string_view unread;
-  const Deadline& deadline;
+  const TimeLimit& time_limit;
 };
 
 const char* ReadPiece(lua_State*, void* state, size_t* size) {
   Source& source = *static_cast<Source*>(state);
-  if (source.deadline.passed()) return nullptr;
+  if (source.time_limit.passed()) return nullptr;
   const std::string_view piece = source.unread.substr(0, 1024);
   source.unread.remove_prefix(piece.size());
   *size = piece.size();
@@ -32,7 +34,7 @@ absl::StatusOr<std::string> CompileIn(lua_State* lua, Source source, const char*
   const int modules = lua_gettop(lua);
   const int status = lua_loadx(lua, ReadPiece, &source, name, "t");
   if (status == LUA_ERRMEM) throw std::bad_alloc();
-  if (source.deadline.passed()) {
+  if (source.time_limit.passed()) {
     return absl::InvalidArgumentError("compiling ran past the time limit");
   }
   if (status != 0) return absl::InvalidArgumentError(std::string(ToView(lua, -1)));
@@ -47,16 +49,20 @@ absl::StatusOr<std::string> CompileIn(lua_State* lua, Source source, const char*
 }  // namespace
 
 absl::StatusOr<std::string> Compile(std::string_view source, const char* name,
-                                    const Deadline& deadline) {
+                                    const TimeLimit& time_limit) {
   if (source.size() > kMaxTextBytes) {
     return absl::InvalidArgumentError("the script is longer than " +
                                       std::to_string(kMaxTextBytes / kMiB) + " MiB");
   }
   // A literal such as 1LL makes LuaJIT's parser load the FFI. In a state of its own that is
-  // harmless, and it shows in the table of loaded modules.
-  const LuaPtr lua = NewLua();
+  // harmless, and it shows in the table of loaded modules. Making a state costs far more than
+  // compiling a usual script, so the thread keeps one for as long as it stays clean and small.
+  constexpr int kKeptKiB = 512;
+  thread_local LuaPtr kept;
+  LuaPtr lua = kept != nullptr ? std::move(kept) : NewLua();
   absl::StatusOr<std::string> bytecode;
-  Protect(lua.get(), [&] { bytecode = CompileIn(lua.get(), {source, deadline}, name); });
+  Protect(lua.get(), [&] { bytecode = CompileIn(lua.get(), {source, time_limit}, name); });
+  if (bytecode.ok() && lua_gc(lua.get(), LUA_GCCOUNT, 0) <= kKeptKiB) kept = std::move(lua);
   return bytecode;
 }
 

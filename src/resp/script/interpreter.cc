@@ -107,7 +107,7 @@ void Interpreter::Run(const Function& function, Args keys, Args arguments, bool 
   job_ = {&function, keys, arguments, &call};
   const auto database = call.client.database();
   lua_pushvalue(lua, kStarter);
-  job_.failed = budget_.Call(kMessageHandler, LimitsOf(call).script_time) != 0;
+  job_.failed = budget_.Call(kMessageHandler, call.unit.script_time()) != 0;
   call.client.set_database(database);
   if (budget_.stopped()) {
     lua_settop(lua, kStarter);

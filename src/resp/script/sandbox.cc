@@ -111,7 +111,7 @@ int LoadString(lua_State* lua) {
   const std::string_view source = CheckView(lua, 1);
   Budget& budget = Budget::Of(lua);
   const absl::StatusOr<std::string> bytecode =
-      Compile(source, luaL_optstring(lua, 2, source.data()), budget.deadline());
+      Compile(source, luaL_optstring(lua, 2, source.data()), budget.time_limit());
   budget.Check(lua);
   if (bytecode.ok()) {
     PushCompiled(lua, *bytecode);
