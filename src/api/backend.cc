@@ -67,6 +67,21 @@ Outcome Backend::Decide(Space space, std::string_view key, Needs needs,
   return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
 }
 
+OutcomeOf<std::uint64_t> Backend::DecideWithFence(Space space, std::string_view key,
+                                                  absl::FunctionRef<Decision(const Current&)> rule,
+                                                  Position& position) {
+  using Result = OutcomeOf<std::uint64_t>;
+  std::optional<std::uint64_t> fence;
+  const auto as_change = [&](const Current& current) {
+    const Decision decision = rule(current);
+    fence = decision ? std::optional(current.fence) : std::nullopt;
+    return decision.value_or(Change::Keep());
+  };
+  absl::Status status = Update(space, key, as_change, position);
+  if (!status.ok()) return Result(std::move(status));
+  return fence ? Result::Won(*fence) : Result::Refused();
+}
+
 Outcome Backend::DecideByShortcut(Space space, std::string_view key, Needs needs, const auto& rule,
                                   Position& position) {
   const Verdict verdict = TryDecide(in_memory_, space, key, rule);

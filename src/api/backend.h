@@ -71,6 +71,7 @@ class Tethers {
 };
 
 class Engine;
+class Forwarder;
 
 // Safe from any thread. Arguments have been checked. No operation waits for a local disk: each
 // raises `position` to what its result depends on, and call.h holds the result back until then.
@@ -93,6 +94,10 @@ class Backend : public RequestLimits {
   enum class Needs : bool { kAnyType, kString };
   Outcome Decide(Space space, std::string_view key, Needs needs,
                  absl::FunctionRef<Decision(const Current&)> rule, Position& position);
+  // The same for a rule that takes a fencing number, which the winner gets.
+  OutcomeOf<std::uint64_t> DecideWithFence(Space space, std::string_view key,
+                                           absl::FunctionRef<Decision(const Current&)> rule,
+                                           Position& position);
 
   // Runs a rule on an entry of `kRequestSpace`, atomically with reading `issued`, unless that is
   // null, and perhaps spending it or putting it back. The token is always the
@@ -148,6 +153,10 @@ class Backend : public RequestLimits {
   // The backend that a new call should run on.
   [[nodiscard]] Backend& current() { return *current_.load(std::memory_order_acquire); }
 
+  // Null unless a server runs the rules. An operation must then go to this, and not to `Update`,
+  // `UpdateRequest` or `ScanRequests`.
+  [[nodiscard]] Forwarder* forwarder() const { return forwarder_; }
+
  protected:
   // Ends the calls of waiters, guards and leases. A backend's destructor must begin with it.
   void BeginClosing() {
@@ -156,6 +165,7 @@ class Backend : public RequestLimits {
   }
 
   void set_in_memory(Engine* engine) { in_memory_ = engine; }
+  void set_forwarder(Forwarder* forwarder) { forwarder_ = forwarder; }
 
  private:
   Outcome DecideByShortcut(Space space, std::string_view key, Needs needs, const auto& rule,
@@ -163,6 +173,7 @@ class Backend : public RequestLimits {
 
   std::atomic<Backend*> current_ = this;
   Engine* in_memory_ = nullptr;
+  Forwarder* forwarder_ = nullptr;
   std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
   Tethers tethers_;
 };

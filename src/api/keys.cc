@@ -1,6 +1,7 @@
 #include "once/keys.h"
 
 #include "api/call.h"
+#include "api/forwarder.h"
 #include "rules/checks.h"
 
 namespace once {
@@ -12,6 +13,7 @@ using internal::Change;
 using internal::Current;
 using internal::DeadlineAfter;
 using internal::Defer;
+using internal::Forwarder;
 using internal::Position;
 using internal::TtlMs;
 using Needs = Backend::Needs;
@@ -23,22 +25,24 @@ absl::Status Check(string_view key, string_view value = {}, Ttl ttl = kForever) 
   return internal::CheckTtl(ttl);
 }
 
-// Runs a rule on a key of database 0, if the arguments were `checked` and found good.
-Outcome Decide(Backend& backend, Position& position, absl::Status checked, string_view key,
-               Needs needs, auto rule) {
-  if (!checked.ok()) return Outcome(std::move(checked));
+Outcome Decide(Backend& backend, Position& position, string_view key, Needs needs, auto rule) {
   return backend.Decide(internal::Database(0), key, needs, rule, position);
 }
 
+// Gives the value, and then keeps or erases the key.
 OutcomeOf<std::string> ReadThen(Backend& backend, Position& position, string_view key,
                                 const Change& change) {
+  using Result = OutcomeOf<std::string>;
+  if (absl::Status status = Check(key); !status.ok()) return Result(std::move(status));
+  if (Forwarder* server = backend.forwarder()) {
+    return change.kind == Change::Kind::kErase ? server->TakeKey(key) : server->GetKey(key);
+  }
   std::string value;
   const Outcome outcome =
-      Decide(backend, position, Check(key), key, Needs::kString, [&](const Current& current) {
+      Decide(backend, position, key, Needs::kString, [&](const Current& current) {
         value = current.value;
         return IfPresent(current, change);
       });
-  using Result = OutcomeOf<std::string>;
   if (outcome.error()) return Result(outcome.status());
   return outcome.won() ? Result::Won(std::move(value)) : Result::Refused();
 }
@@ -59,6 +63,7 @@ absl::StatusOr<std::optional<std::string>> GetKey(Backend& backend, Position& po
 absl::Status PutKey(Backend& backend, Position& position, string_view key, string_view value,
                     Ttl ttl) {
   if (absl::Status status = Check(key, value, ttl); !status.ok()) return status;
+  if (Forwarder* server = backend.forwarder()) return server->PutKey(key, value, TtlMs(ttl));
   const auto rule = [&](const Current& current) {
     return Change::Put(value, DeadlineAfter(current.now, TtlMs(ttl)));
   };
@@ -66,7 +71,9 @@ absl::Status PutKey(Backend& backend, Position& position, string_view key, strin
 }
 
 Outcome EraseKey(Backend& backend, Position& position, string_view key) {
-  return Decide(backend, position, Check(key), key, Needs::kAnyType,
+  if (absl::Status status = Check(key); !status.ok()) return Outcome(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->EraseKey(key);
+  return Decide(backend, position, key, Needs::kAnyType,
                 [](const Current& current) { return IfPresent(current, Change::Erase()); });
 }
 
@@ -81,17 +88,19 @@ Outcome EraseIfEqual(Backend& backend, Position& position, string_view key, stri
 
 Outcome SwapIfEqual(Backend& backend, Position& position, string_view key, string_view expected,
                     string_view desired) {
-  return Decide(backend, position, Check(key, desired), key, Needs::kString,
-                [&](const Current& current) {
-                  return IfEqual(current, expected, Change::Put(desired, current.deadline));
-                });
+  if (absl::Status status = Check(key, desired); !status.ok()) return Outcome(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->SwapKey(key, expected, desired);
+  return Decide(backend, position, key, Needs::kString, [&](const Current& current) {
+    return IfEqual(current, expected, Change::Put(desired, current.deadline));
+  });
 }
 
 Outcome ExpireKey(Backend& backend, Position& position, string_view key, Ttl ttl) {
-  return Decide(
-      backend, position, Check(key, {}, ttl), key, Needs::kAnyType, [&](const Current& current) {
-        return IfPresent(current, Change::SetDeadline(DeadlineAfter(current.now, TtlMs(ttl))));
-      });
+  if (absl::Status status = Check(key, {}, ttl); !status.ok()) return Outcome(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->ExpireKey(key, TtlMs(ttl));
+  return Decide(backend, position, key, Needs::kAnyType, [&](const Current& current) {
+    return IfPresent(current, Change::SetDeadline(DeadlineAfter(current.now, TtlMs(ttl))));
+  });
 }
 
 }  // namespace

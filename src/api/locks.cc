@@ -1,20 +1,19 @@
-// A lock is an entry of `kLockSpace` whose value is its holder's secret and whose deadline is the
-// end of the lease.
-
 #include "once/locks.h"
 
 #include <string>
 
 #include "api/call.h"
+#include "api/forwarder.h"
+#include "rules/locks.h"
 
 namespace once {
 namespace {
 
 using internal::AwaitAs;
 using internal::Backend;
-using internal::Change;
 using internal::Current;
 using internal::DeferAs;
+using internal::Forwarder;
 using internal::Holding;
 using internal::Position;
 using std::string_view;
@@ -25,14 +24,28 @@ Outcome RenewLock(Backend& backend, Position& position, string_view name, string
   if (absl::Status status = internal::CheckTtl("lease", lease.count()); !status.ok()) {
     return Outcome(std::move(status));
   }
+  if (Forwarder* server = backend.forwarder())
+    return server->RenewLock(name, secret, lease.count());
   const auto rule = [&](const Current& current) {
-    return IfEqual(current, secret, Change::SetDeadline(current.now + lease.count()));
+    return RenewRule(current, secret, lease.count());
   };
   return backend.Decide(internal::kLockSpace, name, Backend::Needs::kString, rule, position);
 }
 
 Outcome ReleaseLock(Backend& backend, Position& position, string_view name, string_view secret) {
+  if (Forwarder* server = backend.forwarder()) return server->ReleaseLock(name, secret);
   return backend.EraseIfEqual(internal::kLockSpace, name, secret, position);
+}
+
+// The winner gets its fencing number.
+OutcomeOf<std::uint64_t> AcquireLock(Backend& backend, Position& position, string_view name,
+                                     string_view secret, milliseconds lease) {
+  if (Forwarder* server = backend.forwarder())
+    return server->AcquireLock(name, secret, lease.count());
+  const auto rule = [&](const Current& current) {
+    return AcquireRule(current, secret, lease.count());
+  };
+  return backend.DecideWithFence(internal::kLockSpace, name, rule, position);
 }
 
 OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name, milliseconds lease,
@@ -44,18 +57,11 @@ OutcomeOf<Lease> TryLock(Backend& backend, Position& position, string_view name,
   if (!status.ok()) return Result(std::move(status));
 
   const Token secret = backend.NewSecret();
-  std::uint64_t fence = 0;
-  const auto rule = [&](const Current& current) {
-    internal::Decision decision = ClaimRule(current, Holding::BytesOf(secret), lease.count());
-    if (decision) decision->takes_fence = true;
-    fence = current.fence;
-    return decision;
-  };
-  const Outcome outcome =
-      backend.Decide(internal::kLockSpace, name, Backend::Needs::kAnyType, rule, position);
+  const OutcomeOf<std::uint64_t> outcome =
+      AcquireLock(backend, position, name, Holding::BytesOf(secret), lease);
   if (!outcome.won()) return outcome.error() ? Result(outcome.status()) : Result::Refused();
-  return Result::Won(Lease(
-      Holding(backend, backend.tether(), name, secret, fence, internal::PostAs<ReleaseLock>)));
+  return Result::Won(Lease(Holding(backend, backend.tether(), name, secret, outcome.value(),
+                                   internal::PostAs<ReleaseLock>)));
 }
 
 bool IsTaken(const OutcomeOf<Lease>& outcome) { return outcome.refused(); }

@@ -1,8 +1,8 @@
 #include "once/records.h"
 
-#include <algorithm>
-
+#include "absl/container/inlined_vector.h"
 #include "api/call.h"
+#include "api/forwarder.h"
 #include "rules/checks.h"
 #include "rules/records.h"
 
@@ -14,90 +14,80 @@ using internal::Backend;
 using internal::Change;
 using internal::Current;
 using internal::Defer;
-using internal::MaybeRecord;
-using internal::Millis;
+using internal::Forwarder;
+using internal::kRecordSpace;
 using internal::Position;
+using internal::RecordRules;
 using std::string_view;
+using Written = OutcomeOf<Version>;
 
-// Runs `rule(record, current)`, where the record is empty if the key is absent.
-absl::Status Visit(Backend& backend, Position& position, string_view key, auto rule) {
-  if (absl::Status status = internal::CheckName("key", key); !status.ok()) return status;
-  bool unreadable = false;
-  const auto decoding = [&](const Current& current) {
-    const MaybeRecord record = internal::RecordEntry::Decode(current);
-    unreadable = current.exists && !record;
-    return unreadable ? Change::Keep() : rule(record, current);
-  };
-  absl::Status status = backend.Update(internal::kRecordSpace, key, decoding, position);
-  if (unreadable) status.Update(absl::DataLossError("the record has an unknown format"));
+absl::Status Check(string_view key, string_view value = {}, Ttl ttl = kForever) {
+  absl::Status status = internal::CheckTtl(ttl);
+  status.Update(internal::CheckValue("value", value));
+  status.Update(internal::CheckName("key", key));
   return status;
 }
 
-// Writes what `next(record, now)` gives under a new version, or is refused if it gives nothing.
-OutcomeOf<Version> Write(Backend& backend, Position& position, string_view key, string_view value,
-                         auto next) {
-  using Result = OutcomeOf<Version>;
-  absl::Status status = internal::CheckValue("value", value);
-  if (!status.ok()) return Result(std::move(status));
-  Result result = Result::Refused();
-  std::string bytes;
-  status = Visit(backend, position, key, [&](const MaybeRecord& old, const Current& current) {
-    const MaybeRecord record = next(old, current.now);
-    result = record ? Result::Won(current.fence) : Result::Refused();
-    return record ? record->Put(current, bytes) : Change::Keep();
-  });
-  return status.ok() ? result : Result(std::move(status));
+template <auto kRule>
+Written Write(Backend& backend, Position& position, string_view key, const auto&... arguments) {
+  RecordRules rules;
+  const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
+  Written written = backend.DecideWithFence(kRecordSpace, key, rule, position);
+  return written.error() || rules.status().ok() ? written : Written(rules.status());
 }
 
-OutcomeOf<Version> CreateRecord(Backend& backend, Position& position, string_view key,
-                                string_view state, string_view value, Ttl ttl) {
-  if (absl::Status status = internal::CheckTtl(ttl); !status.ok()) {
-    return OutcomeOf<Version>(std::move(status));
+Written CreateRecord(Backend& backend, Position& position, string_view key, string_view state,
+                     string_view value, Ttl ttl) {
+  if (absl::Status status = Check(key, value, ttl); !status.ok()) return Written(std::move(status));
+  const internal::Millis ttl_ms = internal::TtlMs(ttl);
+  if (Forwarder* server = backend.forwarder())
+    return server->CreateRecord(key, state, value, ttl_ms);
+  return Write<&RecordRules::Create>(backend, position, key, state, value, ttl_ms);
+}
+
+Written UpdateRecord(Backend& backend, Position& position, string_view key, Version expected,
+                     string_view value) {
+  if (absl::Status status = Check(key, value); !status.ok()) return Written(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->UpdateRecord(key, expected, value);
+  return Write<&RecordRules::Update>(backend, position, key, expected, value);
+}
+
+Written MoveRecord(Backend& backend, Position& position, string_view key,
+                   const StateMachine& machine, string_view to) {
+  absl::InlinedVector<string_view, 8> from;
+  for (const StateMachine::Move& move : machine.moves) {
+    if (move.to == to) from.push_back(move.from);
   }
-  return Write(backend, position, key, value, [&](const MaybeRecord& old, Millis now) {
-    return CreateRule(old, {state, value, 0, internal::DeadlineAfter(now, internal::TtlMs(ttl))});
-  });
-}
-
-OutcomeOf<Version> UpdateRecord(Backend& backend, Position& position, string_view key,
-                                Version expected, string_view value) {
-  return Write(backend, position, key, value, [&](const MaybeRecord& record, Millis) {
-    return UpdateRule(record, expected, value);
-  });
-}
-
-OutcomeOf<Version> MoveRecord(Backend& backend, Position& position, string_view key,
-                              const StateMachine& machine, string_view to) {
-  if (std::ranges::find(machine.moves, to, &StateMachine::Move::to) == machine.moves.end()) {
-    return OutcomeOf<Version>(internal::BadArgument("state", "is not the end of any move"));
-  }
-  return Write(backend, position, key, {},
-               [&](const MaybeRecord& record, Millis) { return MoveRule(record, machine, to); });
+  if (from.empty()) return Written(internal::BadArgument("state", "is not the end of any move"));
+  if (absl::Status status = Check(key); !status.ok()) return Written(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->MoveRecord(key, from, to);
+  return Write<&RecordRules::Move>(backend, position, key, from, to);
 }
 
 absl::StatusOr<std::optional<Record>> GetRecord(Backend& backend, Position& position,
                                                 string_view key) {
+  absl::Status status = Check(key);
+  if (!status.ok()) return status;
+  if (Forwarder* server = backend.forwarder()) return server->GetRecord(key);
+  RecordRules rules;
   std::optional<Record> found;
-  absl::Status status =
-      Visit(backend, position, key, [&](const MaybeRecord& record, const Current&) {
-        found.reset();
-        if (record) {
-          found = Record{std::string(record->value), std::string(record->state), record->version};
-        }
-        return Change::Keep();
-      });
+  const auto rule = [&](const Current& current) {
+    found.reset();
+    if (const auto record = rules.Read(current)) {
+      found = Record{std::string(record->value), std::string(record->state), record->version};
+    }
+    return Change::Keep();
+  };
+  status = backend.Update(kRecordSpace, key, rule, position);
+  status.Update(rules.status());
   if (!status.ok()) return status;
   return found;
 }
 
 Outcome EraseRecord(Backend& backend, Position& position, string_view key, Version expected) {
-  bool won = false;
-  absl::Status status =
-      Visit(backend, position, key, [&](const MaybeRecord& record, const Current&) {
-        won = record && record->version == expected;
-        return won ? Change::Erase() : Change::Keep();
-      });
-  return status.ok() ? Outcome::WonIf(won) : Outcome(std::move(status));
+  if (absl::Status status = Check(key); !status.ok()) return Outcome(std::move(status));
+  if (Forwarder* server = backend.forwarder()) return server->EraseRecord(key, expected);
+  return Write<&RecordRules::Erase>(backend, position, key, expected);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "once/requests.h"
 
 #include "api/call.h"
+#include "api/forwarder.h"
 #include "engine/engine.h"
 #include "rules/request_name.h"
 #include "rules/requests.h"
@@ -15,6 +16,7 @@ using internal::Change;
 using internal::Current;
 using internal::Defer;
 using internal::DeferAs;
+using internal::Forwarder;
 using internal::Holding;
 using internal::IssuedToken;
 using internal::Millis;
@@ -53,10 +55,13 @@ std::optional<IssuedToken> TokenToLock(Backend& backend, string_view name) {
 
 Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
                         const std::optional<string_view>& response) {
+  if (Forwarder* server = backend.forwarder())
+    return server->CompleteRequest(name, attempt, response);
   return Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
 }
 
 Outcome ReleaseOnce(Backend& backend, Position& position, string_view name, string_view attempt) {
+  if (Forwarder* server = backend.forwarder()) return server->ReleaseRequest(name, attempt);
   return DecideWith<&RequestRules::Release>(TokenToLock(backend, name), backend, position, name,
                                             attempt);
 }
@@ -79,10 +84,16 @@ Outcome RenewRequest(Backend& backend, Position& position, string_view name, str
   if (absl::Status status = internal::CheckTtl("lease", lease.count()); !status.ok()) {
     return Outcome(std::move(status));
   }
+  if (Forwarder* server = backend.forwarder())
+    return server->RenewRequest(name, attempt, lease.count());
   return Decide<&RequestRules::Renew>(backend, position, name, attempt, lease.count());
 }
 
-constexpr auto kAbandonRequest = Decide<&RequestRules::Abandon, string_view>;
+Outcome AbandonRequest(Backend& backend, Position& position, string_view name,
+                       string_view attempt) {
+  if (Forwarder* server = backend.forwarder()) return server->AbandonRequest(name, attempt);
+  return Decide<&RequestRules::Abandon>(backend, position, name, attempt);
+}
 
 // For a caller that may not run the request.
 Answer::Kind KindOf(Opening::Kind kind) {
@@ -119,12 +130,16 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
     response = opening.response;
     return change;
   };
-  status = backend.UpdateRequest(name.text(), issued ? &*issued : nullptr, rule, position);
+  if (Forwarder* server = backend.forwarder()) {
+    status = server->BeginRequest(request, Holding::BytesOf(attempt), opening, response);
+  } else {
+    status = backend.UpdateRequest(name.text(), issued ? &*issued : nullptr, rule, position);
+  }
   if (!status.ok()) return Admission(std::move(status));
   if (opening.kind == Opening::Kind::kStarted || opening.kind == Opening::Kind::kResumed) {
     return Admission(RequestGuard(
         Holding(backend, reach == Reach::kAnywhere ? backend.tether() : nullptr, name.text(),
-                attempt, opening.fence, internal::PostAs<kAbandonRequest>)));
+                attempt, opening.fence, internal::PostAs<AbandonRequest>)));
   }
   return Admission(Answer{.kind = KindOf(opening.kind),
                           .response = std::move(response),
@@ -149,6 +164,7 @@ absl::StatusOr<std::optional<RequestInfo>> InspectRequest(Backend& backend, Posi
                                                           string_view scope, string_view key) {
   absl::Status status = internal::CheckRequestName(scope, key);
   if (!status.ok()) return status;
+  if (Forwarder* server = backend.forwarder()) return server->InspectRequest(scope, key);
   const RequestName name(scope, key);
   std::optional<RequestInfo> info;
   const auto rule = [&](const Current& current) {
@@ -161,6 +177,7 @@ absl::StatusOr<std::optional<RequestInfo>> InspectRequest(Backend& backend, Posi
 }
 
 absl::StatusOr<UnknownRequests> ListPage(Backend& backend, Position& position, string_view cursor) {
+  if (Forwarder* server = backend.forwarder()) return server->ListUnknown(cursor);
   UnknownRequests page;
   const auto visit = [&](string_view name, const Current& current) {
     if (!internal::RequestEntry::Decode(current.value).UnknownAt(current.now)) return;
@@ -179,6 +196,8 @@ Outcome ResolveRequest(Backend& backend, Position& position, string_view scope, 
   absl::Status status = internal::CheckRequestName(scope, key);
   if (response) status.Update(internal::CheckResolution(*response));
   if (!status.ok()) return Outcome(std::move(status));
+  if (Forwarder* server = backend.forwarder())
+    return server->ResolveRequest(scope, key, fence, response);
   const RequestName name(scope, key);
   return DecideWith<&RequestRules::Resolve>(TokenToLock(backend, name.text()), backend, position,
                                             name.text(), fence, response);

@@ -27,12 +27,15 @@ struct Script {
 // A command that may write must answer nil, 0, an array or an error when it wrote nothing, and
 // something else when it wrote.
 // `kScan` names no key. The first word of any other command is a key.
-enum class Access : std::uint8_t { kScan, kRead, kWrite };
+// `kRepeatable` is a write that is safe to send twice. Only a `Channel` takes one.
+enum class Access : std::uint8_t { kScan, kRead, kWrite, kRepeatable };
 
 class Command {
  public:
   // `name` and `script` must outlive the command.
   Command(Access access, ClusterSlot slot, std::string_view name);
+  // For a server that has no cluster slots.
+  Command(Access access, std::string_view name) : Command(access, 0, name) {}
   // The first `keys` words added are the script's keys.
   Command(Access access, ClusterSlot slot, const Script& script, std::size_t keys);
 
@@ -41,6 +44,7 @@ class Command {
 
   void QueueOn(Connection& connection) const;
 
+  [[nodiscard]] Access access() const { return access_; }
   [[nodiscard]] bool writes() const { return access_ == Access::kWrite; }
   [[nodiscard]] bool has_key() const { return access_ != Access::kScan; }
   // The first key.

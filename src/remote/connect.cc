@@ -1,15 +1,15 @@
-// The backend of a store that `Connect` makes.
+// `Connect`, and the backend of a store that it makes from a redis:// URL.
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
-#include <tuple>
 #include <utility>
 
-#include "api/backend.h"
 #include "once/remote.h"
+#include "remote/connected_backend.h"
 #include "remote/entries.h"
+#include "remote/native.h"
 #include "remote/router.h"
 #include "remote/tokens.h"
 #include "remote/workers.h"
@@ -28,6 +28,8 @@ struct Client {
         layout(router.options().key_prefix),
         workers(router.options().max_connections, router.options().timeout) {}
 
+  [[nodiscard]] Repairs& repairs() { return entries.repairs(); }
+
   Router router;
   const Layout layout;
   const RemoteTokens tokens{router, layout};
@@ -35,88 +37,61 @@ struct Client {
   Workers workers;  // Declared last, since its tasks use the other members.
 };
 
-// An operation returns only when its result is safe, so none has a position to wait for.
-class RemoteBackend final : public internal::Backend {
+class RemoteBackend final : public ConnectedBackend<Client> {
  public:
-  explicit RemoteBackend(std::unique_ptr<Client> client)
-      : owned_(std::move(client)), client_(*owned_) {}
-
-  ~RemoteBackend() override {
-    BeginClosing();
-    // In a child, the threads are the parent's, and may have held any lock at the fork.
-    if (forked()) std::ignore = owned_.release();
-    owned_.reset();
-  }
+  using ConnectedBackend::ConnectedBackend;
+  ~RemoteBackend() override { Close(); }
 
   absl::Status Issue(std::string_view owner, Millis ttl, std::span<Token> tokens,
                      Position&) override {
-    absl::Status status = client_.tokens.Issue(owner, ttl, tokens);
+    absl::Status status = client().tokens.Issue(owner, ttl, tokens);
     if (status.ok()) Count(Event::kIssued, tokens.size());
     return Noted(std::move(status));
   }
 
   Outcome Consume(const Token& token, std::string_view owner, Position&) override {
-    Outcome outcome = client_.tokens.Consume(token, owner);
+    Outcome outcome = client().tokens.Consume(token, owner);
     CountConsumes({&outcome, 1});
     return outcome;
   }
 
   std::vector<Outcome> ConsumeMany(std::span<const Token> tokens,
                                    std::span<const std::string_view> owners, Position&) override {
-    std::vector<Outcome> outcomes = client_.tokens.ConsumeMany(tokens, owners);
+    std::vector<Outcome> outcomes = client().tokens.ConsumeMany(tokens, owners);
     CountConsumes(outcomes);
     return outcomes;
   }
 
-  Outcome Revoke(const Token& token, Position&) override { return client_.tokens.Revoke(token); }
+  Outcome Revoke(const Token& token, Position&) override { return client().tokens.Revoke(token); }
 
   Outcome Claim(std::string_view key, std::string_view value, Millis ttl, Position&) override {
-    Outcome outcome = client_.entries.Claim(key, value, ttl);
+    Outcome outcome = client().entries.Claim(key, value, ttl);
     return outcome.error() ? Outcome(Noted(outcome.status())) : outcome;
   }
 
   Outcome EraseIfEqual(internal::Space space, std::string_view key, std::string_view expected,
                        Position&) override {
-    return client_.entries.EraseIfEqual(space, key, expected);
+    return client().entries.EraseIfEqual(space, key, expected);
   }
 
   absl::Status Update(internal::Space space, std::string_view key, internal::Rule rule,
                       Position&) override {
-    return Counted(client_.entries.Update(space, key, nullptr, rule));
+    return Counted(client().entries.Update(space, key, nullptr, rule));
   }
 
   absl::Status UpdateRequest(std::string_view name, const internal::IssuedToken* issued,
                              internal::Rule rule, Position&) override {
-    return Counted(client_.entries.Update(internal::kRequestSpace, name, issued, rule));
+    return Counted(client().entries.Update(internal::kRequestSpace, name, issued, rule));
   }
 
   absl::StatusOr<std::string> ScanRequests(std::string_view cursor, internal::RequestVisitor visit,
                                            Position&) override {
-    return client_.entries.ScanRequests(cursor, visit);
+    return client().entries.ScanRequests(cursor, visit);
   }
 
   [[nodiscard]] Millis unknown_request_lifetime() const override {
-    const auto& lifetime = client_.router.options().unknown_request_lifetime;
+    const auto& lifetime = client().router.options().unknown_request_lifetime;
     return lifetime ? lifetime->count() : internal::kNever;
-  }
-
-  [[nodiscard]] Token NewSecret() override {
-    Token secret;
-    DrawFromKernel({&secret, 1});
-    return secret;
-  }
-
-  void KeepTrying(absl::AnyInvocable<absl::Status()> repair) override {
-    if (!forked()) client_.entries.repairs().Add(std::move(repair));
-  }
-
-  absl::Status Wait(Position) override { return absl::OkStatus(); }
-
-  void Submit(absl::AnyInvocable<void(Position&)> work, Callback<absl::Status> done) override {
-    if (!forked()) return client_.workers.Submit(std::move(work), std::move(done));
-    Position unused = 0;
-    work(unused);  // Fails at once.
-    done(absl::OkStatus());
   }
 
   [[nodiscard]] Stats stats() const override {
@@ -129,13 +104,11 @@ class RemoteBackend final : public internal::Backend {
     stats.mismatched = total(Event::kMismatched);
     stats.stale_completions = total(Event::kStaleCompletion);
     stats.refused_for_space = total(Event::kRefusedForSpace);
-    stats.write_status = client_.router.CheckProcess();
+    stats.write_status = client().router.CheckProcess();
     return stats;
   }
 
  private:
-  [[nodiscard]] bool forked() const { return !client_.router.CheckProcess().ok(); }
-
   void Count(Event event, std::uint64_t times = 1) {
     if (times > 0) counts_[static_cast<std::size_t>(event)] += times;
   }
@@ -155,8 +128,6 @@ class RemoteBackend final : public internal::Backend {
     return Noted(event.status());
   }
 
-  std::unique_ptr<Client> owned_;
-  Client& client_;  // Still valid for the tasks that finish while `owned_` is being reset.
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Event::kRefusedForSpace) + 1>
       counts_{};
 };
@@ -167,6 +138,7 @@ class RemoteBackend final : public internal::Backend {
 absl::StatusOr<once::Store> once::Connect(std::string_view url, const RemoteOptions& options) {
   absl::StatusOr<remote::Settings> settings = remote::Settings::From(url, options);
   if (!settings.ok()) return settings.status();
+  if (settings->url.native) return remote::ConnectNatively(*std::move(settings));
   auto client = std::make_unique<remote::Client>(*std::move(settings));
   if (absl::Status status = client->router.topology().Discover(); !status.ok()) return status;
   return Store(std::make_shared<remote::RemoteBackend>(std::move(client)));

@@ -22,8 +22,12 @@ void AppendHeader(std::string& out, char kind, std::size_t count) {
   out.append(header.data(), end - header.data());
 }
 
-absl::Status Check(const RemoteOptions& options, bool tls) {
+absl::Status Check(const RemoteOptions& options, const Url& url) {
   using internal::BadArgument;
+  if (url.native && options.key_prefix != RemoteOptions().key_prefix) {
+    return BadArgument("key_prefix",
+                       "is only for redis://, since once:// is the server's own state");
+  }
   if (options.key_prefix.find_first_of("{}") != std::string::npos) {
     return BadArgument("key_prefix", "may not contain braces");
   }
@@ -31,9 +35,9 @@ absl::Status Check(const RemoteOptions& options, bool tls) {
     return BadArgument("timeout", "must be from 1 ms to 24 hours");
   }
   if (options.max_connections == 0) return BadArgument("max_connections", "must be at least 1");
-  if (!tls && !(options.tls_ca_file.empty() && options.tls_cert_file.empty() &&
-                options.tls_key_file.empty())) {
-    return BadArgument("the URL", "must start with rediss:// when TLS files are given");
+  if (!url.tls && !(options.tls_ca_file.empty() && options.tls_cert_file.empty() &&
+                    options.tls_key_file.empty())) {
+    return BadArgument("the URL", "must start with onces:// or rediss:// when TLS files are given");
   }
   if (!options.unknown_request_lifetime) return absl::OkStatus();
   return internal::CheckTtl("unknown_request_lifetime", options.unknown_request_lifetime->count());
@@ -44,7 +48,7 @@ absl::Status Check(const RemoteOptions& options, bool tls) {
 absl::StatusOr<Settings> Settings::From(std::string_view url, const RemoteOptions& options) {
   absl::StatusOr<Url> parsed = ParseUrl(url);
   if (!parsed.ok()) return parsed.status();
-  if (absl::Status status = Check(options, parsed->tls); !status.ok()) return status;
+  if (absl::Status status = Check(options, *parsed); !status.ok()) return status;
   absl::StatusOr<TlsContext> tls = parsed->tls ? MakeTlsContext(options) : TlsContext();
   if (!tls.ok()) return tls.status();
   return Settings{.url = *std::move(parsed), .options = options, .tls = *std::move(tls)};
@@ -60,11 +64,15 @@ void AppendWord(std::string& out, std::string_view word) {
 absl::StatusOr<std::unique_ptr<Connection>> Connection::Open(const Address& address,
                                                              const Settings& settings,
                                                              std::chrono::milliseconds timeout) {
-  auto stream = Stream::Open(address, timeout, settings.tls.get());
+  return Over(Stream::Open(address, timeout, settings.tls.get()), settings.url);
+}
+
+absl::StatusOr<std::unique_ptr<Connection>> Connection::Over(absl::StatusOr<Stream> stream,
+                                                             const Url& url) {
   if (!stream.ok()) return stream.status();
   auto connection = std::make_unique<Connection>(*std::move(stream));
   if (connection->reader_ == nullptr) return absl::ResourceExhaustedError("out of memory");
-  if (absl::Status status = connection->LogIn(settings.url); !status.ok()) return status;
+  if (absl::Status status = connection->LogIn(url); !status.ok()) return status;
   return connection;
 }
 

@@ -47,6 +47,9 @@ class Connection {
   static absl::StatusOr<std::unique_ptr<Connection>> Open(const Address& address,
                                                           const Settings& settings,
                                                           std::chrono::milliseconds timeout);
+  // The same for a stream that is open already.
+  static absl::StatusOr<std::unique_ptr<Connection>> Over(absl::StatusOr<Stream> stream,
+                                                          const Url& url);
   explicit Connection(Stream stream);
 
   // Adds a command to those that `Flush` will send. `more` holds `more_count` further words, each
@@ -61,6 +64,7 @@ class Connection {
 
   // Whether an idle connection is still open. A write sent on a closed one would be in doubt.
   [[nodiscard]] bool Usable() const { return stream_.Quiet(); }
+  [[nodiscard]] bool timed_out() const { return stream_.timed_out(); }
 
   void set_may_spin(bool may) { stream_.set_may_spin(may); }
 

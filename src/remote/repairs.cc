@@ -60,12 +60,13 @@ constexpr std::chrono::milliseconds kPause(50);
 
 }  // namespace
 
-Repairs::~Repairs() {
+void Repairs::Finish() {
   thread_.request_stop();
   if (thread_.joinable()) thread_.join();
   const internal::MutexLock lock(mutex_);
   while (!waiting_.empty() && RunFirst()) {
   }
+  waiting_.clear();
 }
 
 void Repairs::Add(Repair repair) {

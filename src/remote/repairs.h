@@ -54,8 +54,10 @@ class Repairs {
   Repairs() = default;
   Repairs(const Repairs&) = delete;
   Repairs& operator=(const Repairs&) = delete;
-  // Runs the repairs that are left, until one of them fails.
-  ~Repairs();
+  ~Repairs() { Finish(); }
+
+  // Runs the repairs that are left, until one of them fails, and drops the rest.
+  void Finish();
 
   // Runs `repair` until it gives anything but `kUnavailable`. A repair is dropped if very many are
   // waiting or memory has run out, which leaves its entry as the crash of this process would.
@@ -72,7 +74,7 @@ class Repairs {
   internal::Mutex mutex_;
   std::condition_variable_any added_;
   std::list<Repair> waiting_ ABSL_GUARDED_BY(mutex_);
-  std::jthread thread_;  // `Add` starts it under the mutex, and the destructor joins it without.
+  std::jthread thread_;  // `Add` starts it under the mutex, and `Finish` joins it without.
 };
 
 }  // namespace once::remote

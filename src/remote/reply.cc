@@ -49,6 +49,13 @@ ReplyView ReplyView::operator[](std::size_t index) const {
   return ReplyView(index < size() ? reply_->element[index] : nullptr);
 }
 
+ReplyView ReplyView::Field(std::string_view name) const {
+  for (std::size_t i = 0; i < size(); i += 2) {
+    if ((*this)[i].text() == name) return (*this)[i + 1];
+  }
+  return ReplyView();
+}
+
 absl::Status ReplyView::Unexpected() const {
   const std::string_view message = error();
   if (message.empty()) return absl::InternalError("the server's reply has an unexpected form");

@@ -33,6 +33,8 @@ class ReplyView {
   // An array's elements.
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] ReplyView operator[](std::size_t index) const;
+  // The value for `name` in a map, which RESP2 sends as an array of names and values.
+  [[nodiscard]] ReplyView Field(std::string_view name) const;
 
   // The error to return when this is not what the caller expected. It leaves out whatever the
   // server quoted, which may be a token or a password.

@@ -65,7 +65,7 @@ class Exchange {
 
   Node& node_;
   std::span<Command* const> commands_;
-  Node::Loan connection_;
+  Pool::Loan connection_;
   absl::Status status_;
   std::size_t answered_ = 0;
   bool sent_ = false;
@@ -75,7 +75,7 @@ class Exchange {
 
 Exchange::Exchange(Node& node, std::span<Command* const> commands)
     : node_(node), commands_(commands) {
-  absl::StatusOr<Node::Loan> loan = node_.Borrow();
+  absl::StatusOr<Pool::Loan> loan = node_.Borrow();
   status_ = loan.status();
   if (!status_.ok()) return;
   connection_ = *std::move(loan);
@@ -237,19 +237,7 @@ constexpr std::chrono::milliseconds kLongestPause(100);
 constexpr std::array<std::string_view, 7> kTransientErrors = {
     "TRYAGAIN", "CLUSTERDOWN", "LOADING", "READONLY", "MASTERDOWN", "NOREPLICAS", "BUSY"};
 
-thread_local const absl::Status* refusal = nullptr;
-
 }  // namespace
-
-Refusal::Refusal(absl::Status reason)
-    : reason_(std::move(reason)), outer_(std::exchange(refusal, &reason_)) {}
-
-Refusal::~Refusal() { refusal = outer_; }
-
-absl::Status Router::CheckProcess() const {
-  if (!process_.forked()) return absl::OkStatus();
-  return absl::FailedPreconditionError("the store was connected before a fork; connect again");
-}
 
 absl::StatusOr<Reply> Router::Run(Command command) {
   Run({&command, 1});
@@ -257,7 +245,7 @@ absl::StatusOr<Reply> Router::Run(Command command) {
 }
 
 void Router::Run(std::span<Command> commands) {
-  if (const absl::Status status = refusal != nullptr ? *refusal : CheckProcess(); !status.ok()) {
+  if (const absl::Status status = Refusal::Check(process_); !status.ok()) {
     for (Command& command : commands) command.reply = status;
     return;
   }

@@ -13,22 +13,10 @@
 #include "absl/status/status.h"
 #include "base/process.h"
 #include "remote/command.h"
+#include "remote/refusal.h"
 #include "remote/topology.h"
 
 namespace once::remote {
-
-// While a `Refusal` exists, each command that its thread runs fails with `reason`, and is not sent.
-class Refusal {
- public:
-  explicit Refusal(absl::Status reason);
-  Refusal(const Refusal&) = delete;
-  Refusal& operator=(const Refusal&) = delete;
-  ~Refusal();
-
- private:
-  absl::Status reason_;
-  const absl::Status* outer_;
-};
 
 // Safe from any thread.
 class Router {
@@ -39,8 +27,7 @@ class Router {
   void Run(std::span<Command> commands);
   absl::StatusOr<Reply> Run(Command command);
 
-  // Fails in a forked child, which would share the parent's connections.
-  [[nodiscard]] absl::Status CheckProcess() const;
+  [[nodiscard]] absl::Status CheckProcess() const { return remote::CheckProcess(process_); }
 
   [[nodiscard]] Topology& topology() { return topology_; }
   [[nodiscard]] const RemoteOptions& options() const { return settings_.options; }

@@ -5,6 +5,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -61,6 +62,10 @@ absl::Status TlsFailure(const SSL& session) {
 constexpr std::size_t kTlsRecordBytes = 16 << 10;
 constexpr char kCannotConnect[] = "cannot connect: ";
 
+timeval TimevalOf(std::chrono::milliseconds time) {
+  return {.tv_sec = time.count() / 1000, .tv_usec = time.count() % 1000 * 1000};
+}
+
 }  // namespace
 
 absl::StatusOr<TlsContext> MakeTlsContext(const RemoteOptions& options) {
@@ -94,16 +99,15 @@ void Stream::Close::operator()(redisContext* context) const { redisFree(context)
 
 absl::StatusOr<Stream> Stream::Open(const Address& address, std::chrono::milliseconds timeout,
                                     SSL_CTX* tls) {
-  const timeval limit = {.tv_sec = timeout.count() / 1000,
-                         .tv_usec = timeout.count() % 1000 * 1000};
-  Stream stream(redisConnectWithTimeout(address.host.c_str(), address.port, limit), timeout);
-  redisContext* const context = stream.context_.get();
-  if (context == nullptr) return absl::ResourceExhaustedError("out of memory");
-  if (context->err != 0 || redisSetTimeout(context, limit) != REDIS_OK ||
-      redisEnableKeepAlive(context) != REDIS_OK) {
-    return absl::UnavailableError(absl::StrCat(kCannotConnect, context->errstr));
+  const bool tcp = address.path.empty();
+  const timeval limit = TimevalOf(timeout);
+  Stream stream(tcp ? redisConnectWithTimeout(address.host.c_str(), address.port, limit)
+                    : redisConnectUnixWithTimeout(address.path.c_str(), limit),
+                timeout);
+  if (absl::Status status = stream.SetUp(); !status.ok()) return status;
+  if (tcp && redisEnableKeepAlive(stream.context_.get()) != REDIS_OK) {
+    return absl::UnavailableError(absl::StrCat(kCannotConnect, stream.context_->errstr));
   }
-  fcntl(context->fd, F_SETFD, FD_CLOEXEC);
   if (tls == nullptr) return stream;
 
   absl::StatusOr<TlsSession> session = MakeTlsSession(*tls, address.host);
@@ -112,6 +116,22 @@ absl::StatusOr<Stream> Stream::Open(const Address& address, std::chrono::millise
   const auto shaken = stream.DriveTls([&] { return SSL_do_handshake(stream.tls_.get()); });
   if (!shaken.ok()) return shaken.status();
   return stream;
+}
+
+absl::StatusOr<Stream> Stream::Adopt(int socket, std::chrono::milliseconds timeout) {
+  Stream stream(redisConnectFd(socket), timeout);
+  if (stream.context_ == nullptr) close(socket);
+  if (absl::Status status = stream.SetUp(); !status.ok()) return status;
+  return stream;
+}
+
+absl::Status Stream::SetUp() {
+  if (context_ == nullptr) return absl::ResourceExhaustedError("out of memory");
+  if (context_->err != 0 || redisSetTimeout(context_.get(), TimevalOf(timeout_)) != REDIS_OK) {
+    return absl::UnavailableError(absl::StrCat(kCannotConnect, context_->errstr));
+  }
+  fcntl(context_->fd, F_SETFD, FD_CLOEXEC);
+  return absl::OkStatus();
 }
 
 bool NothingListens(const absl::Status& failure) {
@@ -169,13 +189,14 @@ absl::StatusOr<std::size_t> Stream::ReadSocket(std::span<char> buffer) {
   }
 }
 
-absl::Status Stream::AfterFailure(Clock::time_point began) const {
+absl::Status Stream::AfterFailure(Clock::time_point began) {
   const int code = errno;
   if (code != EINTR && code != EAGAIN) {
     return absl::UnavailableError(std::generic_category().message(code));
   }
   // Each signal restarts the socket's own timer, so a profiler could hold it off for ever.
   if (code == EINTR && Clock::now() - began < timeout_) return absl::OkStatus();
+  timed_out_ = true;
   return absl::UnavailableError(absl::StrCat("no answer within ", timeout_.count(), " ms"));
 }
 

@@ -77,6 +77,8 @@ class Stream {
   // `tls` may be null.
   static absl::StatusOr<Stream> Open(const Address& address, std::chrono::milliseconds timeout,
                                      SSL_CTX* tls);
+  // Takes over a Unix socket that is connected, and blocks.
+  static absl::StatusOr<Stream> Adopt(int socket, std::chrono::milliseconds timeout);
 
   absl::Status Write(std::string_view bytes);
 
@@ -89,6 +91,9 @@ class Stream {
   // Whether the server has neither closed the stream nor sent anything that is still unread.
   [[nodiscard]] bool Quiet() const;
 
+  // Whether a call has failed because the server was silent. It may yet read what was sent.
+  [[nodiscard]] bool timed_out() const { return timed_out_; }
+
  private:
   struct Close {
     void operator()(redisContext* context) const;
@@ -97,10 +102,12 @@ class Stream {
   Stream(redisContext* context, std::chrono::milliseconds timeout)
       : context_(context), timeout_(timeout) {}
 
+  // Gives the socket its timeouts, if it has connected.
+  absl::Status SetUp();
   absl::Status WriteSocket(std::string_view bytes);
   absl::StatusOr<std::size_t> ReadSocket(std::span<char> buffer);
   // Judges a socket call, begun at `began`, that set `errno`. OK means to repeat it.
-  absl::Status AfterFailure(Clock::time_point began) const;
+  absl::Status AfterFailure(Clock::time_point began);
   // Repeats an OpenSSL call, moving bytes for it, until it succeeds.
   absl::StatusOr<std::size_t> DriveTls(absl::FunctionRef<int()> call);
 
@@ -109,6 +116,7 @@ class Stream {
   TlsSession tls_;
   Spin spin_;
   bool may_spin_ = false;
+  bool timed_out_ = false;
 };
 
 // Whether `Stream::Open` failed because the host has no server on that port.

@@ -8,27 +8,14 @@
 #include <cstdlib>
 
 #include "base/random.h"
+#include "remote/pipeline.h"
 #include "remote/scripts.h"
 
 namespace once::remote {
 namespace {
 
-// A pipeline is written whole before any reply is read, so these bound what both ends hold.
-constexpr std::size_t kPipelineCommands = 2048;
-constexpr std::size_t kPipelineBytes = 1 << 20;
 // A script blocks the server while it runs. This many tokens take well under a millisecond.
 constexpr std::size_t kTokensPerScript = 256;
-
-// Gathers commands until they fill a pipeline.
-struct Pipeline {
-  [[nodiscard]] bool full() const {
-    return commands.size() >= kPipelineCommands || bytes >= kPipelineBytes;
-  }
-  void Add(Command command) { bytes += commands.emplace_back(std::move(command)).bytes(); }
-
-  std::vector<Command> commands;
-  std::size_t bytes = 0;
-};
 
 // What the reply to DEL or to a consume script says of one of its `count` tokens.
 Outcome OutcomeAt(const absl::StatusOr<Reply>& reply, std::size_t index, std::size_t count) {

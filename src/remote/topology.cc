@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "remote/server_info.h"
 #include "remote/text.h"
@@ -25,7 +24,7 @@ constexpr std::chrono::seconds kInspectionInterval(1);
 constexpr std::chrono::milliseconds kRefreshInterval(50);
 
 absl::Status Visit(Node& node) {
-  absl::StatusOr<Node::Loan> loan = node.Borrow();
+  absl::StatusOr<Pool::Loan> loan = node.Borrow();
   if (!loan.ok()) return node.Blame(loan.status());
   node.Return(*std::move(loan));
   return absl::OkStatus();
@@ -68,39 +67,14 @@ std::optional<Address> ParseRedirect(std::string_view error, const Address& sour
                      ParseNumber<std::uint16_t>(target.substr(colon + 1)).value_or(0), source);
 }
 
-absl::StatusOr<Node::Loan> Node::Borrow() {
-  std::unique_ptr<Connection> connection;
-  bool alone = false;
-  {
-    internal::MutexLock lock(mutex_);
-    const auto has_room = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return on_loan_ < settings_.options.max_connections;
-    };
-    if (!has_room() && !returned_.wait_for(lock, settings_.options.timeout, has_room)) {
-      return absl::UnavailableError("all of max_connections stayed busy");
-    }
-    idle_.reserve(idle_.size() + on_loan_ + 1);  // So that ending a loan cannot fail.
-    alone = ++on_loan_ == 1;
-    if (!idle_.empty()) {
-      connection = std::move(idle_.back());
-      idle_.pop_back();
-    }
-  }
+absl::StatusOr<Pool::Loan> Node::Borrow() {
   // An unfit server gets no command until a new connection has inspected it and found it fit.
-  if (connection == nullptr || unfit_ || !connection->Usable()) {
-    connection.reset();
-    absl::Cleanup end_loan = [this] { EndLoan(nullptr); };
+  const auto usable = [this](const Connection& idle) { return !unfit_ && idle.Usable(); };
+  return pool_.Borrow(usable, [this] {
     absl::StatusOr<std::unique_ptr<Connection>> opened = Open();
-    if (!opened.ok()) {
-      Suspect();
-      return opened.status();
-    }
-    std::move(end_loan).Cancel();
-    connection = *std::move(opened);
-  }
-  // Only a lone caller spins. With several, the CPU is better spent on the other calls.
-  connection->set_may_spin(alone && settings_.options.spin_for_replies);
-  return Loan(connection.release(), GiveUp{this});
+    if (!opened.ok()) Suspect();
+    return opened;
+  });
 }
 
 absl::StatusOr<std::unique_ptr<Connection>> Node::Open() {
@@ -109,25 +83,6 @@ absl::StatusOr<std::unique_ptr<Connection>> Node::Open() {
   const absl::StatusOr<Reply> info = (*connection)->Call({"INFO"});
   if (absl::Status status = info.ok() ? Inspect(*info) : info.status(); !status.ok()) return status;
   return connection;
-}
-
-void Node::Return(Loan loan) { EndLoan(std::unique_ptr<Connection>(loan.release())); }
-
-void Node::GiveUp::operator()(Connection* connection) const {
-  delete connection;
-  node->EndLoan(nullptr);
-}
-
-void Node::EndLoan(std::unique_ptr<Connection> keep) {
-  const internal::MutexLock lock(mutex_);
-  --on_loan_;
-  if (keep != nullptr) idle_.push_back(std::move(keep));
-  returned_.notify_one();
-}
-
-void Node::CloseIdle() {
-  const internal::MutexLock lock(mutex_);
-  idle_.clear();
 }
 
 absl::Status Node::Inspect(ReplyView info) {
@@ -179,7 +134,7 @@ absl::Status Topology::Discover() {
 }
 
 absl::Status Topology::LoadFrom(Node& source) {
-  absl::StatusOr<Node::Loan> loan = source.Borrow();
+  absl::StatusOr<Pool::Loan> loan = source.Borrow();
   if (!loan.ok()) return loan.status();
   const absl::StatusOr<Reply> reply = (*loan)->Call({"CLUSTER", "SLOTS"});
   if (!reply.ok()) return reply.status();

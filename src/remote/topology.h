@@ -5,7 +5,6 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -21,6 +20,7 @@
 #include "remote/connection.h"
 #include "remote/guesses.h"
 #include "remote/layout.h"
+#include "remote/pool.h"
 #include "remote/replicas.h"
 #include "remote/reply.h"
 #include "remote/url.h"
@@ -45,21 +45,14 @@ std::optional<Address> ParseRedirect(std::string_view error, const Address& sour
 // One server: a pool of connections to it, and what is known of its health. Safe from any thread.
 class Node {
  public:
-  struct GiveUp {
-    void operator()(Connection* connection) const;
-    Node* node;
-  };
-  // A borrowed connection, which is closed unless it is given to `Return`.
-  using Loan = std::unique_ptr<Connection, GiveUp>;
-
   Node(Address address, const Settings& settings)
       : address_(std::move(address)), settings_(settings) {}
 
   // An idle connection, or a new one that has passed `Inspect`. If the pool is at its limit, waits.
-  absl::StatusOr<Loan> Borrow();
+  absl::StatusOr<Pool::Loan> Borrow();
   // The connection must have no reply outstanding.
-  void Return(Loan loan);
-  void CloseIdle();
+  void Return(Pool::Loan loan) { pool_.Return(std::move(loan)); }
+  void CloseIdle() { pool_.CloseIdle(); }
 
   // Records the reply to INFO. Fails if `ReadServerInfo` finds the server unfit for the store.
   absl::Status Inspect(ReplyView info);
@@ -83,17 +76,12 @@ class Node {
 
  private:
   absl::StatusOr<std::unique_ptr<Connection>> Open();
-  void EndLoan(std::unique_ptr<Connection> keep);
 
   const Address address_;
   const Settings& settings_;
   ServerClock clock_;
   Replicas replicas_{settings_};
-
-  internal::Mutex mutex_;
-  std::condition_variable returned_;
-  std::vector<std::unique_ptr<Connection>> idle_ ABSL_GUARDED_BY(mutex_);
-  std::size_t on_loan_ ABSL_GUARDED_BY(mutex_) = 0;
+  Pool pool_{settings_.options};
 
   std::atomic<Clock::time_point> next_inspection_{};
   std::atomic<bool> suspect_ = false;

@@ -1,6 +1,9 @@
 #include "remote/url.h"
 
+#include <sys/un.h>
+
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -13,9 +16,25 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 
+struct Scheme {
+  const char* prefix;
+  bool native = false;
+  bool tls = false;
+  bool unix_socket = false;
+};
+constexpr std::array<Scheme, 5> kSchemes = {{
+    {.prefix = "once://", .native = true},
+    {.prefix = "onces://", .native = true, .tls = true},
+    {.prefix = "once+unix://", .native = true, .unix_socket = true},
+    {.prefix = "redis://"},
+    {.prefix = "rediss://", .tls = true},
+}};
+
 absl::Status BadUrl(const char* problem) {
   return absl::InvalidArgumentError(
-      absl::StrCat("the URL ", problem, "; the form is redis://[user:password@]host:port[/db]"));
+      absl::StrCat("the URL ", problem,
+                   "; the forms are once://[user:password@]host:port, once+unix:///path and "
+                   "redis://[user:password@]host:port[/db]"));
 }
 
 std::optional<std::string> PercentDecode(std::string_view text) {
@@ -58,38 +77,67 @@ absl::Status ParseAddress(std::string_view text, Address& address) {
   return address.port != 0 ? absl::OkStatus() : BadUrl("has a port that is not from 1 to 65535");
 }
 
+absl::Status ParsePath(std::string_view text, Address& address) {
+  const std::optional<std::string> path = PercentDecode(text);
+  if (!path) return BadUrl("has a % in its path that should be written %25");
+  if (path->size() < 2 || path->front() != '/' || path->find('\0') != kNone) {
+    return BadUrl("has no absolute path of a socket");
+  }
+  if (path->size() >= sizeof(sockaddr_un::sun_path)) return BadUrl("has a path over 107 bytes");
+  address.path = *path;
+  return absl::OkStatus();
+}
+
+// Reads host[:port][/db].
+absl::Status ParseServer(std::string_view text, Url& url) {
+  const std::size_t slash = text.find('/');
+  if (absl::Status status = ParseAddress(text.substr(0, slash), url.address); !status.ok()) {
+    return status;
+  }
+  if (slash == kNone || slash + 1 == text.size()) return absl::OkStatus();
+  if (url.native) return BadUrl("may name a database only if it starts with redis://");
+  const auto database = ParseNumber<std::uint32_t>(text.substr(slash + 1));
+  if (!database) return BadUrl("has a database that is not a number");
+  url.database = *database;
+  return absl::OkStatus();
+}
+
+// Where the login ends, if there is one. A password may hold @ and / unescaped, and so may a path.
+std::size_t FindEndOfLogin(std::string_view text, const Scheme& scheme) {
+  if (!scheme.unix_socket) return text.rfind('@');
+  return text.starts_with('/') ? kNone : text.rfind("@/");
+}
+
 }  // namespace
 
 std::string Address::ToString() const {
+  if (!path.empty()) return path;
   return host.find(':') == kNone ? absl::StrCat(host, ":", port)
                                  : absl::StrCat("[", host, "]:", port);
 }
 
 absl::StatusOr<Url> ParseUrl(std::string_view text) {
   const absl::string_view trimmed = absl::StripAsciiWhitespace(Piece(text));
-  Url url;
-  url.tls = absl::StartsWithIgnoreCase(trimmed, "rediss://");
-  if (!url.tls && !absl::StartsWithIgnoreCase(trimmed, "redis://")) {
-    return BadUrl("must start with redis:// or rediss://");
+  const auto* const scheme = std::ranges::find_if(kSchemes, [&](const Scheme& candidate) {
+    return absl::StartsWithIgnoreCase(trimmed, candidate.prefix);
+  });
+  if (scheme == kSchemes.end()) {
+    return BadUrl("must start with once://, onces://, once+unix://, redis:// or rediss://");
   }
+  Url url;
+  url.tls = scheme->tls;
+  url.native = scheme->native;
   text = {trimmed.data(), trimmed.size()};
   text.remove_prefix(text.find("//") + 2);
 
-  // The last @, so that a password may hold @ and / unescaped.
-  if (const std::size_t at = text.rfind('@'); at != kNone) {
+  if (const std::size_t at = FindEndOfLogin(text, *scheme); at != kNone) {
     if (absl::Status status = ParseLogin(text.substr(0, at), url); !status.ok()) return status;
     text.remove_prefix(at + 1);
   }
   if (text.find_first_of("?#") != kNone) return BadUrl("may not have a query or a fragment");
-  const std::size_t slash = text.find('/');
-  if (absl::Status status = ParseAddress(text.substr(0, slash), url.address); !status.ok()) {
-    return status;
-  }
-  if (slash != kNone && slash + 1 < text.size()) {
-    const auto database = ParseNumber<std::uint32_t>(text.substr(slash + 1));
-    if (!database) return BadUrl("has a database that is not a number");
-    url.database = *database;
-  }
+  const absl::Status status =
+      scheme->unix_socket ? ParsePath(text, url.address) : ParseServer(text, url);
+  if (!status.ok()) return status;
   return url;
 }
 

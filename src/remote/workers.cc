@@ -11,7 +11,8 @@
 #include "base/mutex.h"
 #include "base/out_of_memory.h"
 #include "base/process.h"
-#include "remote/router.h"
+#include "remote/refusal.h"
+#include "remote/stream.h"
 
 namespace once::remote {
 namespace {
@@ -46,8 +47,9 @@ void Refuse(Task task, const absl::Status& reason) {
 
 // The threads keep this alive, since a callback may destroy the `Workers`.
 struct Workers::Shared : std::enable_shared_from_this<Shared> {
-  Shared(std::size_t thread_limit, std::chrono::milliseconds stall)
-      : max_threads(thread_limit), timeout(stall) {}
+  Shared(std::size_t thread_limit, std::chrono::milliseconds stall,
+         std::function<bool()> is_failing)
+      : max_threads(thread_limit), timeout(stall), failing(std::move(is_failing)) {}
 
   // Runs tasks until there are none and the workers are stopping.
   void Serve();
@@ -58,6 +60,7 @@ struct Workers::Shared : std::enable_shared_from_this<Shared> {
   const Failures failures;
   const std::size_t max_threads;
   const std::chrono::milliseconds timeout;
+  const std::function<bool()> failing;
   std::atomic<Clock::time_point> stall_began{};
 
   internal::Mutex mutex;
@@ -89,12 +92,13 @@ void Workers::Shared::Run(Task task) {
   if (task.submitted < stall_began.load()) return Refuse(std::move(task), failures.stalled);
   const Clock::time_point began = Clock::now();
   Perform(task);
-  if (Clock::now() - began >= timeout) stall_began = began;
+  if (Clock::now() - began >= timeout && failing()) stall_began = began;
   task.done(absl::OkStatus());
 }
 
-Workers::Workers(std::size_t max_threads, std::chrono::milliseconds timeout)
-    : shared_(std::make_shared<Shared>(max_threads, timeout)) {}
+Workers::Workers(std::size_t max_threads, std::chrono::milliseconds timeout,
+                 std::function<bool()> failing)
+    : shared_(std::make_shared<Shared>(max_threads, timeout, std::move(failing))) {}
 
 Workers::~Workers() {
   std::vector<std::jthread> threads;

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "absl/functional/any_invocable.h"
@@ -21,7 +22,11 @@ class Workers {
   // Past this many waiting tasks, a new one is refused.
   static constexpr std::size_t kMaxWaiting = 1'000'000;
 
-  Workers(std::size_t max_threads, std::chrono::milliseconds timeout);
+  // When a task has lasted for `timeout` and `failing` says so, the tasks that waited all that time
+  // are refused.
+  Workers(
+      std::size_t max_threads, std::chrono::milliseconds timeout,
+      std::function<bool()> failing = [] { return true; });
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   // Finishes every task first. A task's `done` may be what destroys this.

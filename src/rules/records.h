@@ -5,10 +5,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "absl/status/status.h"
 #include "once/records.h"
+#include "rules/keys.h"
 #include "rules/rule.h"
 
 namespace once::internal {
@@ -45,26 +48,54 @@ struct RecordEntry {
   Millis deadline = kNever;
 };
 
-// Each rule takes the record, if there is one, and gives its successor, or nothing if it refuses.
-using MaybeRecord = std::optional<RecordEntry>;
+// One object serves one update, and holds the bytes of the change that it gives. The winner of a
+// write gets `current.fence` as the new version.
+class RecordRules {
+ public:
+  // The record, if there is one. The result views the entry.
+  std::optional<RecordEntry> Read(const Current& current) {
+    std::optional<RecordEntry> record = RecordEntry::Decode(current);
+    unreadable_ = current.exists && !record;
+    return record;
+  }
 
-inline MaybeRecord CreateRule(const MaybeRecord& old, const RecordEntry& record) {
-  return old ? std::nullopt : MaybeRecord(record);
-}
+  // `ttl` may be `kNever`.
+  Decision Create(const Current& current, std::string_view state, std::string_view value,
+                  Millis ttl) {
+    if (Read(current) || unreadable_) return std::nullopt;
+    return RecordEntry{state, value, 0, DeadlineAfter(current.now, ttl)}.Put(current, bytes_);
+  }
 
-inline MaybeRecord UpdateRule(const MaybeRecord& old, Version expected, std::string_view value) {
-  if (!old || old->version != expected) return std::nullopt;
-  return RecordEntry{.state = old->state, .value = value, .deadline = old->deadline};
-}
+  Decision Update(const Current& current, Version expected, std::string_view value) {
+    std::optional<RecordEntry> record = Read(current);
+    if (!record || record->version != expected) return std::nullopt;
+    record->value = value;
+    return record->Put(current, bytes_);
+  }
 
-inline MaybeRecord MoveRule(const MaybeRecord& old, const StateMachine& machine,
-                            std::string_view to) {
-  const auto leads_there = [&](const StateMachine::Move& move) {
-    return move.from == old->state && move.to == to;
-  };
-  if (!old || std::ranges::none_of(machine.moves, leads_there)) return std::nullopt;
-  return RecordEntry{.state = to, .value = old->value, .deadline = old->deadline};
-}
+  // `from` has the states that may move to `to`.
+  Decision Move(const Current& current, std::span<const std::string_view> from,
+                std::string_view to) {
+    std::optional<RecordEntry> record = Read(current);
+    if (!record || std::ranges::find(from, record->state) == from.end()) return std::nullopt;
+    record->state = to;
+    return record->Put(current, bytes_);
+  }
+
+  Decision Erase(const Current& current, Version expected) {
+    const std::optional<RecordEntry> record = Read(current);
+    return record && record->version == expected ? Decision(Change::Erase()) : std::nullopt;
+  }
+
+  // An error if the last rule refused because it could not read the entry.
+  [[nodiscard]] absl::Status status() const {
+    return unreadable_ ? absl::DataLossError("the record has an unknown format") : absl::OkStatus();
+  }
+
+ private:
+  bool unreadable_ = false;
+  std::string bytes_;
+};
 
 }  // namespace once::internal
 

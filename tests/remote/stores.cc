@@ -42,6 +42,20 @@ StoreTest::StoreTest() {
   } else if (GetParam() == "folder") {
     folder_ = std::filesystem::temp_directory_path() / ("once-" + unique);
     store = Store::Open(folder_).value();
+  } else if (GetParam() == "once") {
+    server_ = Server::Start(Store::InMemory(), {.port = 0, .io_threads = 2}).value();
+    url_ = "once://127.0.0.1:" + std::to_string(server_->port());
+    options = {.timeout = kPatience};
+    store = Connect(url_, options).value();
+  } else if (GetParam() == "once+unix") {
+    folder_ = std::filesystem::temp_directory_path() / ("once-" + unique);
+    const std::string socket = folder_ / "socket";
+    server_ = Server::Start(Store::Open(folder_).value(),
+                            {.port = std::nullopt, .unix_socket = socket, .io_threads = 2})
+                  .value();
+    url_ = "once+unix://" + socket;
+    options = {.timeout = kPatience};
+    store = Connect(url_, options).value();
   } else {
     url_ = GetParam();
     if (url_ == "embedded") {
@@ -54,6 +68,7 @@ StoreTest::StoreTest() {
 
 StoreTest::~StoreTest() {
   store.reset();
+  server_.reset();
   if (!folder_.empty()) std::filesystem::remove_all(folder_);
 }
 
@@ -70,7 +85,7 @@ std::vector<std::string> RemoteStores() {
 std::vector<std::string> AllStores() {
   std::vector<std::string> stores = RemoteStores();
   if (stores == std::vector<std::string>{"embedded"}) {
-    stores.insert(stores.end(), {"memory", "folder"});
+    stores.insert(stores.end(), {"memory", "folder", "once", "once+unix"});
   }
   return stores;
 }

@@ -44,8 +44,9 @@ Result Eventual(const std::function<void(Callback<Result>)>& start) {
   return future.get();
 }
 
-// The parameter is "memory", "folder", "embedded" for a server in this process, or a URL. The URLs
-// are the words of the environment variable ONCE_TEST_URLS, which replace the other three.
+// The parameter is "memory", "folder", a URL, or a server in this process: "embedded" is reached by
+// redis://, and "once" and "once+unix" by those schemes. The URLs are the words of the environment
+// variable ONCE_TEST_URLS, which replace all the others.
 class StoreTest : public testing::TestWithParam<std::string> {
  protected:
   StoreTest();

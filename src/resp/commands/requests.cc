@@ -1,12 +1,13 @@
 // The ONCE.* commands that run a request once. Their rules are in rules/requests.h.
 
-#include <array>
 #include <optional>
 #include <vector>
 
 #include "api/backend.h"
+#include "api/protocol.h"
 #include "engine/requests.h"
 #include "resp/command.h"
+#include "resp/commands/rules.h"
 #include "resp/unit.h"
 #include "resp/worker.h"
 #include "rules/checks.h"
@@ -24,12 +25,6 @@ using internal::RequestRules;
 using std::string_view;
 
 const Store& StoreOf(const Call& call) { return call.worker.service().store(); }
-
-// Replies with the error, if there is one.
-bool Passes(Call& call, const absl::Status& status) {
-  if (!status.ok()) call.reply.Error(ErrorText(status));
-  return status.ok();
-}
 
 // Runs `rule`, which writes the reply, on the request that the first two arguments name.
 void Update(Call& call, internal::Rule rule,
@@ -110,7 +105,6 @@ void WriteOpening(Reply& reply, const Opening& opening) {
 }
 
 void WriteInfo(Reply& reply, const RequestInfo& info) {
-  constexpr std::array<string_view, 3> kStates = {"running", "done", "unknown"};
   const auto field = [&reply](string_view name) -> Reply& {
     reply.Bulk(name);
     return reply;
@@ -118,7 +112,7 @@ void WriteInfo(Reply& reply, const RequestInfo& info) {
   reply.Map(7);
   field("scope").Bulk(info.scope);
   field("key").Bulk(info.key);
-  field("state").Bulk(kStates.at(static_cast<size_t>(info.state)));
+  field("state").Bulk(internal::kRequestStates.at(static_cast<size_t>(info.state)));
   field("fence").Integer(static_cast<int64_t>(info.fence));
   field("started").Integer(info.started.time_since_epoch().count());
   field("note").Bulk(info.note);
@@ -149,8 +143,15 @@ void Begin(Call& call) {
 }
 
 void Complete(Call& call) {
+  if (call.args.size() > 5) return call.reply.Error(WrongArity("once.complete"));
   if (!Passes(call, internal::CheckAttempt(call.args[3]))) return;
-  Decide<&RequestRules::Complete>(call, std::nullopt, call.args[3], call.args[4]);
+  const auto response = call.args.size() == 5 ? std::optional(call.args[4]) : std::nullopt;
+  Decide<&RequestRules::Complete>(call, std::nullopt, call.args[3], response);
+}
+
+void Abandon(Call& call) {
+  if (!Passes(call, internal::CheckAttempt(call.args[3]))) return;
+  Decide<&RequestRules::Abandon>(call, std::nullopt, call.args[3]);
 }
 
 void Release(Call& call) {
@@ -205,9 +206,11 @@ void ListUnknown(Call& call) {
 }
 
 constexpr Command kCommands[] = {
+    {"once.abandon", 4, kWrite, kNoKeys, Abandon,
+     "Ends a running attempt's lease now, which makes the request unknown."},
     {"once.begin", -5, kWrite | kNamesRequest, kNoKeys, Begin,
      "Starts a request, or says why not: it is running, done, unknown, a mismatch or invalid."},
-    {"once.complete", 5, kWrite | kNamesRequest, kNoKeys, Complete,
+    {"once.complete", -4, kWrite | kNamesRequest, kNoKeys, Complete,
      "Records an attempt's response, for every retry to be given."},
     {"once.inspect", 3, kReadOnly, kNoKeys, Inspect, "Shows a request's state and response."},
     {"once.release", 4, kWrite, kNoKeys, Release,

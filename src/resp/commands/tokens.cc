@@ -31,10 +31,17 @@ void Consume(Call& call) {
   if (call.unit.Lock(key)) call.reply.Integer(internal::ConsumeToken(call.transaction, key, owner));
 }
 
+void Revoke(Call& call) {
+  const Token token = internal::TokenOrNil(call.args[1]);
+  const internal::Key key = internal::TokenKey(call.transaction.engine(), token);
+  if (call.unit.Lock(key)) call.reply.Integer(call.transaction.Erase(key));
+}
+
 constexpr Command kCommands[] = {
     {"once.consume", 3, kWrite | kNamesToken, kNoKeys, Consume,
      "Spends an owner's token, and says whether this call was the one that did."},
     {"once.issue", 3, kWrite, kNoKeys, Issue, "Gives an owner a token for some milliseconds."},
+    {"once.revoke", 2, kWrite | kNamesToken, kNoKeys, Revoke, "Voids a token, whoever owns it."},
 };
 
 }  // namespace
