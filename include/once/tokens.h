@@ -10,6 +10,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,12 @@
 #include "once/token.h"
 
 namespace once {
+namespace internal {
+
+// A shortcut's result. After `kUnsure` nothing has changed, and the caller takes the long way.
+enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
+
+}  // namespace internal
 
 // A part of a `Store`. A copy of it keeps the store open. Safe from any thread.
 class Tokens : internal::Part {
@@ -37,7 +44,13 @@ class Tokens : internal::Part {
   // Checks and deletes in one step, so of all the calls for a token, one wins. A token that is
   // malformed, unknown, expired, spent or someone else's is refused. A wrong owner does not
   // destroy the token.
-  Outcome Consume(const Token& token, std::string_view owner) const;
+  [[gnu::visibility("hidden")]] Outcome Consume(const Token& token, std::string_view owner) const {
+    const internal::Verdict verdict = ConsumeByShortcut(token, owner);
+    if (verdict == internal::Verdict::kUnsure) [[unlikely]] {
+      return ConsumeByRule(token, owner);
+    }
+    return Outcome::WonIf(verdict == internal::Verdict::kWon);
+  }
   Outcome Consume(std::string_view text, std::string_view owner) const;
 
   // Consumes each token in order, and gives an outcome for each. Faster than single calls, because
@@ -70,6 +83,11 @@ class Tokens : internal::Part {
  private:
   friend class Store;
   explicit Tokens(const Part& part) : Part(part) {}
+
+  // `Consume` is inline so that its usual result comes back in a register.
+  [[nodiscard]] internal::Verdict ConsumeByShortcut(const Token& token,
+                                                    std::string_view owner) const;
+  Outcome ConsumeByRule(const Token& token, std::string_view owner) const;
 };
 
 }  // namespace once

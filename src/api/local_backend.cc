@@ -41,8 +41,8 @@ class LocalBackend final : public Backend {
     if (engine.forked()) return ForkedError();
     const OwnerTag tag(engine, owner);
     for (Token& token : tokens) {
-      if (in_memory() != nullptr && TryIssue(engine, tag, ttl, token)) continue;
-      token = DrawToken(engine);
+      if (in_memory() != nullptr && TryIssueOften(engine, tag, ttl, token)) continue;
+      token = TokenDraws::OfThisThread().Next(engine.table());
       const Outcome issued =
           OnToken(token, position, [&](Transaction& transaction, const Key& key) {
             IssueToken(transaction, key, owner, ttl);

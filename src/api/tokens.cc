@@ -30,6 +30,7 @@ using internal::Defer;
 using internal::DeferInto;
 using internal::Position;
 using internal::TokenOrNil;
+using internal::Verdict;
 using std::chrono::milliseconds;
 
 absl::StatusOr<Token> IssueOne(Backend& backend, Position& position, std::string_view owner,
@@ -85,25 +86,28 @@ Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
   return backend.Revoke(token, position);
 }
 
-[[gnu::noinline]] Outcome ConsumeByRule(Backend& backend, const Token& token,
-                                        std::string_view owner) {
-  return Await<ConsumeOne>(backend, token, owner);
+// Hashing a long owner is a call, for which the registers of a short one need not be saved.
+[[gnu::noinline]] Verdict TryConsumeAsLongOwner(Backend& backend, const Token& token,
+                                                std::string_view owner) {
+  return TryConsume(backend.in_memory(), token, owner);
 }
 
-[[gnu::always_inline]] inline Outcome ConsumeByShortcut(Backend& backend, const Token& token,
-                                                        std::string_view owner) {
-  using internal::Verdict;
-  const Verdict verdict = TryConsume(backend.in_memory(), token, owner);
-  if (verdict != Verdict::kUnsure) [[likely]] {
-    return Outcome::WonIf(verdict == Verdict::kWon);
-  }
-  return ConsumeByRule(backend, token, owner);
+[[gnu::noinline]] absl::StatusOr<Token> IssueByRule(Backend& backend, std::string_view owner,
+                                                    milliseconds ttl) {
+  return Await<IssueOne>(backend, owner, ttl);
 }
 
 }  // namespace
 
-absl::StatusOr<Token> Tokens::Issue(std::string_view owner, milliseconds ttl) const {
-  return Await<IssueOne>(backend(), owner, ttl);
+[[gnu::flatten]] absl::StatusOr<Token> Tokens::Issue(std::string_view owner,
+                                                     milliseconds ttl) const {
+  internal::Engine* const engine = backend().in_memory();
+  if (engine != nullptr && !engine->forked() && internal::CheckIssue(owner, ttl.count()).ok())
+      [[likely]] {
+    Token token;
+    if (TryIssue(*engine, internal::OwnerTag(*engine, owner), ttl.count(), token)) return token;
+  }
+  return IssueByRule(backend(), owner, ttl);
 }
 void Tokens::Issue(std::string_view owner, milliseconds ttl,
                    Callback<absl::StatusOr<Token>> done) const {
@@ -119,15 +123,19 @@ void Tokens::IssueMany(std::string_view owner, milliseconds ttl, std::size_t cou
   Defer<IssueBatch>(backend(), std::move(done), owner, ttl, count);
 }
 
-Outcome Tokens::Consume(const Token& token, std::string_view owner) const {
-  return ConsumeByShortcut(backend(), token, owner);
+Verdict Tokens::ConsumeByShortcut(const Token& token, std::string_view owner) const {
+  if (!internal::OwnerTag::Fits(owner)) return TryConsumeAsLongOwner(backend(), token, owner);
+  return TryConsume(backend().in_memory(), token, owner);
+}
+Outcome Tokens::ConsumeByRule(const Token& token, std::string_view owner) const {
+  return Await<ConsumeOne>(backend(), token, owner);
 }
 void Tokens::Consume(const Token& token, std::string_view owner, Callback<Outcome> done) const {
   Defer<ConsumeOne>(backend(), std::move(done), token, owner);
 }
 
 Outcome Tokens::Consume(std::string_view text, std::string_view owner) const {
-  return ConsumeByShortcut(backend(), TokenOrNil(text), owner);
+  return Consume(TokenOrNil(text), owner);
 }
 void Tokens::Consume(std::string_view text, std::string_view owner, Callback<Outcome> done) const {
   Consume(TokenOrNil(text), owner, std::move(done));

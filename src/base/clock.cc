@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -29,6 +30,19 @@ void Clock::Set(std::int64_t now_nanos, Millis unconfirmed) {
   unconfirmed_ = unconfirmed;
   base_nanos_ = now_nanos - BootNanos();
   Calibrate();
+}
+
+Millis Clock::ReadAndRemember(std::uint64_t cycle) const {
+  constexpr std::int64_t kMostNanosPerCycle = 2;
+  constexpr std::int64_t kMarginNanos = 5000;  // The counter may be read a little early.
+  const std::int64_t nanos = NowNanos();
+  const std::int64_t left =
+      std::max<std::int64_t>(kNanosPerMilli - nanos % kNanosPerMilli - kMarginNanos, 0);
+  last_reading_ = {.cycle = cycle,
+                   .good_cycles = static_cast<std::uint64_t>(left / kMostNanosPerCycle),
+                   .base_nanos = base_nanos_,
+                   .now = nanos / kNanosPerMilli};
+  return last_reading_.now;
 }
 
 void Clock::Calibrate() {

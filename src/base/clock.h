@@ -35,20 +35,12 @@ class Clock {
   [[nodiscard]] Millis Now() const {
 #if defined(__x86_64__)
     if (source_ == nullptr) {
-      constexpr std::uint64_t kMostNanosPerCycle = 2;
-      constexpr std::uint64_t kMarginNanos = 5000;  // The counter may be read a little early.
-      thread_local std::uint64_t read_at_cycle = 0;
-      thread_local std::int64_t boot_nanos = 0;
       const std::uint64_t cycle = __builtin_ia32_rdtsc();
-      const auto nanos = static_cast<std::uint64_t>(base_nanos_ + boot_nanos);
-      const std::uint64_t left = kNanosPerMilli - nanos % kNanosPerMilli;
-      if (left > kMarginNanos && cycle - read_at_cycle < (left - kMarginNanos) / kMostNanosPerCycle)
-          [[likely]] {
-        return static_cast<Millis>(nanos / kNanosPerMilli);
+      const Reading last = last_reading_;
+      if (cycle - last.cycle < last.good_cycles && last.base_nanos == base_nanos_) [[likely]] {
+        return last.now;
       }
-      read_at_cycle = cycle;
-      boot_nanos = BootNanos();
-      return (base_nanos_ + boot_nanos) / kNanosPerMilli;
+      return ReadAndRemember(cycle);
     }
 #endif
     return NowNanos() / kNanosPerMilli;
@@ -87,6 +79,15 @@ class Clock {
   void Calibrate();
 
  private:
+  struct Reading {
+    std::uint64_t cycle;
+    std::uint64_t good_cycles;
+    std::int64_t base_nanos;  // Of the clock that was read.
+    Millis now;
+  };
+  static constinit inline thread_local Reading last_reading_{};
+
+  [[nodiscard]] Millis ReadAndRemember(std::uint64_t cycle) const;
   static std::int64_t Read(clockid_t clock) {
     timespec time;
     clock_gettime(clock, &time);

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 
 #include "base/process.h"
 #include "base/uuid.h"
@@ -25,17 +24,10 @@ class RandomPool {
     }
     return bits_[used_++];
   }
-  // For prefetching. Once in eight calls to `Next`, this shows the eight values that follow the
-  // next eight. At other times it is empty.
-  [[nodiscard]] std::span<const Bits> Upcoming() const {
-    if (used_ % kLookAhead != 0 || used_ + kLookAhead >= kBatch) return {};
-    return {&bits_[used_ + kLookAhead], kLookAhead};
-  }
 
  private:
   // A call to OpenSSL costs as much as 7 KiB of its output.
   static constexpr std::size_t kBatch = 1024;
-  static constexpr std::size_t kLookAhead = 8;
 
   void Refill();
 

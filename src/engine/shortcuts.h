@@ -9,48 +9,46 @@
 #ifndef ONCE_ENGINE_SHORTCUTS_H_
 #define ONCE_ENGINE_SHORTCUTS_H_
 
-#include "base/random.h"
+#include "engine/token_draws.h"
 #include "engine/tokens.h"
+#include "once/tokens.h"
 #include "rules/keys.h"
 
 namespace once::internal {
 
-// A shortcut's result. After `kUnsure` nothing has changed, and the caller uses a transaction.
-enum class Verdict : std::uint8_t { kUnsure, kRefused, kWon };
-
 inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 
-// Returns a fresh token, and starts loading the buckets of later ones so that issuing never waits
-// for memory. It loads several at once, so that their page walks overlap.
-[[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
-  RandomPool& pool = RandomPool::OfThisThread();
-  for (const Bits bits : pool.Upcoming()) {
-    engine.table().SpotOf(TokenKey(engine, AsToken(bits)).hash).Prefetch();
-  }
-  return AsToken(pool.Next());
-}
-
-// Returns whether it issued `token`.
+// Returns whether it issued `token`, which it draws.
 [[gnu::always_inline]] inline bool TryIssue(Engine& engine, OwnerTag owner, Millis ttl,
                                             Token& token) {
-  // A token whose home bucket is full is dropped for another, so that consuming it takes one cache
-  // miss. That skips at most a third of the draws, and which ones depends on the secret seeds.
-  constexpr int kDraws = 4;
   Table& table = engine.table();
-  const Millis now = engine.clock().Now();
-  if (now + ttl >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) return false;
+  const Millis deadline = engine.clock().Now() + ttl;
+  if (deadline >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) [[unlikely]] {
+    return false;
+  }
+  const Token drawn = TokenDraws::OfThisThread().Next(table);
+  const Key key = TokenKey(engine, drawn);
+  const Table::Spot spot = table.SpotOf(key.hash);
+  if (!table.TryAcquire(spot)) [[unlikely]] {
+    return false;
+  }
+  // With 122 random bits, there is no need to look for the token first.
+  const bool issued = table.TryInsertPlain(
+      spot,
+      Slot::Make(key.hash, key.hi, kTokenSpace, kTokenKeyForm, owner.size, owner.word, deadline));
+  if (issued) Engine::Count(*spot.shard, Event::kIssued);
+  spot.shard->lock.Release();
+  token = drawn;
+  return issued;
+}
+
+// The same, but passes over a few shards that are busy or full. So the shards fill evenly, and none
+// grows much before the rest need to.
+[[gnu::always_inline]] inline bool TryIssueOften(Engine& engine, OwnerTag owner, Millis ttl,
+                                                 Token& token) {
+  constexpr int kDraws = 4;
   for (int draw = 0; draw < kDraws; ++draw) {
-    token = DrawToken(engine);
-    const Key key = TokenKey(engine, token);
-    const Table::Spot spot = table.SpotOf(key.hash);
-    if (!table.TryAcquire(spot)) continue;
-    // With 122 random bits, there is no need to look for the token first.
-    const bool issued =
-        table.TryInsertPlain(spot, Slot::Make(key.hash, key.hi, kTokenSpace, kTokenKeyForm,
-                                              owner.size, owner.word, now + ttl));
-    if (issued) Engine::Count(*spot.shard, Event::kIssued);
-    spot.shard->lock.Release();
-    if (issued) return true;
+    if (TryIssue(engine, owner, ttl, token)) return true;
   }
   return false;
 }
@@ -63,24 +61,26 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
          slot.near_deadline() > horizon;
 }
 
-// The rest of `TryConsume`, for when the home bucket gave no sure win. It releases the shard's
-// lock. It finds the shard again so that all of its arguments fit in registers.
+// Counts the verdict and releases the shard's lock.
+[[gnu::always_inline]] inline Verdict Conclude(Shard& shard, Verdict verdict)
+    ABSL_UNLOCK_FUNCTION(shard.lock) {
+  if (verdict == Verdict::kWon) Engine::Count(shard, Event::kConsumed);
+  if (verdict == Verdict::kRefused) Engine::Count(shard, Event::kRefused);
+  shard.lock.Release();
+  return verdict;
+}
+
+// The rest of `TryConsume`, for when the first likely slot is not the token's. It releases the
+// shard's lock. It finds the shard again so that all of its arguments fit in registers.
 [[gnu::noinline]] inline Verdict TryConsumeAway(Table& table, std::uint64_t hash, std::uint64_t hi,
                                                 OwnerTag owner, Millis horizon) {
   Shard& shard = table.ShardOf(hash);
   shard.lock.AssertHeld();
-  Verdict verdict = Verdict::kUnsure;
   Slot* const slot = table.Find(hash, [](const Slot&) { return true; });
-  if (slot == nullptr) {
-    Engine::Count(shard, Event::kRefused);
-    verdict = Verdict::kRefused;
-  } else if (IsSureWin(*slot, hi, owner, horizon)) {
-    table.Remove(*slot);
-    Engine::Count(shard, Event::kConsumed);
-    verdict = Verdict::kWon;
-  }
-  shard.lock.Release();
-  return verdict;
+  if (slot == nullptr) return Conclude(shard, Verdict::kRefused);
+  if (!IsSureWin(*slot, hi, owner, horizon)) return Conclude(shard, Verdict::kUnsure);
+  table.Remove(*slot);
+  return Conclude(shard, Verdict::kWon);
 }
 
 // `spot` is the key's, and `horizon` a recent `Clock::Horizon()`.
@@ -89,21 +89,18 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   if (!table.TryAcquire(spot)) [[unlikely]] {
     return Verdict::kUnsure;
   }
-  const Summary::Lanes lanes = spot.home.summary->Matching(key.hash);
-  if (!lanes && !spot.home.summary->passed()) {
-    Engine::Count(*spot.shard, Event::kRefused);
-    spot.shard->lock.Release();
-    return Verdict::kRefused;
+  const Summary& summary = *spot.home.summary;
+  if (const Summary::Lanes lanes = summary.Matching(key.hash)) [[likely]] {
+    const Slot& slot = lanes.FirstIn(*spot.home.bucket);
+    if (slot.hash == key.hash && IsSureWin(slot, key.hi, owner, horizon)) [[likely]] {
+      Table::RemovePlain(spot, lanes);
+      return Conclude(*spot.shard, Verdict::kWon);
+    }
+  } else if (!summary.passed()) {
+    return Conclude(*spot.shard, Verdict::kRefused);
   }
-  if (!lanes || spot.home.bucket->slots[lanes.first()].hash != key.hash ||
-      !IsSureWin(spot.home.bucket->slots[lanes.first()], key.hi, owner, horizon)) [[unlikely]] {
-    spot.shard->lock.HandOver();
-    return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
-  }
-  Table::RemovePlain(spot, lanes.first());
-  Engine::Count(*spot.shard, Event::kConsumed);
-  spot.shard->lock.Release();
-  return Verdict::kWon;
+  spot.shard->lock.HandOver();
+  return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
 }
 
 // In the next two, `engine` is `Backend::in_memory()`, which may be null.
@@ -115,9 +112,9 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   }
   const Key key = TokenKey(*engine, token);
   const Table::Spot spot = engine->table().SpotOf(key.hash);
-  spot.Prefetch();
-  return TryConsume(engine->table(), key, spot, OwnerTag(*engine, owner),
-                    engine->clock().Horizon());
+  spot.home.Prefetch();
+  const Millis horizon = engine->clock().Horizon();
+  return TryConsume(engine->table(), key, spot, OwnerTag(*engine, owner), horizon);
 }
 
 // Runs a rule of rules/keys.h that creates an absent key or erases a string. The rule sees the time

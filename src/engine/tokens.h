@@ -29,9 +29,10 @@ std::uint64_t SipHash(Bits secret, std::string_view text);
 // its hash under the store's secret.
 struct OwnerTag {
   [[gnu::always_inline]] OwnerTag(const Engine& engine, std::string_view owner)
-      : word(owner.size() <= sizeof word ? LoadPadded(owner)
-                                         : SipHash(engine.owner_secret(), owner)),
+      : word(Fits(owner) ? LoadPadded(owner) : SipHash(engine.owner_secret(), owner)),
         size(static_cast<unsigned>(std::min(owner.size(), sizeof word))) {}
+
+  static bool Fits(std::string_view owner) { return owner.size() <= sizeof word; }
 
   [[nodiscard]] std::string_view value() const {
     return {reinterpret_cast<const char*>(&word), size};

@@ -6,9 +6,12 @@
 #ifndef ONCE_TABLE_ROWS_H_
 #define ONCE_TABLE_ROWS_H_
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
+#include "base/prefetch.h"
 #include "table/region.h"
 #include "table/slot.h"
 
@@ -18,65 +21,86 @@ namespace once::internal {
 // summary tells that a key is absent, or where a new one goes, without a wait for the bucket
 // itself.
 //
-// Each slot has a six-bit lane, with a digest of its entry's hash, or zero if it is vacant.
+// Each slot has a byte, whose low six bits are a digest of its entry's hash, or zero if it is
+// vacant.
 //
-// An entry whose home bucket is full goes to the next one with room, and the top byte counts the
-// entries that passed this one. A lookup stops at the first bucket that none has passed, so
-// deleting leaves no tombstone. A count that overflows sticks until the shard is next resized.
+// An entry whose home bucket is full goes to the next one with room, and the eight bits that are
+// left count the entries that passed this one. A lookup stops at the first bucket that none has
+// passed, so deleting leaves no tombstone. A count that overflows sticks until the shard is next
+// resized.
+//
+// A thread without the shard's lock may read a summary, but only as a hint.
 class Summary {
  public:
   // Some of a bucket's slots.
   class Lanes {
    public:
-    explicit Lanes(std::uint32_t top_bits) : top_bits_(top_bits) {}
+    explicit Lanes(std::uint32_t low_bits) : low_bits_(low_bits) {}
 
-    explicit operator bool() const { return top_bits_ != 0; }
-    // The number of the first slot. Multiplying by 43/256 divides these few values by six.
-    [[nodiscard]] unsigned first() const {
-      return static_cast<unsigned>(__builtin_ctz(top_bits_)) * 43 >> 8;
+    explicit operator bool() const { return low_bits_ != 0; }
+    // The number of the first slot.
+    [[nodiscard]] unsigned first() const { return first_bit() / 8; }
+    [[nodiscard]] Slot& FirstIn(Bucket& bucket) const {
+      // The compiler would shift right and then left again.
+      return *reinterpret_cast<Slot*>(reinterpret_cast<std::byte*>(&bucket) +
+                                      std::size_t{first_bit()} * (sizeof(Slot) / 8));
     }
-    [[nodiscard]] bool Has(unsigned slot) const {
-      return (top_bits_ >> (slot * kLaneBits + kLaneBits - 1) & 1) != 0;
-    }
-    void DropFirst() { top_bits_ &= top_bits_ - 1; }
+    // These, and the bucket's last slot.
+    [[nodiscard]] Lanes WithLast() const { return Lanes(low_bits_ | 1 << 24); }
+    [[nodiscard]] bool Has(unsigned slot) const { return (low_bits_ >> (slot * 8) & 1) != 0; }
+    void DropFirst() { low_bits_ &= low_bits_ - 1; }
 
    private:
-    std::uint32_t top_bits_;
+    friend class Summary;
+    [[nodiscard]] unsigned first_bit() const {
+      return static_cast<unsigned>(__builtin_ctz(low_bits_));
+    }
+
+    std::uint32_t low_bits_;  // Of each slot's byte.
   };
 
   // The slots that may have this hash.
   [[nodiscard]] Lanes Matching(std::uint64_t hash) const {
-    return Lanes(NonZero(bits_ ^ Digest(hash) * kLowBits) ^ kTopBits);
+    return Lanes(Zeros(bits_.get() ^ Digest(hash) * kLowBits));
   }
-  [[nodiscard]] Lanes vacant() const { return Lanes(NonZero(bits_) ^ kTopBits); }
-  [[nodiscard]] Lanes taken() const { return Lanes(NonZero(bits_)); }
+  [[nodiscard]] Lanes vacant() const { return Lanes(Zeros(bits_.get())); }
+  [[nodiscard]] Lanes taken() const { return Lanes(Zeros(bits_.get()) ^ kLowBits); }
 
-  void Take(unsigned slot, std::uint64_t hash) { bits_ |= Digest(hash) << (slot * kLaneBits); }
-  void Vacate(unsigned slot) { bits_ &= ~(kLaneMask << (slot * kLaneBits)); }
+  void Take(unsigned slot, std::uint64_t hash) {
+    bits_.Set(bits_.get() | Digest(hash) << (slot * 8));
+  }
+  void Vacate(unsigned slot) { VacateFirst(Lanes(1U << (slot * 8))); }
+  void VacateFirst(Lanes lanes) {
+    bits_.Set(bits_.get() & std::rotl(~kDigestMask, static_cast<int>(lanes.first_bit())));
+  }
+  void Clear() { bits_.Set(0); }
 
-  [[nodiscard]] bool passed() const { return bits_ >= kOnePassed; }
+  [[nodiscard]] bool passed() const { return (bits_.get() & ~kDigestBits) != 0; }
+  // `change` is 1 or -1.
   void AddPassed(int change) {
-    if (bits_ < 255 * kOnePassed) bits_ += static_cast<std::uint32_t>(change) * kOnePassed;
+    const std::uint32_t digests = bits_.get() & kDigestBits;
+    const std::uint32_t count = bits_.get() & ~kDigestBits;
+    if (count == ~kDigestBits) return;
+    // A carry runs through the ones between the count's bits, and a borrow through the zeros.
+    const std::uint32_t changed = change > 0 ? (count | kDigestBits) + 1 : count - 1;
+    bits_.Set(digests | (changed & ~kDigestBits));
   }
 
  private:
-  static constexpr unsigned kLaneBits = 6;
-  static constexpr std::uint32_t kLaneMask = 63;
-  static constexpr std::uint32_t kLowBits = 0b000001'000001'000001'000001;  // Of each lane.
-  static constexpr std::uint32_t kTopBits = kLowBits << (kLaneBits - 1);
-  static constexpr std::uint32_t kOnePassed = 1 << 24;
+  static constexpr std::uint32_t kDigestMask = 63;
+  static constexpr std::uint32_t kLowBits = 0x01010101;
+  static constexpr std::uint32_t kDigestBits = kDigestMask * kLowBits;
 
   // From 1 to 63, and from the bits that choose neither the shard nor the bucket.
   static std::uint32_t Digest(std::uint64_t hash) {
-    return (static_cast<std::uint16_t>(hash) * kLaneMask >> 16) + 1;
+    return std::max(static_cast<std::uint32_t>(hash >> 10) & kDigestMask, 1U);
   }
-  // The top bit of each lane that is not zero.
-  static std::uint32_t NonZero(std::uint32_t bits) {
-    constexpr std::uint32_t kRest = kTopBits - kLowBits;
-    return (((bits & kRest) + kRest) | bits) & kTopBits;
+  // The low bit of each byte whose digest is zero.
+  static std::uint32_t Zeros(std::uint32_t bits) {
+    return (64 * kLowBits - (bits & kDigestBits)) >> 6 & kLowBits;
   }
 
-  std::uint32_t bits_ = 0;
+  Tally<std::uint32_t> bits_;
 };
 
 // Safe from any thread. What it points to belongs to the holder of the shard's lock.
@@ -98,11 +122,11 @@ class Rows {
     }
     // GCC drops a call that only prefetches, so these must be inline.
     [[gnu::always_inline]] void PrefetchBucket() const {
-      __builtin_prefetch(bucket->slots.data(), 1);
-      __builtin_prefetch(&bucket->slots[2], 1);
+      PrefetchToWrite(bucket->slots[0]);
+      PrefetchToWrite(bucket->slots[2]);
     }
     [[gnu::always_inline]] void Prefetch() const {
-      __builtin_prefetch(summary, 1);
+      PrefetchToWrite(*summary);
       PrefetchBucket();
     }
 
@@ -116,14 +140,15 @@ class Rows {
 
   // Each shard starts at its own point in a block, so that small shards use all of the cache's
   // sets.
-  [[nodiscard, gnu::always_inline]] Site At(std::uint32_t shard, std::uint32_t index) const {
-    const std::size_t block = std::size_t{index / kBlockBuckets} * shards_ + shard;
-    return At(block * kBlockBuckets + (index + shard) % kBlockBuckets);
+  [[nodiscard, gnu::always_inline]] Site At(std::size_t shard, std::size_t index) const {
+    const std::size_t row = (index - index % kBlockBuckets) * shards_;
+    return At(row + shard * kBlockBuckets + (index + shard) % kBlockBuckets);
   }
   [[nodiscard]] Site Of(const Slot& slot) const { return At(OffsetOf(slot)); }
   // Which of its shard's blocks the slot is in.
   [[nodiscard]] std::uint32_t BlockOf(const Slot& slot) const {
-    return static_cast<std::uint32_t>(OffsetOf(slot) / kBlockBuckets) / shards_;
+    return static_cast<std::uint32_t>(OffsetOf(slot) / kBlockBuckets) /
+           static_cast<std::uint32_t>(shards_);
   }
   static std::uint32_t Blocks(std::uint32_t buckets) {
     return (buckets + kBlockBuckets - 1) / kBlockBuckets;
@@ -160,7 +185,7 @@ class Rows {
            sizeof(Bucket);
   }
 
-  std::uint32_t shards_;
+  std::size_t shards_;
   Region buckets_;
   Region summaries_;
 };

@@ -100,7 +100,7 @@ class Table {
   struct Spot {
     [[gnu::always_inline]] void Prefetch() const {
       home.Prefetch();
-      __builtin_prefetch(shard, 1);
+      PrefetchToWrite(*shard);
     }
 
     Shard* shard;
@@ -119,7 +119,7 @@ class Table {
     const Spot spot = SpotOf(key.hash);
     spot.Prefetch();
     rows_.At(spot.number, Home(key.hash, spot.buckets) + 1).PrefetchBucket();
-    __builtin_prefetch(&spot.shard->census[static_cast<std::size_t>(key.space)], 1);
+    PrefetchToWrite(spot.shard->census[static_cast<std::size_t>(key.space)]);
   }
 
   void Acquire(Shard& shard) ABSL_EXCLUSIVE_LOCK_FUNCTION(shard.lock) {
@@ -208,15 +208,15 @@ class Table {
   [[gnu::always_inline]] bool TryInsertPlain(const Spot& spot, const Slot& entry)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(spot.shard->lock) {
     const Summary::Lanes vacant = spot.home.summary->vacant();
-    if (!vacant || IsFull(*spot.shard)) return false;
+    if (!vacant || spot.shard->size.get() >= Capacity(spot.buckets)) return false;
     spot.home.Put(vacant.first(), entry);
     spot.shard->size.Add(1);
     NoteInsert(*spot.shard, Home(entry.hash, spot.buckets), entry);
     return true;
   }
-  [[gnu::always_inline]] static void RemovePlain(const Spot& spot, unsigned slot)
+  [[gnu::always_inline]] static void RemovePlain(const Spot& spot, Summary::Lanes first)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(spot.shard->lock) {
-    spot.home.summary->Vacate(slot);
+    spot.home.summary->VacateFirst(first);
     spot.shard->size.Add(-1);
   }
 

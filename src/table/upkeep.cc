@@ -41,7 +41,7 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
     if (index >= old_buckets) continue;
     const Rows::Site site = rows_.At(number, index);
     const Summary::Lanes taken = site.summary->taken();
-    *site.summary = {};
+    site.summary->Clear();
     // Copying all four costs less than a mispredicted branch.
 #pragma GCC unroll 4
     for (unsigned slot = 0; slot < Bucket::kSlots; ++slot) {

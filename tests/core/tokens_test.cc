@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
@@ -8,6 +9,7 @@
 #include <random>
 #include <set>
 
+#include "engine/token_draws.h"
 #include "engine/tokens.h"
 #include "support/fake_time.h"
 
@@ -169,6 +171,54 @@ TEST_P(TokensTest, AgreeWithAPlainMap) {
   EXPECT_EQ(store_.stats().tokens, live.size());
   EXPECT_EQ(store_.stats().issued, issued.size() - 1);
   EXPECT_EQ(store_.stats().consumed, consumed);
+}
+
+TEST(TokenDraws, FindRoomInTheHomeBucketWithoutFavouringAnyBit) {
+  constexpr int kTokens = 20'000;
+  const Store store = MakeLocalStore(std::make_unique<Engine>(Options{.shards = 4}));
+  Engine& engine = EngineOf(store);
+  ASSERT_TRUE(store.tokens().IssueMany("a", 1h, 5000).ok());
+  int full = 0;
+  std::array<int, 128> ones{};
+  for (int i = 0; i < kTokens; ++i) {
+    const Token token = TokenDraws::OfThisThread().Next(engine.table());
+    full += engine.table().SpotOf(TokenKey(engine, token).hash).home.summary->vacant() ? 0 : 1;
+    for (std::size_t bit = 0; bit < ones.size(); ++bit) {
+      ones[bit] += token.bytes()[bit / 8] >> (bit % 8) & 1;
+    }
+  }
+  EXPECT_LE(full, 64);  // Two batches were drawn before the last tokens went in.
+  const auto even = [](int count) { return count > kTokens * 0.45 && count < kTokens * 0.55; };
+  EXPECT_EQ(std::ranges::count_if(ones, even), 122);
+}
+
+TEST(TokenDraws, AForkedChildDrawsNoneOfItsParents) {
+  const Store store = MakeLocalStore(std::make_unique<Engine>(Options()));
+  ASSERT_TRUE(store.tokens().Issue("a", 1h).ok());
+  TokenDraws copy = TokenDraws::OfThisThread();
+  std::set<Token> parents;
+  while (parents.size() < 64) parents.insert(copy.Next(EngineOf(store).table()));
+  const auto issue_in_child = [&] {
+    const Store own = MakeLocalStore(std::make_unique<Engine>(Options()));
+    for (int i = 0; i < 64; ++i) {
+      if (parents.contains(own.tokens().Issue("a", 1h).value())) _exit(1);
+    }
+    _exit(0);
+  };
+  EXPECT_EXIT(issue_in_child(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Clock, TwoOnOneThreadKeepTheirOwnTimes) {
+  const Clock present(nullptr);
+  Clock past(nullptr);
+  past.Set(0);
+  for (int i = 0; i < 50'000; ++i) {
+    const Clock& clock = i % 8 < 4 ? present : past;
+    const Millis before = clock.NowNanos() / Clock::kNanosPerMilli;
+    const Millis now = clock.Now();
+    ASSERT_GE(now, before);
+    ASSERT_LE(now, clock.NowNanos() / Clock::kNanosPerMilli);
+  }
 }
 
 TEST(Deadlines, ATokenLastsItsTtlAndAtMostAMillisecondMore) {
