@@ -6,7 +6,6 @@
 #ifndef ONCE_HTTP_ADAPTER_H_
 #define ONCE_HTTP_ADAPTER_H_
 
-#include <map>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -17,25 +16,6 @@ namespace once::http::adapter {
 
 using Header = std::pair<std::string_view, std::string_view>;
 
-// A field or a file of a multipart form.
-struct Part {
-  std::string_view filename{};
-  std::string_view content_type{};
-  std::string_view content{};
-};
-
-// By name, and within one name in the order of arrival.
-using Parts = std::multimap<std::string_view, Part>;
-
-struct RequestView {
-  std::string_view caller;
-  std::string_view method;
-  std::string_view target;
-  std::span<const Header> headers;
-  std::string_view body;
-  Parts parts;
-};
-
 struct ResponseView {
   int status = 0;
   std::span<const Header> headers;
@@ -43,9 +23,11 @@ struct ResponseView {
   bool streamed = false;
 };
 
-Gate Begin(const Idempotency& idempotency, const RequestView& request);
+// Takes the keys and the content type of `request` from `headers`.
+Gate Begin(const Idempotency& idempotency, Incoming& request, std::span<const Header> headers);
 
-Outcome Complete(RequestGuard& guard, const ResponseView& response, const Policy& policy);
+// As `Idempotency::Finish`, with no copy of the response.
+Outcome Finish(const Policy& policy, Gate& gate, const ResponseView& response);
 
 }  // namespace once::http::adapter
 

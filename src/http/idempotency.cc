@@ -2,12 +2,15 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "http/fingerprint.h"
+#include "http/finish.h"
+#include "http/form.h"
 #include "http/headers.h"
 #include "http/stored_response.h"
 #include "once/http.h"
@@ -38,7 +41,10 @@ Response RetrySoon(Response response) {
 
 Response Replay(const std::optional<std::string>& stored, const Policy& policy) {
   std::optional<Response> response = stored ? DecodeResponse(*stored, policy) : std::nullopt;
-  if (!response) {
+  if (!response && policy.redelivered) {
+    // Any other status would make the sender try again, for an event that has been handled.
+    response = Response{200, {{std::string(kBodyOmitted), "true"}}};
+  } else if (!response) {
     response = Problem(410, "done", "The request was already processed",
                        "Its response could not be kept. Do not send it again with a new key.");
   }
@@ -52,7 +58,7 @@ Response Replay(const std::optional<std::string>& stored, const Policy& policy) 
 
 [[gnu::cold]] Response MissingKey() {
   return Problem(400, "missing", "The idempotency key is missing",
-                 "This operation needs a header with a key that is the same in each retry.");
+                 "This operation needs a key that is the same in each retry.");
 }
 
 [[gnu::cold]] Response MalformedKey() {
@@ -60,7 +66,7 @@ Response Replay(const std::optional<std::string>& stored, const Policy& policy) 
                  "Send one key of 1 to 255 printable ASCII characters, such as a UUID.");
 }
 
-[[gnu::cold]] Response Failure(const absl::Status& status) {
+[[gnu::cold]] Response StoreFailed(const absl::Status& status) {
   if (absl::IsInvalidArgument(status)) {
     return Problem(500, "misconfigured", "The idempotency policy is not valid",
                    "The request was not run.");
@@ -88,7 +94,7 @@ Response Refusal(const Answer& answer, const Policy& policy) {
       return Problem(409, "invalid", "The token is not valid",
                      "It has expired, or was not issued to this caller.");
     default:
-      return Failure(answer.status);
+      return StoreFailed(answer.status);
   }
 }
 
@@ -96,23 +102,37 @@ bool Identifies(string_view caller) {
   return !caller.empty() && caller.size() <= Request::kMaxTextBytes;
 }
 
-// The key of a request that may go to the store.
-std::optional<std::string> KeyOf(const Incoming& request) {
-  if (!Identifies(request.caller) || request.keys.size() != 1) return std::nullopt;
-  return ParseKeyHeader(request.keys.front());
+// A request's key, or why it has none.
+struct Key {
+  std::string text{};
+  Response (*refusal)() = nullptr;
+};
+
+Key OnlyKeyOf(const auto& values) {
+  if (values.empty()) return {.refusal = MissingKey};
+  std::optional<std::string> key = values.size() == 1 ? ParseKeyHeader(values[0]) : std::nullopt;
+  if (!key) return {.refusal = MalformedKey};
+  return {*std::move(key)};
 }
 
-Response WhyNoKey(const Incoming& request) {
-  if (!Identifies(request.caller)) return AnonymousCaller();
-  return request.keys.empty() ? MissingKey() : MalformedKey();
+Key KeyOf(const Incoming& request, const Policy& policy) {
+  if (!Identifies(request.caller)) return {.refusal = AnonymousCaller};
+  if (request.key) {
+    if (request.key->empty()) return {.refusal = MissingKey};
+    if (request.key->size() > Request::kMaxTextBytes) return {.refusal = MalformedKey};
+    return {*request.key};
+  }
+  if (request.keys.empty() && !policy.field.empty()) {
+    return OnlyKeyOf(FieldValues(request, policy.field));
+  }
+  return OnlyKeyOf(request.keys);
 }
 
 // The method and the path. The query may hold secrets.
 Text NoteOf(const Incoming& request) {
-  const string_view path = request.target.substr(0, request.target.find('?'));
   std::array<char, 256> note;
   std::size_t size = 0;
-  for (const string_view part : {string_view(request.method), string_view(" "), path}) {
+  for (const string_view part : {string_view(request.method), string_view(" "), PathOf(request)}) {
     size += part.copy(note.data() + size, note.size() - size);
   }
   return {note.data(), size};
@@ -120,7 +140,7 @@ Text NoteOf(const Incoming& request) {
 
 // An HTTP request in the store's terms.
 Request Translate(const Incoming& incoming, string_view key, const Policy& policy) {
-  const Fingerprint fingerprint = FingerprintOf(incoming);
+  const Fingerprint fingerprint = FingerprintOf(incoming, policy.redelivered);
   return {.scope = incoming.caller,
           .key = key,
           .fingerprint = {fingerprint.data(), fingerprint.size()},
@@ -128,17 +148,48 @@ Request Translate(const Incoming& incoming, string_view key, const Policy& polic
           .lease = policy.lease,
           .keep = policy.keep,
           .wait = policy.wait,
-          .issued = policy.issued};
+          .issued = policy.issued,
+          .takeover = policy.redelivered};
 }
 
-Gate GateFor(Admission&& admission, std::string&& key, const Policy& policy) {
-  if (!admission.guard) return {.response = Refusal(admission.answer, policy)};
-  return {.guard = std::move(admission.guard), .key = std::move(key)};
+// What the hook would be told of `request`, apart from the step and the cause.
+std::shared_ptr<const Failure> Describe(const Request& request, const Policy& policy) {
+  if (!policy.on_failure) return nullptr;
+  return std::make_shared<Failure>(Failure{.caller = std::string(request.scope),
+                                           .key = policy.issued ? "" : std::string(request.key),
+                                           .route = std::string(request.note)});
 }
 
-Response TokenResponse(const absl::StatusOr<Token>& token) {
-  if (!token.ok()) return Failure(token.status());
+Gate GateFor(Admission&& admission, std::string&& key, std::shared_ptr<const Failure>&& if_failed,
+             const Policy& policy) {
+  if (admission.guard) {
+    return {.guard = std::move(admission.guard),
+            .key = std::move(key),
+            .if_failed = std::move(if_failed)};
+  }
+  if (admission.answer.kind == Answer::Kind::kError) {
+    ReportFailure(policy, if_failed.get(), Failure::kBegin, admission.answer.status);
+  }
+  return {.response = Refusal(admission.answer, policy)};
+}
+
+Response TokenResponse(const absl::StatusOr<Token>& token, string_view caller,
+                       const Policy& policy) {
+  if (!token.ok()) {
+    const Failure about = {.caller = std::string(caller)};
+    ReportFailure(policy, &about, Failure::kIssue, token.status());
+    return StoreFailed(token.status());
+  }
   return {200, {{"Content-Type", "text/plain"}, {"Cache-Control", "no-store"}}, token->ToString()};
+}
+
+// For the callback forms of a guard's calls.
+Callback<Outcome> Reporting(std::shared_ptr<const Policy> policy, const Gate& gate,
+                            Failure::Step step, Callback<Outcome> done) {
+  return [policy = std::move(policy), about = gate.if_failed, step,
+          done = std::move(done)](Outcome outcome) mutable {
+    done(Reported(*policy, about.get(), step, std::move(outcome)));
+  };
 }
 
 }  // namespace
@@ -156,23 +207,47 @@ void Pieces::Own() {
 }
 
 Gate Idempotency::Begin(const Incoming& request) const {
-  std::optional<std::string> key = KeyOf(request);
-  if (!key) return {.response = WhyNoKey(request)};
-  Admission admission = store_.requests().Begin(Translate(request, *key, *policy_));
-  return GateFor(std::move(admission), *std::move(key), *policy_);
+  Key key = KeyOf(request, *policy_);
+  if (key.refusal != nullptr) return {.response = key.refusal()};
+  const Request translated = Translate(request, key.text, *policy_);
+  // Running out of memory after the begin would leave the request unknown.
+  std::shared_ptr<const Failure> if_failed = Describe(translated, *policy_);
+  return GateFor(store_.requests().Begin(translated), std::move(key.text), std::move(if_failed),
+                 *policy_);
 }
 
 void Idempotency::Begin(const Incoming& request, Callback<Gate> done) const {
-  const std::optional<std::string> key = KeyOf(request);
-  if (!key) return done({.response = WhyNoKey(request)});
-  store_.requests().Begin(
-      Translate(request, *key, *policy_),
-      [policy = policy_, key = *key, done = std::move(done)](Admission begun) mutable {
-        done(GateFor(std::move(begun), std::move(key), *policy));
-      });
+  Key key = KeyOf(request, *policy_);
+  if (key.refusal != nullptr) return done({.response = key.refusal()});
+  const Request translated = Translate(request, key.text, *policy_);
+  store_.requests().Begin(translated, [policy = policy_, key = std::move(key.text),
+                                       if_failed = Describe(translated, *policy_),
+                                       done = std::move(done)](Admission begun) mutable {
+    done(GateFor(std::move(begun), std::move(key), std::move(if_failed), *policy));
+  });
+}
+
+Outcome Idempotency::Finish(Gate& gate, const Response& response) const {
+  return FinishRequest(*policy_, gate, response);
+}
+
+void Idempotency::Finish(Gate& gate, const Response& response, Callback<Outcome> done) const {
+  if (!gate.guard || !IsStored(response.status, *policy_)) return Release(gate, std::move(done));
+  gate.guard->Complete(Encode(response),
+                       Reporting(policy_, gate, Failure::kComplete, std::move(done)));
+}
+
+Outcome Idempotency::Release(Gate& gate) const { return ReleaseRequest(*policy_, gate); }
+
+void Idempotency::Release(Gate& gate, Callback<Outcome> done) const {
+  if (!gate.guard) return done(NotAdmitted());
+  gate.guard->Release(Reporting(policy_, gate, Failure::kRelease, std::move(done)));
 }
 
 std::string Idempotency::Encode(const Response& response) const {
+  if (!IsStored(response.status, *policy_)) {
+    throw std::invalid_argument("a webhook's failure must not be stored; call Finish instead");
+  }
   internal::Scratch scratch;
   return std::string(EncodeResponse(response.status, response.headers, response.body,
                                     response.streamed, *policy_, scratch));
@@ -180,14 +255,15 @@ std::string Idempotency::Encode(const Response& response) const {
 
 Response Idempotency::Issue(string_view caller) const {
   if (!Identifies(caller)) return AnonymousCaller();
-  return TokenResponse(store_.tokens().Issue(caller, policy_->token_ttl));
+  return TokenResponse(store_.tokens().Issue(caller, policy_->token_ttl), caller, *policy_);
 }
 
 void Idempotency::Issue(string_view caller, Callback<Response> done) const {
   if (!Identifies(caller)) return done(AnonymousCaller());
   store_.tokens().Issue(caller, policy_->token_ttl,
-                        [done = std::move(done)](const absl::StatusOr<Token>& token) mutable {
-                          done(TokenResponse(token));
+                        [policy = policy_, caller = std::string(caller),
+                         done = std::move(done)](const absl::StatusOr<Token>& token) mutable {
+                          done(TokenResponse(token, caller, *policy));
                         });
 }
 

@@ -45,6 +45,14 @@ class MiddlewareTest : public testing::Test {
     server_.Post("/plain", once([](const httplib::Request&, httplib::Response& response) {
                    response.body = "plain";
                  }));
+    const Readers id_in_query = {.key = [](const httplib::Request& request) {
+      return request.has_param("id") ? request.get_param_value("id") : throw std::exception();
+    }};
+    server_.Post("/events", Middleware(store, user, Policy::Webhooks(), id_in_query)(pay));
+    const Readers whole_euros = {.fingerprint = [](const httplib::Request& request) {
+      return request.body.substr(0, request.body.find('.'));
+    }};
+    server_.Post("/rounded", Middleware(store, user, {}, whole_euros)(pay));
     server_.set_tcp_nodelay(true);
     port = server_.bind_to_any_port("127.0.0.1");
     thread_ = std::jthread([this] { server_.listen_after_bind(); });
@@ -89,7 +97,8 @@ class MiddlewareTest : public testing::Test {
     return Checked(Connect().Post(target, headers, body, "text/plain"));
   }
   // Writes the body itself, since the client's type for a form differs between versions.
-  httplib::Response Upload(const Form& form, const std::string& boundary) {
+  httplib::Response Upload(const Form& form, const std::string& boundary,
+                           const char* target = "/pay") {
     std::string body;
     for (const auto& [name, content, filename, content_type] : form) {
       body += "--" + boundary + "\r\nContent-Disposition: form-data; name=\"" + name + '"';
@@ -97,7 +106,7 @@ class MiddlewareTest : public testing::Test {
       if (!content_type.empty()) body += "\r\nContent-Type: " + content_type;
       body += "\r\n\r\n" + content + "\r\n";
     }
-    return Checked(Connect().Post("/pay", Keyed(), body + "--" + boundary + "--\r\n",
+    return Checked(Connect().Post(target, Keyed(), body + "--" + boundary + "--\r\n",
                                   "multipart/form-data; boundary=" + boundary));
   }
   static httplib::Response Checked(const httplib::Result& result) {
@@ -272,6 +281,36 @@ TEST_F(MiddlewareTest, AnIssuedTokenSurvivesARejectedFormAndPaysOnce) {
   EXPECT_EQ(submit("bad form", "alice", issued.body).status, 400);
   EXPECT_EQ(submit("10 EUR", "alice", issued.body).status, 201);
   EXPECT_TRUE(submit("10 EUR", "alice", issued.body).has_header("Idempotent-Replayed"));
+  EXPECT_EQ(charges, 1);
+}
+
+TEST_F(MiddlewareTest, AnIssuedTokenMayComeInAFormField) {
+  const auto issue = [&] { return Checked(Connect().Get("/token", Keyed())).body; };
+  const std::string fields = "item=book&idempotentToken=" + issue();
+  const Form form = {{"idempotentToken", issue(), "", ""}, {"receipt", "one", "a.txt", ""}};
+  for (const char* boundary : {"first", "second"}) {
+    EXPECT_EQ(Checked(Connect().Post("/form", Keyed(), fields, "application/x-www-form-urlencoded"))
+                  .status,
+              201);
+    EXPECT_EQ(Upload(form, boundary, "/form").status, 201);
+  }
+  EXPECT_EQ(charges, 2);
+}
+
+TEST_F(MiddlewareTest, AWebhookRunsAgainAfterAFailureOrAnException) {
+  EXPECT_EQ(Post("fail", Keyed("1"), "/events?id=7").status, 500);
+  EXPECT_EQ(Post("throw", Keyed("2"), "/events?id=7").status, 500);
+  EXPECT_EQ(Post("good", Keyed("3"), "/events?id=7").status, 201);
+  EXPECT_EQ(Post("again", Keyed("4"), "/events?id=7").status, 201);
+  EXPECT_EQ(charges, 3);
+}
+
+TEST_F(MiddlewareTest, TheApplicationsReadersSeeOnlyIdentifiedCallers) {
+  EXPECT_EQ(Post("", Keyed(), "/events").status, 500);
+  EXPECT_TRUE(IsProblem(Post("", {}, "/events"), 403, "anonymous"));
+  EXPECT_EQ(Post("10.1", Keyed(), "/rounded").status, 201);
+  EXPECT_EQ(Post("10.2", Keyed(), "/rounded").status, 201);
+  EXPECT_EQ(Post("11.1", Keyed(), "/rounded").status, 422);
   EXPECT_EQ(charges, 1);
 }
 
