@@ -29,7 +29,7 @@ find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 include(src/cmake/targets.cmake)
 
-set(folders src src/http)
+set(folders src src/http src/testing)
 if(ONCE_SERVER)
   list(APPEND folders src/resp src/server src/programs/once-server)
 endif()

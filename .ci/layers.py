@@ -15,6 +15,7 @@ LAYERS = (
     ("engine",),
     ("durable",),
     ("api",),
+    ("testing",),
     ("resp",),
     ("server",),
     ("http",),

@@ -16,6 +16,7 @@ endfunction()
 
 once_install_component(once once)
 once_install_component(http once_http)
+once_install_component(testing once_testing)
 once_install_component(loops once_loops once_resp)
 once_install_component(server once_server once_script)
 once_install_component(remote once_remote)

@@ -43,8 +43,12 @@ class Engine {
   void RaiseFences(std::uint64_t floor);
   // Finds the open requests among the entries that were recovered.
   void MarkRequests();
-  // From now on transactions are journalled. The log is destroyed before the table.
-  void AttachLog(std::unique_ptr<Log> log) { log_ = std::move(log); }
+  // From now on transactions are journalled. The log is destroyed before the table. Returns the
+  // log that it replaces, if any.
+  std::unique_ptr<Log> AttachLog(std::unique_ptr<Log> log) {
+    log_.swap(log);
+    return log;
+  }
   // Starts the thread that calls `Tidy`. A test may call that itself instead.
   void StartHousekeeping();
 
@@ -72,6 +76,8 @@ class Engine {
   [[nodiscard]] Census census(Space space) const { return table_.Count(space); }
   // As `RequestLimits::HasRoom`.
   [[nodiscard]] bool HasRoom(std::size_t bytes, Reserve reserve) const;
+  // As `Table::SetBallast`.
+  void SetBallast(std::int64_t bytes) { table_.SetBallast(bytes); }
 
   // One round of giving back the memory of expired, deleted and flushed entries. One thread at a
   // time.

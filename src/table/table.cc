@@ -147,7 +147,7 @@ void Table::Reserve(Shard& shard) {
 }
 
 std::int64_t Table::used_bytes() const {
-  std::int64_t total = 0;
+  std::int64_t total = ballast_bytes_.load(std::memory_order_relaxed);
   for (const Shard& shard : shards_) total += UsedBytes(shard);
   return total;
 }

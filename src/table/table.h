@@ -167,6 +167,8 @@ class Table {
     return reserved_bytes_.load(std::memory_order_relaxed) + extra_bytes <= max_bytes_ ||
            used_bytes() + extra_bytes <= max_bytes_;
   }
+  // Counts `bytes` as used, on top of the entries, so that a test can fill a store at once.
+  void SetBallast(std::int64_t bytes) { reserved_bytes_ += bytes - ballast_bytes_.exchange(bytes); }
 
   // These need the lock of the shard concerned. The caller frees a box that leaves the table.
 
@@ -360,6 +362,7 @@ class Table {
   std::optional<std::uint64_t> moving_cursor_ ABSL_GUARDED_BY(upkeep_);  // Set while boxes move.
   // At least `used_bytes()`. Shards reserve in steps, so that threads rarely write here.
   alignas(64) std::atomic<std::int64_t> reserved_bytes_{0};
+  std::atomic<std::int64_t> ballast_bytes_{0};
 };
 
 }  // namespace once::internal

@@ -11,8 +11,8 @@
 #include "absl/status/statusor.h"
 #include "durable/durable_log.h"
 #include "once/store.h"
-#include "simulated_disk.h"
 #include "support/fake_time.h"
+#include "testing/simulated_disk.h"
 
 namespace once::internal {
 

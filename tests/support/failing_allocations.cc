@@ -5,19 +5,16 @@
 #include <utility>
 
 namespace once::testing {
-namespace {
 
-thread_local FailingAllocations* innermost = nullptr;
-
-}  // namespace
+using internal::allocations_left;
 
 FailingAllocations::FailingAllocations(std::int64_t allowed)
-    : left_(allowed), outer_(std::exchange(innermost, this)) {}
+    : left_(allowed), outer_(std::exchange(allocations_left, &left_)) {}
 
-FailingAllocations::~FailingAllocations() { innermost = outer_; }
+FailingAllocations::~FailingAllocations() { allocations_left = outer_; }
 
 void FailingAllocations::Charge() {
-  if (innermost != nullptr && --innermost->left_ < 0) throw std::bad_alloc();
+  if (allocations_left != nullptr && --*allocations_left < 0) throw std::bad_alloc();
 }
 
 }  // namespace once::testing

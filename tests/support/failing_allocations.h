@@ -10,7 +10,11 @@
 
 #include <cstdint>
 
+#include "testing/spare_allocations.h"
+
 namespace once::testing {
+
+using internal::SpareAllocations;
 
 // While it lives, this thread is given `allowed` more allocations, and every later one throws.
 class FailingAllocations {
@@ -28,13 +32,7 @@ class FailingAllocations {
 
  private:
   std::int64_t left_;
-  FailingAllocations* outer_;
-};
-
-// Lifts the limit while it lives, for a test's own bookkeeping inside the code under test.
-class SpareAllocations : FailingAllocations {
- public:
-  SpareAllocations() : FailingAllocations(INT64_MAX) {}
+  std::int64_t* outer_;
 };
 
 }  // namespace once::testing

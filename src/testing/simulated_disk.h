@@ -1,5 +1,5 @@
-#ifndef ONCE_TESTS_JOURNAL_SIMULATED_DISK_H_
-#define ONCE_TESTS_JOURNAL_SIMULATED_DISK_H_
+#ifndef ONCE_TESTING_SIMULATED_DISK_H_
+#define ONCE_TESTING_SIMULATED_DISK_H_
 
 #include <cstdint>
 #include <functional>
@@ -101,4 +101,4 @@ class SimulatedDisk {
 
 }  // namespace once::journal
 
-#endif  // ONCE_TESTS_JOURNAL_SIMULATED_DISK_H_
+#endif  // ONCE_TESTING_SIMULATED_DISK_H_

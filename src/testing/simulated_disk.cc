@@ -1,15 +1,15 @@
-#include "simulated_disk.h"
+#include "testing/simulated_disk.h"
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
-#include "support/failing_allocations.h"
+#include "testing/spare_allocations.h"
 
 namespace once::journal {
 namespace {
 
-using testing::SpareAllocations;
+using internal::SpareAllocations;
 
 constexpr std::size_t kSectorBytes = 512;
 

@@ -1,0 +1,1 @@
+once_library(once_testing LINK absl::strings absl::time PUBLIC once::once)

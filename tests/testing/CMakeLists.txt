@@ -1,0 +1,1 @@
+once_test(testing_test once::testing)
