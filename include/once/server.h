@@ -81,11 +81,12 @@ struct ServerOptions {
 
   // Further answers for CONFIG GET, by lower-case name.
   std::map<std::string, std::string> reported_config = {};
-  // These two functions are called on the server's threads, so they must not stop the server
+  // These three functions are called on the server's threads, so they must not stop the server
   // themselves. `log` gets one line at a time. Without `on_shutdown`, the SHUTDOWN command is
-  // refused.
+  // refused. `on_tick` is for chores: it runs once a second, until the server has become idle.
   std::function<void(std::string_view line)> log = {};
   std::function<void()> on_shutdown = {};
+  std::function<void()> on_tick = {};
 };
 
 class Server {

@@ -75,20 +75,27 @@ struct Reporter::State {
     changes.Report(engine->stats(), on_event);
   }
 
-  const Engine* engine;
+  Engine* engine;
   std::function<void(const StoreEvent&)> on_event;
   Changes changes{};
   bool reporting = false;
+  Idleness idleness{};
 };
 
-Reporter::Reporter(const Engine& engine)
-    : state_(std::make_shared<State>(State{&engine, engine.options().on_event})),
+Reporter::Reporter(Engine& engine)
+    : state_(new State{&engine, engine.options().on_event}),
       worker_(StartThread, "once-events", [state = state_]() -> Worker::Rest {
         state->Report();
-        return std::chrono::milliseconds(500);
-      }) {}
+        const bool idle = !state->changes.failing() && state->idleness.Advance();
+        return idle ? Worker::kUntilWoken : std::chrono::milliseconds(500);
+      }) {
+  engine.SetTickHook([this] {
+    if (state_->idleness.NoteUse()) worker_.Wake();
+  });
+}
 
 Reporter::~Reporter() {
+  state_->engine->SetTickHook(nullptr);
   worker_.Stop();
   WithinMemory([this] { state_->Report(); });
 }

@@ -31,6 +31,10 @@ class Changes {
 
   // If this throws `std::bad_alloc`, the next call reports what this one did not.
   void Report(const Stats& stats, Sink sink);
+  // Whether a failure has been reported, and its end has not.
+  [[nodiscard]] bool failing() const {
+    return writes_ != absl::StatusCode::kOk || compaction_ != absl::StatusCode::kOk;
+  }
 
  private:
   absl::StatusCode writes_ = absl::StatusCode::kOk;
@@ -43,7 +47,7 @@ class Changes {
 class Reporter {
  public:
   // `engine` outlives this object.
-  explicit Reporter(const Engine& engine);
+  explicit Reporter(Engine& engine);
   ~Reporter();
   Reporter(const Reporter&) = delete;
   Reporter& operator=(const Reporter&) = delete;

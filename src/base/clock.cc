@@ -49,7 +49,7 @@ void Clock::Calibrate() {
   // `Horizon` drops the fraction of a second, and the coarse clock may lag by one more second.
   constexpr Millis kMarginMs = 2000;
   const Millis monotonic = Read(CLOCK_MONOTONIC) / kNanosPerMilli;
-  const Millis offset = source_ != nullptr ? kNever / 2 : Now() - monotonic + kMarginMs;
+  const Millis offset = source_ != nullptr ? kFarOffset : Now() - monotonic + kMarginMs;
   // Skipping small changes lets every core keep the offset in its cache.
   if (std::abs(offset - horizon_offset_.load()) > 100) horizon_offset_.store(offset);
 }

@@ -77,8 +77,13 @@ class Clock {
 
   // The coarse clock stands still in a suspend. Calling this often makes `Horizon` notice one.
   void Calibrate();
+  // For a caller that stops calibrating. Until the next `Calibrate`, the horizon is later than any
+  // deadline in a slot, so every decision reads the exact time.
+  void Uncalibrate() { horizon_offset_.store(kFarOffset); }
 
  private:
+  static constexpr Millis kFarOffset = kNever / 2;
+
   struct Reading {
     std::uint64_t cycle;
     std::uint64_t good_cycles;

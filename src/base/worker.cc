@@ -1,38 +1,91 @@
 #include "base/worker.h"
 
+#include <poll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <limits>
+#include <new>
 #include <utility>
 
+#include "absl/time/time.h"
 #include "base/out_of_memory.h"
 
 namespace once::internal {
 
-struct Worker::Alarm {
-  void Ring() {
-    {
-      const MutexLock lock(mutex);
-      rung = true;
-    }
-    changed.notify_one();
-  }
-
-  void Sleep(Rest rest) {
-    MutexLock lock(mutex);
-    if (rest == kUntilWoken) {
-      while (!rung) changed.wait(lock);
-    } else if (rest > Rest::zero()) {
-      const auto end = std::chrono::steady_clock::now() + rest;
-      while (!rung && changed.wait_until(lock, end) == std::cv_status::no_timeout) continue;
-    }
-    rung = false;
-  }
-
-  Mutex mutex;
-  std::condition_variable changed;
-  bool rung ABSL_GUARDED_BY(mutex) = false;
+class Worker::Alarm {
+ public:
+  virtual ~Alarm() = default;
+  virtual void Ring() = 0;
+  // Returns early if the alarm has rung since this last returned.
+  virtual void Sleep(Rest rest) = 0;
 };
 
-Worker::Worker(ThreadStarter start, const char* name, std::function<Rest()> step)
-    : alarm_(std::make_shared<Alarm>()),
+class Worker::PlainAlarm final : public Alarm {
+ public:
+  void Ring() override {
+    {
+      const MutexLock lock(mutex_);
+      rung_ = true;
+    }
+    changed_.notify_one();
+  }
+
+  void Sleep(Rest rest) override {
+    MutexLock lock(mutex_);
+    if (rest == kUntilWoken) {
+      while (!rung_) changed_.wait(lock);
+    } else if (rest > Rest::zero()) {
+      const auto end = std::chrono::steady_clock::now() + rest;
+      while (!rung_ && changed_.wait_until(lock, end) == std::cv_status::no_timeout) continue;
+    }
+    rung_ = false;
+  }
+
+ private:
+  Mutex mutex_;
+  std::condition_variable changed_;
+  bool rung_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+// A timer that is never due, which the kernel cancels when someone sets the wall clock.
+class Worker::ClockAlarm final : public Alarm {
+ public:
+  ClockAlarm() {
+    if (timer_ < 0) throw std::bad_alloc();
+    Arm();
+  }
+  ~ClockAlarm() override { close(timer_); }
+
+  void Ring() override {
+    const itimerspec at_once = {.it_interval = {}, .it_value = {.tv_sec = 0, .tv_nsec = 1}};
+    timerfd_settime(timer_, 0, &at_once, nullptr);
+  }
+
+  void Sleep(Rest rest) override {
+    if (rest <= Rest::zero()) return;
+    pollfd watched = {.fd = timer_, .events = POLLIN, .revents = 0};
+    const timespec limit = absl::ToTimespec(absl::FromChrono(rest));
+    if (ppoll(&watched, 1, rest == kUntilWoken ? nullptr : &limit, nullptr) > 0) Arm();
+  }
+
+ private:
+  void Arm() {
+    std::uint64_t expirations = 0;
+    [[maybe_unused]] const ssize_t cleared = read(timer_, &expirations, sizeof expirations);
+    const itimerspec never = {
+        .it_interval = {},
+        .it_value = {.tv_sec = std::numeric_limits<time_t>::max(), .tv_nsec = 0}};
+    timerfd_settime(timer_, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, nullptr);
+  }
+
+  const int timer_ = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+};
+
+Worker::Worker(ThreadStarter start, const char* name, std::function<Rest()> step, AlsoWakes also)
+    : alarm_(also == AlsoWakes::kNever ? std::shared_ptr<Alarm>(std::make_shared<PlainAlarm>())
+                                       : std::make_shared<ClockAlarm>()),
       thread_(start(name, [alarm = alarm_, step = std::move(step)](const std::stop_token& stop) {
         while (!stop.stop_requested()) {
           Rest rest = std::chrono::milliseconds(10);  // If the step runs out of memory.

@@ -1,8 +1,10 @@
-// Background threads: a `Worker` repeats one step, and a `Timer` runs callbacks after a delay.
+// Background threads: a `Worker` repeats one step, an `Idleness` tells when it may stop repeating,
+// and a `Timer` runs callbacks after a delay.
 
 #ifndef ONCE_BASE_WORKER_H_
 #define ONCE_BASE_WORKER_H_
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -26,7 +28,12 @@ class Worker {
   using Rest = std::chrono::microseconds;
   static constexpr Rest kUntilWoken = Rest::max();
 
-  Worker(ThreadStarter start, const char* name, std::function<Rest()> step);
+  // What ends a rest early, besides `Wake`.
+  enum class AlsoWakes : bool { kNever, kWhenWallClockIsSet };
+
+  // Throws std::bad_alloc if the system refuses a thread or a descriptor.
+  Worker(ThreadStarter start, const char* name, std::function<Rest()> step,
+         AlsoWakes also = AlsoWakes::kNever);
   ~Worker() { Stop(); }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -37,10 +44,36 @@ class Worker {
   void Stop();
 
  private:
-  struct Alarm;
+  class Alarm;
+  class PlainAlarm;
+  class ClockAlarm;
 
   std::shared_ptr<Alarm> alarm_;  // Shared with the thread, since a step may destroy this object.
   std::jthread thread_;
+};
+
+// Lets a thread that polls fall asleep while nothing uses what it looks after. Users call `NoteUse`
+// after their work, and the thread calls `Advance` after each look.
+class Idleness {
+ public:
+  // Returns true if the thread was asleep, and the caller must wake it. Usually one load.
+  [[nodiscard]] bool NoteUse() {
+    return state_.load() != State::kUsed && state_.exchange(State::kUsed) == State::kAsleep;
+  }
+  // Returns true if there has been no use since the last call, so that the thread may sleep.
+  [[nodiscard]] bool Advance() {
+    State seen = State::kUnused;
+    if (state_.compare_exchange_strong(seen, State::kAsleep) || seen == State::kAsleep) return true;
+    state_ = State::kUnused;
+    return false;
+  }
+  // For a caller that failed to wake the thread. The next use tries again.
+  void StayAsleep() { state_ = State::kAsleep; }
+  [[nodiscard]] bool asleep() const { return state_.load() == State::kAsleep; }
+
+ private:
+  enum class State : char { kUsed, kUnused, kAsleep };
+  std::atomic<State> state_ = State::kUnused;
 };
 
 // Runs callbacks later, on a thread that starts with the first of them. Safe from any thread, its

@@ -49,6 +49,8 @@ class Compactor {
   // Fills in the figures about compactions and the folder.
   void Describe(Stats& stats) const;
 
+  // Whether the disk is full or nearly so. Steps are then needed even if the store is idle.
+  [[nodiscard]] bool short_of_room() const { return journal_.full() || files_.room().tight(); }
   [[nodiscard]] bool running() const { return running_; }
   [[nodiscard]] std::uint64_t finished() const { return finished_; }
 

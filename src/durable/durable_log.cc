@@ -14,6 +14,7 @@ namespace {
 // An anchor also proves that the group before it was synced, so that damage to that group is not
 // mistaken for a torn write. So an anchor closely follows each burst of writes.
 constexpr Millis kAnchorAfterWritesMs = 1'000;
+// After a reboot, only the time up to the last anchor is known to have passed for the entries.
 constexpr Millis kAnchorWhenIdleMs = 60'000;
 // An anchor also follows a step of the wall clock, which the next boot would take for downtime.
 constexpr Millis kLeastWallStepMs = 1'000;
@@ -144,7 +145,24 @@ absl::StatusOr<Position> DurableLog::Append(std::string_view effects, bool essen
 }
 
 void DurableLog::StartUpkeep() {
-  upkeep_.emplace(durability_.journal.start_thread, "once-compact", [this] { return Upkeep(); });
+  upkeep_.emplace(
+      durability_.journal.start_thread, "once-compact", [this] { return UpkeepOrSleep(); },
+      Worker::AlsoWakes::kWhenWallClockIsSet);
+}
+
+void DurableLog::NoteUse() {
+  if (idleness_.NoteUse()) upkeep_->Wake();
+}
+
+Worker::Rest DurableLog::UpkeepOrSleep() {
+  const Worker::Rest rest = Upkeep();
+  // Whatever reports a trouble sleeps when the store does.
+  if (rest == kAfterAnError || !journal_->health().ok()) engine_.NoteUse();
+  const bool settled = rest == Compactor::kWhileIdle && !compactor_->short_of_room() &&
+                       journal_->appended() == anchor_position_;
+  if (!settled || !idleness_.Advance()) return rest;
+  if (engine_.table().used_bytes() == 0) return Worker::kUntilWoken;
+  return std::chrono::milliseconds(*anchored_at_ + kAnchorWhenIdleMs - engine_.clock().Now());
 }
 
 Worker::Rest DurableLog::Upkeep() {
@@ -191,6 +209,7 @@ void DurableLog::Describe(Stats& stats) const {
   }
   stats.syncs = syncs_.get();
   stats.sync_time = std::chrono::microseconds(sync_nanos_.get() / 1000);
+  journal_->NoteUse();
   if (absl::Status health = journal_->health(); !health.ok()) {
     stats.write_status = std::move(health);
   }

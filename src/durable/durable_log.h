@@ -47,6 +47,7 @@ class DurableLog final : public Log {
   absl::StatusOr<Position> RecordTimePast(Millis deadline) override;
   [[nodiscard]] Position pause_until() const override { return journal_->pause_until(); }
   [[nodiscard]] absl::Status status() const override {
+    journal_->NoteUse();
     return journal_->failed() ? journal_->health() : absl::OkStatus();
   }
   [[nodiscard]] Position synced() const override { return journal_->synced(); }
@@ -54,6 +55,7 @@ class DurableLog final : public Log {
   void OnSynced(Position position, Callback<absl::Status> done) override;
   [[nodiscard]] bool congested() const override { return journal_->congested(); }
   void WaitForRoom() override;
+  void NoteUse() override;
   void Describe(Stats& stats) const override;
 
   // The step of the thread that compacts and writes anchors.
@@ -65,6 +67,7 @@ class DurableLog final : public Log {
  private:
   absl::StatusOr<Position> AppendAnchor(const Anchor& anchor, journal::Room room)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(anchor_mutex_);
+  Worker::Rest UpkeepOrSleep();
   void CountSync(std::chrono::nanoseconds took);
 
   Engine& engine_;
@@ -87,6 +90,7 @@ class DurableLog final : public Log {
 
   std::unique_ptr<journal::Journal> journal_;
   std::unique_ptr<Compactor> compactor_;
+  Idleness idleness_;  // Of the upkeep.
   std::optional<Worker> upkeep_;
 };
 

@@ -229,6 +229,7 @@ void Transaction::End() {
   Reset(events_);
   Reset(field_edits_);
   effects_.Reset();
+  engine_.NoteUse();
 }
 
 }  // namespace once::internal

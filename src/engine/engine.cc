@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <tuple>
+#include <utility>
 
 #include "base/random.h"
 #include "engine/watch.h"
@@ -51,7 +53,7 @@ Engine::Engine(const Options& options, const TimeSource* time)
 }
 
 Engine::~Engine() {
-  housekeeper_.reset();
+  if (housekeeper_) housekeeper_->Stop();  // It stays, since the log's callbacks may wake it.
   // The log's threads use the engine, `log_` included, until they have stopped.
   std::default_delete<Log>()(log_.get());
   static_cast<void>(log_.release());
@@ -69,11 +71,45 @@ std::uint64_t Engine::HighestFence() const {
 
 void Engine::StartHousekeeping() {
   last_tidy_ = clock_.Now();
-  housekeeper_.emplace(StartThread, "once-expiry", [this]() -> Worker::Rest {
-    Tidy();
-    return std::chrono::milliseconds(Wheel::kTickMs);
-  });
+  last_resident_bytes_ = table_.resident_bytes();
+  housekeeper_.emplace(StartThread, "once-expiry", [this] { return KeepHouse(); });
 }
+
+Worker::Rest Engine::KeepHouse() {
+  constexpr std::chrono::milliseconds kTick(Wheel::kTickMs);
+  constexpr int kTicksPerLook = 1000 / Wheel::kTickMs;
+  const bool woke = std::exchange(slept_, false);
+  if (woke) last_tidy_ = clock_.Now();
+  Tidy();
+  if (log_ != nullptr) log_->NoteUse();
+  if (const MutexLock lock(tick_hook_mutex_); tick_hook_) tick_hook_();
+  // The table gives memory back a little in each tick.
+  const std::int64_t resident = table_.resident_bytes();
+  if (std::exchange(last_resident_bytes_, resident) != resident || woke) {
+    std::ignore = idleness_.NoteUse();
+  }
+  ticks_ = (ticks_ + 1) % kTicksPerLook;
+  if (ticks_ != 0 || !idleness_.Advance()) return kTick;
+
+  // A write that `NextWork` misses comes after this, so it finds the store asleep and wakes it.
+  const Millis next = table_.NextWork();
+  const Millis now = clock_.Now();
+  if (next < now + kTicksPerLook * Wheel::kTickMs || !idleness_.asleep()) {
+    std::ignore = idleness_.NoteUse();
+    return kTick;
+  }
+  slept_ = true;
+  expiry_lag_ = 0;
+  clock_.Uncalibrate();
+  return next == kNever ? Worker::kUntilWoken : std::chrono::milliseconds(next - now);
+}
+
+void Engine::SetTickHook(std::function<void()> hook) {
+  const MutexLock lock(tick_hook_mutex_);
+  tick_hook_ = std::move(hook);
+}
+
+void Engine::WakeUp() { housekeeper_->Wake(); }
 
 void Engine::Tidy() {
   clock_.Calibrate();

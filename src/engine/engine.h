@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -79,6 +80,19 @@ class Engine {
   // As `Table::SetBallast`.
   void SetBallast(std::int64_t bytes) { table_.SetBallast(bytes); }
 
+  // Call this after a change to the table, since the thread that tidies it sleeps while the store
+  // is idle. A caller that relies on `Clock::Horizon` need not: in a sleeping store the horizon
+  // settles nothing, so the call becomes a transaction.
+  [[gnu::always_inline]] void NoteUse() {
+    if (idleness_.NoteUse()) [[unlikely]] {
+      WakeUp();
+    }
+  }
+
+  // The housekeeper calls `hook` in each tick, so never while the store sleeps. Once this returns,
+  // the hook that it replaced is not running.
+  void SetTickHook(std::function<void()> hook);
+
   // One round of giving back the memory of expired, deleted and flushed entries. One thread at a
   // time.
   void Tidy();
@@ -133,7 +147,12 @@ class Engine {
     return states_[shard];
   }
 
+  // The step of the housekeeper.
+  Worker::Rest KeepHouse();
+  void WakeUp();
+
   ForkGuard fork_guard_;
+  Idleness idleness_;
   Clock clock_;
   Bits owner_secret_;
   Options options_;
@@ -144,6 +163,12 @@ class Engine {
 
   std::atomic<Millis> expiry_lag_{0};
   Millis last_tidy_;
+  // Only the housekeeper uses these three.
+  bool slept_ = false;
+  int ticks_ = 0;
+  std::int64_t last_resident_bytes_ = 0;
+  Mutex tick_hook_mutex_;
+  std::function<void()> tick_hook_ ABSL_GUARDED_BY(tick_hook_mutex_);
   std::optional<Worker> housekeeper_;
 };
 

@@ -49,6 +49,9 @@ class Log {
   // Blocks until the backlog is synced, if `congested()`.
   virtual void WaitForRoom() = 0;
 
+  // Says that the store is not idle, so its entries may have changed, if only by expiring.
+  virtual void NoteUse() {}
+
   // Fills in the figures about the disk, and `write_status` if the log refuses writes.
   virtual void Describe(Stats& stats) const = 0;
 };

@@ -39,6 +39,7 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   if (issued) Engine::Count(*spot.shard, Event::kIssued);
   spot.shard->lock.Release();
   token = drawn;
+  engine.NoteUse();
   return issued;
 }
 
@@ -151,6 +152,7 @@ Verdict TryDecide(Engine* engine, Space space, std::string_view text, auto rule)
     return Verdict::kUnsure;
   }
   table.Insert(table.codec().Pack(key, decision->value, decision->deadline), now);
+  engine->NoteUse();
   return Verdict::kWon;
 }
 

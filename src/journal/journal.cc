@@ -41,9 +41,8 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(std::unique_ptr<Folder> f
   if (absl::Status recovered = journal->Recover(*layout); !recovered.ok()) return recovered;
   if (options.start_thread) {
     Journal* const self = journal.get();
-    self->preparer_ = std::make_unique<Worker>(options.start_thread, "once-prepare", [self] {
-      return std::min(self->Prepare(), kCheckFilesEvery);
-    });
+    self->preparer_ = std::make_unique<Worker>(options.start_thread, "once-prepare",
+                                               [self] { return self->PrepareOrSleep(); });
     self->notifier_ = std::make_unique<Worker>(options.start_thread, "once-sync",
                                                [self] { return self->Notify(); });
   }
@@ -110,6 +109,7 @@ absl::Status Journal::Close() {
 }
 
 absl::StatusOr<Position> Journal::Append(std::string_view record, Room room) {
+  NoteUse();
   while (unsynced_bytes_.load(std::memory_order_relaxed) >
              kHardLimitFactor * options_.max_unsynced_bytes &&
          !stalled_) [[unlikely]] {
@@ -274,6 +274,7 @@ absl::Status Journal::WriteOldestGroup() {
   mutex_.unlock();
   turns_[(number + 1) % 2].notify_one();  // To write the next group.
   turns_[number % 2].notify_all();
+  if (idleness_.NoteUse()) preparer_->Wake();  // To move the marker.
   mutex_.lock();
   return status;
 }
@@ -375,6 +376,18 @@ Worker::Rest Journal::Prepare() {
   }
   if (!made.ok()) return kRetryWhenFull;
   return *made ? Worker::Rest::zero() : Worker::kUntilWoken;
+}
+
+Worker::Rest Journal::PrepareOrSleep() {
+  const Worker::Rest rest = Prepare();
+  return rest == Worker::kUntilWoken && !idleness_.Advance() ? kCheckFilesEvery : rest;
+}
+
+void Journal::NoteUse() {
+  if (idleness_.asleep() && !failed()) [[unlikely]] {
+    internal::WithinMemory([this] { StopUnlessTransient(CheckInPlace()).IgnoreError(); });
+  }
+  if (idleness_.NoteUse()) preparer_->Wake();
 }
 
 // Writes to a file that has been removed succeed, and the next run would have none of them.

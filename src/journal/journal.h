@@ -91,6 +91,12 @@ class Journal {
   // Whether Open found a journal in the folder.
   bool recovered() const { return recovered_; }
 
+  // An idle journal stops checking that its files are still there. This checks at once if it has
+  // stopped, and starts the checks again. Append calls it, and so should whoever relies on
+  // `failed`.
+  void NoteUse();
+  bool asleep() const { return idleness_.asleep(); }
+
   // The steps of the two threads. Prepare checks that the files are still there, moves the marker
   // and makes segments ahead. Notify runs the callbacks of OnSynced.
   Worker::Rest Prepare();
@@ -115,6 +121,7 @@ class Journal {
 
   absl::Status Recover(const Layout& layout);
   absl::Status Close();
+  Worker::Rest PrepareOrSleep();
   // Returns false if the record needs a segment that is yet to be made.
   bool TryAdd(std::string_view record, Room room) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   Room room_in_use() const { return full() ? Room::kKept : Room::kOrdinary; }
@@ -177,6 +184,7 @@ class Journal {
   std::atomic<std::uint64_t> margin_bytes_;            // See pause_until.
   alignas(64) std::atomic<Position> synced_;
   std::atomic<bool> failed_ = false;
+  internal::Idleness idleness_;                // Of the preparer.
   std::atomic<bool> stalled_ = false;          // The last write lacked space.
   std::atomic<bool> full_ = false;             // shortage_ is set.
   std::atomic<bool> refused_outsize_ = false;  // Cleared by Compaction::TakeOutsizeRefusal.

@@ -16,7 +16,7 @@ using internal::Worker;
 struct Options {
   // Segments start small, so that a quiet store is small, and double as they are used up. Both are
   // multiples of the block size. A larger log record gets a segment of its own size.
-  std::uint64_t min_segment_bytes = std::uint64_t{1} << 20;
+  std::uint64_t min_segment_bytes = std::uint64_t{128} << 10;
   std::uint64_t max_segment_bytes = std::uint64_t{8} << 20;
   // Whether any room is kept for Room::kKept.
   bool keep_room = true;

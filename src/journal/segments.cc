@@ -10,7 +10,6 @@
 namespace once::journal {
 namespace {
 
-constexpr std::size_t kOrdinarySpares = 2;
 // Zeros are written in small pieces, because a sync of the log may queue behind one piece.
 constexpr std::size_t kZeroBlocksAtOnce = 16;
 
@@ -56,10 +55,10 @@ std::shared_ptr<Segment> Segments::Take(std::uint64_t group_bytes, Room room) {
   const MutexLock lock(mutex_);
   const auto found = Find(group_bytes, room);
   if (found == spares_.end()) return nullptr;
+  if (++taken_count_ > 1) next_bytes_ = std::min(2 * next_bytes_, options_.max_segment_bytes);
   taken_ = *found;
   // Segments are used in order, so any that were too small stay empty.
   spares_.erase(spares_.begin(), found + 1);
-  next_bytes_ = std::min(2 * next_bytes_, options_.max_segment_bytes);
   return taken_;
 }
 
@@ -74,7 +73,7 @@ absl::Status Segments::Provide(std::uint64_t group_bytes, Room room) {
     // A spare that fits becomes ordinary once there is enough kept room behind it.
     status = HasSpare(group_bytes, Room::kKept)
                  ? MakeUpTo(kept_bytes(), options_.min_segment_bytes)
-                 : MakeUpTo(usual, room == Room::kKept ? fitting : usual);
+                 : MakeUpTo(std::max(usual, next_bytes()), room == Room::kKept ? fitting : usual);
   }
   return status;
 }
@@ -82,9 +81,11 @@ absl::Status Segments::Provide(std::uint64_t group_bytes, Room room) {
 absl::StatusOr<bool> Segments::Replenish() {
   const MutexLock making(making_);
   MutexLock lock(mutex_);
-  if (CountOrdinary() >= kOrdinarySpares) return false;
-  const std::uint64_t bytes = next_bytes_;
+  // A log that has yet to fill a segment is a quiet one.
+  const bool quiet = taken_count_ < 2;
+  if (CountOrdinary() >= (quiet ? 1 : 2)) return false;
   lock.unlock();
+  const std::uint64_t bytes = next_bytes();
   if (absl::Status made = MakeUpTo(bytes, options_.min_segment_bytes); !made.ok()) return made;
   return true;
 }
@@ -233,6 +234,15 @@ absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> b
 bool Segments::HasSpare(std::uint64_t group_bytes, Room room) const {
   const MutexLock lock(mutex_);
   return Find(group_bytes, room) != spares_.end();
+}
+
+// A segment takes three times its size, with the snapshot's room. On a small disk, large ones would
+// hold all of the space before the log had any history for a compaction to free.
+std::uint64_t Segments::next_bytes() const {
+  constexpr std::uint64_t kShareOfFreeSpace = 32;
+  const std::uint64_t free = folder_.FreeBytes();
+  const MutexLock lock(mutex_);
+  return free == 0 ? next_bytes_ : std::min(next_bytes_, RoundUpToBlock(free / kShareOfFreeSpace));
 }
 
 std::uint64_t Segments::SpareBytes() const {

@@ -74,6 +74,7 @@ class Segments {
   Spares::const_iterator Find(std::uint64_t group_bytes, Room room) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  std::uint64_t next_bytes() const ABSL_LOCKS_EXCLUDED(mutex_);
   // Settles for a smaller segment, down to `least`, if the disk is short of space.
   absl::Status MakeUpTo(std::uint64_t bytes, std::uint64_t least)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
@@ -96,6 +97,7 @@ class Segments {
   mutable Mutex mutex_;
   std::map<std::uint64_t, std::uint64_t> sizes_ ABSL_GUARDED_BY(mutex_);  // By segment number.
   std::shared_ptr<Segment> taken_ ABSL_GUARDED_BY(mutex_);                // What Take last gave.
+  std::uint64_t taken_count_ ABSL_GUARDED_BY(mutex_) = 0;
   Spares spares_ ABSL_GUARDED_BY(mutex_);
   std::uint64_t next_bytes_ ABSL_GUARDED_BY(mutex_);
 };

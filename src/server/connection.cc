@@ -103,6 +103,11 @@ void Connection::CheckTimeouts() {
   }
 }
 
+bool Connection::timeout_running() const {
+  return !has_logged_in_ || socket_full_ || state_ == State::kLingering ||
+         workspace_.limits.idle_timeout.count() > 0;
+}
+
 uint32_t Connection::wanted_events() const {
   if (state_ == State::kLingering) return EPOLLIN;
   const bool reads = may_read();

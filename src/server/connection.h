@@ -52,6 +52,8 @@ class Connection {
   void FailHeldReplies(const absl::Status& why);
   // Finishes it if it has run into one of the timeouts.
   void CheckTimeouts();
+  // Whether a later CheckTimeouts could close the connection, though nothing else happens.
+  bool timeout_running() const;
   void Abort() { state_ = State::kFinished; }
 
   // What it needs next. When it is finished, destroy it.

@@ -93,7 +93,9 @@ void EventLoop::Turn() {
       if (!done) Close(client);
     }
   }
+  const bool active = !runnable_.empty();
   AdvanceAll(runnable_, &Client::in_runnable);
+  if (active) KeepTicking();
   if (has_mail) Read(mailbox_->Take());
   AdvanceSynced();
 }
@@ -105,6 +107,9 @@ void EventLoop::Read(Mail mail) {
   const auto advance = [](Connection& connection) { connection.Advance(); };
   for (const int fd : mail.woken) Visit(fd, advance);
   if (mail.wake_all) VisitAll(advance);
+  if (!mail.arrivals.empty() || !mail.woken.empty() || mail.wake_all || mail.sync_result) {
+    KeepTicking();
+  }
   if (mail.sync_result) sync_requested_ = false;
   if (mail.sync_result && !mail.sync_result->ok()) {
     VisitAll([&](Connection& connection) { connection.FailHeldReplies(*mail.sync_result); });
@@ -113,7 +118,10 @@ void EventLoop::Read(Mail mail) {
   if (mail.shed_memory || mail.tick) internal::WithinMemory([this] { ShedMemory(); });
   if (mail.tick) {
     ++workspace_.now;
-    VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
+    VisitAll([this](Connection& connection) {
+      connection.CheckTimeouts();
+      if (connection.timeout_running()) KeepTicking();
+    });
   }
   if (mail.stop) {
     stop_deadline_ = std::chrono::steady_clock::now() + workspace_.limits.shutdown_timeout;
@@ -162,6 +170,12 @@ void EventLoop::AdvanceSynced() {
       mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });
     });
   });
+}
+
+void EventLoop::KeepTicking() {
+  if (shared_.idleness.NoteUse() && !internal::WithinMemory(shared_.resume_ticks)) {
+    shared_.idleness.StayAsleep();
+  }
 }
 
 // While the total is over the limit, some loop holds more than its share, and that one acts.

@@ -15,6 +15,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -24,6 +25,7 @@
 #include "absl/status/status.h"
 #include "base/descriptor.h"
 #include "base/mutex.h"
+#include "base/worker.h"
 #include "once/server.h"
 #include "resp/service.h"
 #include "server/connection.h"
@@ -85,6 +87,10 @@ struct Shared {
   std::atomic<size_t> clients = 0;  // Raised as an arrival is posted; lowered by its loop.
   std::atomic<size_t> client_bytes = 0;
   std::atomic<uint64_t> evicted_clients = 0;
+
+  // The ticks stop while no client is active and no timeout is running.
+  internal::Idleness idleness;
+  std::function<void()> resume_ticks;
 };
 
 class EventLoop {
@@ -113,6 +119,7 @@ class EventLoop {
   void AdvanceAll(std::vector<int>& list, bool Client::* listed);
   void AdvanceSynced();
   void ShedMemory();
+  void KeepTicking();
 
   // Brings epoll, the lists and the counts up to date with the client, or destroys it.
   void Settle(Client& client);

@@ -10,6 +10,7 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
 #include <asio/local/stream_protocol.hpp>
+#include <asio/post.hpp>
 #include <asio/read_until.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/write.hpp>
@@ -222,7 +223,7 @@ class Listeners::Impl {
     return status;
   }
 
-  void Start(std::function<void(Arrival)> accept, std::function<void()> tick) {
+  void Start(std::function<void(Arrival)> accept, std::function<bool()> tick) {
     accept_ = std::move(accept);
     tick_ = std::move(tick);
     ticker_.expires_after(kTickTime);
@@ -230,6 +231,13 @@ class Listeners::Impl {
       while (!io_.stopped()) {
         if (!internal::WithinMemory([this] { Run(); })) std::this_thread::sleep_for(kAcceptPause);
       }
+    });
+  }
+
+  void ResumeTicks() {
+    asio::post(io_, [this] {
+      ticker_.expires_after(kTickTime);
+      AwaitTick();
     });
   }
 
@@ -307,14 +315,13 @@ class Listeners::Impl {
     ticker_.async_wait([this](asio::error_code cancelled) {
       if (cancelled) return;
       ticker_.expires_after(kTickTime);
-      tick_();
-      AwaitTick();
+      if (tick_()) AwaitTick();
     });
   }
 
   const ServerOptions& options_;
   std::function<void(Arrival)> accept_;
-  std::function<void()> tick_;
+  std::function<bool()> tick_;
   asio::io_context io_{1};
   // Without this, the context would count as stopped when its only handler threw.
   asio::executor_work_guard<asio::io_context::executor_type> busy_{io_.get_executor()};
@@ -335,9 +342,11 @@ absl::Status Listeners::Open(const std::vector<BindAddress>& addresses) {
   return impl_->Open(addresses);
 }
 
-void Listeners::Start(std::function<void(Arrival)> accept, std::function<void()> tick) {
+void Listeners::Start(std::function<void(Arrival)> accept, std::function<bool()> tick) {
   impl_->Start(std::move(accept), std::move(tick));
 }
+
+void Listeners::ResumeTicks() { impl_->ResumeTicks(); }
 
 uint16_t Listeners::port() const { return impl_->ports[kPlain]; }
 uint16_t Listeners::tls_port() const { return impl_->ports[kTls]; }

@@ -35,8 +35,10 @@ class Listeners {
   // Listens on the ports and the Unix socket of the options. Call it once.
   absl::Status Open(const std::vector<BindAddress>& addresses);
 
-  // Starts the thread, which calls `accept` for each connection and `tick` once a second.
-  void Start(std::function<void(Arrival)> accept, std::function<void()> tick);
+  // Starts the thread, which calls `accept` for each connection and `tick` once a second. After
+  // `tick` returns false, the ticks stop until any thread calls `ResumeTicks`.
+  void Start(std::function<void(Arrival)> accept, std::function<bool()> tick);
+  void ResumeTicks();
 
   // 0 for a port that is not in use.
   uint16_t port() const;

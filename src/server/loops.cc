@@ -40,7 +40,8 @@ void FitToMachine(ServerOptions& options) {
 Loops::Loops(Store& store, const ServerOptions& options, resp::Settings settings, SSL_CTX* tls)
     : service_(store, std::move(settings)), shared_(options, service_, tls) {}
 
-absl::Status Loops::Start() {
+absl::Status Loops::Start(std::function<void()> resume_ticks) {
+  shared_.resume_ticks = std::move(resume_ticks);
   for (unsigned i = 0; i < shared_.options.io_threads; ++i) {
     shared_.mailboxes.push_back(std::make_shared<Mailbox>());
   }
@@ -71,10 +72,12 @@ void Loops::Admit(Arrival arrival) {
   });
 }
 
-void Loops::Tick() {
+bool Loops::Tick() {
+  const bool idle = shared_.idleness.Advance();
   for (const std::shared_ptr<Mailbox>& mailbox : shared_.mailboxes) {
     mailbox->Post([](Mail& mail) { mail.tick = true; });
   }
+  return !idle;
 }
 
 }  // namespace once::server

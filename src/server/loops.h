@@ -6,6 +6,7 @@
 #include <openssl/types.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -31,14 +32,16 @@ class Loops {
   Loops(const Loops&) = delete;
   Loops& operator=(const Loops&) = delete;
 
-  absl::Status Start();
+  // A loop calls `resume_ticks` when ticks are needed again, after Tick has returned false.
+  absl::Status Start(std::function<void()> resume_ticks = [] {});
   // Sends the replies to the commands already read, closes every connection, and ends the threads.
   void Stop();
 
   // Serves the connection, or turns it away if there are too many.
   void Admit(Arrival arrival);
-  // Call this once a second. It drives the timeouts.
-  void Tick();
+  // Call this once a second. It drives the timeouts, and returns false while none is running and
+  // no client is active.
+  bool Tick();
 
   resp::Service& service() { return service_; }
   const Shared& shared() const { return shared_; }

@@ -105,7 +105,10 @@ class Server::Impl {
   }
 
   ~Impl() {
-    listeners_.reset();
+    {
+      const internal::MutexLock lock(listeners_mutex_);
+      listeners_.reset();
+    }
     if (!loops_) return;
     loops_->Stop();
     internal::WithinMemory([this] { LogNews(); });
@@ -129,7 +132,7 @@ class Server::Impl {
     if (status.ok()) status = StartLoops();
     if (!status.ok()) return status;
     listeners_->Start([this](server::Arrival arrival) { loops_->Admit(std::move(arrival)); },
-                      [this] { Tick(); });
+                      [this] { return Tick(); });
     return absl::OkStatus();
   }
 
@@ -140,12 +143,18 @@ class Server::Impl {
     if (options_.port) options_.port = listeners_->port();
     if (options_.tls.port) options_.tls.port = listeners_->tls_port();
     loops_.emplace(store_, options_, RespSettings(options_, store_.stats()), tls_.get());
-    return loops_->Start();
+    return loops_->Start([this] {
+      const internal::MutexLock lock(listeners_mutex_);
+      if (listeners_) listeners_->ResumeTicks();
+    });
   }
 
-  void Tick() {
-    loops_->Tick();
+  // Returns whether another tick is needed. The end of a trouble is logged even with no clients.
+  bool Tick() {
+    const bool needed = loops_->Tick();
     LogNews();
+    if (options_.on_tick) options_.on_tick();
+    return needed || store_changes_.failing();
   }
 
   void LogNews() {
@@ -182,6 +191,7 @@ class Server::Impl {
   Store store_;
   ServerOptions options_;
   server::TlsContext tls_;
+  internal::Mutex listeners_mutex_;  // Keeps the loops from `listeners_` while it is destroyed.
   std::optional<server::Loops> loops_;
   std::optional<server::Listeners> listeners_;
 

@@ -145,6 +145,9 @@ class Table {
   // bounded step, and readies memory if the table is growing. One thread calls it, once a tick of
   // the wheel.
   void Reclaim(Millis now);
+  // The earliest time at which `Reclaim` has entries to free, shards to shrink or boxes to pack,
+  // unless the table changes. It takes each shard's lock in turn.
+  Millis NextWork();
 
   // Whether so much is resident that a writer should call `Pack`, since `Reclaim` has fallen
   // behind.
@@ -324,6 +327,8 @@ class Table {
 
   // The next size up. All shards grow through the same sizes, which keeps the rows dense.
   static std::uint32_t Larger(std::uint32_t buckets) { return buckets + std::max(buckets / 4, 1U); }
+  // The size that a shard should shrink to, which is its present size if it is not sparse.
+  [[nodiscard]] std::uint32_t ShrunkSize(const Shard& shard) const;
   // The smallest of those sizes that holds this many entries.
   static std::uint32_t BucketsFor(std::uint32_t entries);
   [[nodiscard]] std::uint32_t LargestShardSize() const;

@@ -117,10 +117,7 @@ void Table::Visit(Shard& shard, Millis now) {
       shard.lock.Release();
       Acquire(shard);
     }
-    // The smallest size that is at most half full. A shard shrinks only if that frees a third.
-    std::uint32_t enough = 1;
-    while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
-    if (enough * 3 <= buckets_[shard.number].get() * 2) {
+    if (const std::uint32_t enough = ShrunkSize(shard); enough < buckets_[shard.number].get()) {
       WithinMemory([&] {
         shard.lock.AssertHeld();
         Resize(shard, enough);
@@ -135,6 +132,14 @@ void Table::Visit(Shard& shard, Millis now) {
     if (due != kNever || buckets_[shard.number].get() > 1) Schedule(shard, due);
   }
   shard.lock.Release();
+}
+
+// The smallest size that is at most half full. A shard shrinks only if that frees a third.
+std::uint32_t Table::ShrunkSize(const Shard& shard) const {
+  const std::uint32_t buckets = buckets_[shard.number].get();
+  std::uint32_t enough = 1;
+  while (enough * Bucket::kSlots < shard.size.get() * 2) enough = Larger(enough);
+  return enough * 3 <= buckets * 2 ? enough : buckets;
 }
 
 std::uint32_t Table::BucketsFor(std::uint32_t entries) {
@@ -174,6 +179,19 @@ void Table::Reclaim(Millis now) {
     PrepareRows();
     codec_.heap().Tidy();
   });
+}
+
+Millis Table::NextWork() {
+  const MutexLock upkeep(upkeep_);
+  if (moving_cursor_ || fragmented_ticks_ > 0) return 0;
+  Millis next = kNever;
+  for (Shard& shard : shards_) {
+    Acquire(shard);
+    const ReleaseOnExit release(shard.lock);
+    if (ShrunkSize(shard) < buckets_[shard.number].get()) return 0;
+    next = std::min(next, std::ranges::min(shard.due));
+  }
+  return next;
 }
 
 }  // namespace once::internal

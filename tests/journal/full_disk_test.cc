@@ -254,11 +254,12 @@ TEST_F(FullOfKeys, RefusesNothingWhileASmallDiskHasRoomForTheLiveKeys) {
 }
 
 TEST_F(FullOfKeys, HoldsLessWhileItIsClosedAndStillGetsOut) {
-  ASSERT_TRUE(PutTen());
+  // Enough to fill the first log file, after which more are made ahead.
+  for (int writes = 0; writes < 3; ++writes) ASSERT_TRUE(PutTen());
   LetThreadsRun();
   const std::size_t held_while_open = disk_.files()[journal::kNewSnapshotName].size();
   store_.reset();
-  EXPECT_LT(disk_.files()[journal::kNewSnapshotName].size(), held_while_open / 2);
+  EXPECT_LT(disk_.files()[journal::kNewSnapshotName].size(), held_while_open * 2 / 3);
   disk_.set_capacity(disk_.used_bytes());
   Reopen();
   EraseOneByOne();

@@ -307,10 +307,10 @@ TEST_F(JournalTest, ClosesCleanlyAfterASpareCouldNotBeMarked) {
     const std::unique_ptr<Journal> journal = Open(disk_).value();
     Commit(*journal, "a");
     disk_.set_hook([](Operation, const std::string& file) {
-      return file == MarkerName({3}) ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+      return file == MarkerName({2}) ? absl::ResourceExhaustedError("full") : absl::OkStatus();
     });
     for (int tries = 0; tries < 3; ++tries) journal->Prepare();
-    ASSERT_TRUE(disk_.files().contains(SegmentName(3)));
+    ASSERT_TRUE(disk_.files().contains(second_));
   }
   EXPECT_EQ(Recovered(disk_.files()), "a");
 }

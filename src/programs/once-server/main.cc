@@ -63,13 +63,14 @@ absl::Status Serve(Config config) {
       absl::StrCat(config.unknown_request_lifetime.count());
   config.server.log = Log;
   config.server.on_shutdown = RequestStop;
+  config.server.on_tick = ReleaseFreedBuffers;
   DeferStopSignals();
   const absl::StatusOr<Server> server = Server::Start(*store, std::move(config.server));
   if (!server.ok()) return server.status();
 
   Log(absl::StrCat("once-server " ONCE_VERSION " is ready on ", server->Describe(), "; ", mode));
   NotifyServiceManager("READY=1");
-  while (!WaitForStopRequest()) ReleaseFreedBuffers();
+  WaitForStopRequest();
   NotifyServiceManager("STOPPING=1");
   Log("stopping: finishing the commands already accepted");
   return absl::OkStatus();

@@ -51,11 +51,8 @@ void DeferStopSignals() {
 
 void RequestStop() { sem_post(&stop_requests); }
 
-bool WaitForStopRequest() {
-  timespec deadline = {};
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  ++deadline.tv_sec;
-  return sem_clockwait(&stop_requests, CLOCK_MONOTONIC, &deadline) == 0;
+void WaitForStopRequest() {
+  while (sem_wait(&stop_requests) != 0) continue;  // A signal interrupted it.
 }
 
 void RaiseOpenFileLimit() {

@@ -16,8 +16,7 @@ void HandleSignals();
 // From now on those two signals do what RequestStop does.
 void DeferStopSignals();
 void RequestStop();
-// Returns false if no request to stop comes within a second.
-bool WaitForStopRequest();
+void WaitForStopRequest();
 
 // Raises the soft limit to the hard one.
 void RaiseOpenFileLimit();
