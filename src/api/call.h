@@ -53,13 +53,13 @@ Argument Own(Argument argument) {
 }
 inline std::string Own(std::string_view text) { return std::string(text); }
 
-// Returns at once, and gives `done` the operation's result when that is safe to act on. `blank` is
-// any result of the right shape, so that reporting a failure takes no memory. If this throws,
+// Returns at once, and gives `done` the operation's result when that is safe to act on. `result`
+// holds any result of the right shape, so that reporting a failure takes no memory. If this throws,
 // `done` is not called.
 template <auto kOperation, typename Result, typename... Arguments>
-void DeferInto(Result blank, Backend& called, Callback<Result> done, Arguments... arguments) {
+void DeferInto(std::unique_ptr<Result> result, Backend& called, Callback<Result> done,
+               Arguments... arguments) {
   Backend& backend = called.current();
-  auto result = std::make_unique<Result>(std::move(blank));
   auto work = [&backend, &result = *result, ... owned = Own(std::move(arguments))](Position& at) {
     if (!WithinMemory([&] { result = kOperation(backend, at, owned...); })) {
       Fail(result, SystemRefusedError());
@@ -76,7 +76,7 @@ void DeferInto(Result blank, Backend& called, Callback<Result> done, Arguments..
 // The same for a result that can be made from a status.
 template <auto kOperation, typename Result, typename... Arguments>
 void Defer(Backend& backend, Callback<Result> done, Arguments... arguments) {
-  DeferInto<kOperation>(Result(absl::CancelledError()), backend, std::move(done),
+  DeferInto<kOperation>(std::make_unique<Result>(absl::CancelledError()), backend, std::move(done),
                         std::move(arguments)...);
 }
 

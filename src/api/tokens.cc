@@ -80,7 +80,9 @@ std::vector<Outcome> ConsumeEachAsCopied(Backend& backend, Position& position,
   return ConsumeEachAs(backend, position, tokens, views);
 }
 
-std::vector<Outcome> Refusals(std::size_t count) { return std::vector(count, Outcome::Refused()); }
+std::unique_ptr<std::vector<Outcome>> Refusals(std::size_t count) {
+  return std::make_unique<std::vector<Outcome>>(count, Outcome::Refused());
+}
 
 Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
   return backend.Revoke(token, position);
