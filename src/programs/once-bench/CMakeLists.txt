@@ -1,6 +1,11 @@
 find_package(CLI11 REQUIRED)
 
-once_program(once-bench LINK once::remote absl::cleanup absl::str_format absl::strings CLI11::CLI11)
+# Only the load is timed. The rest is not optimized, which saves compiling time, above all for CLI11.
+add_library(once_bench_verdict OBJECT)
+once_target(once_bench_verdict SOURCES results.cc verdict.cc OPTIONS -O0
+            LINK PUBLIC once::once absl::str_format absl::strings)
+set(untimed flags.cc main.cc page.cc report.cc server.cc)
+once_program(once-bench SOURCES run.cc target.cc ${untimed}
+             LINK once_bench_verdict once::remote absl::cleanup CLI11::CLI11)
+set_source_files_properties(${untimed} PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(once-bench PRIVATE ONCE_VERSION="${PROJECT_VERSION}")
-# Parsing flags is not timed, and CLI11 is slow to optimize.
-set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -3,6 +3,7 @@
 #ifndef ONCE_PROGRAMS_BENCH_PLAN_H_
 #define ONCE_PROGRAMS_BENCH_PLAN_H_
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "once/options.h"
 
 namespace once::bench {
 
@@ -40,11 +43,28 @@ class Histogram {
   std::vector<std::uint64_t> counts_ = std::vector<std::uint64_t>(59 * kBins);
 };
 
+// Replaces all but printable ASCII, so that another program's text cannot steer a terminal or upset
+// the columns.
+inline std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+// What a store is. Each member is printable ASCII.
+struct Label {
+  std::string name;
+  std::string version;
+  std::string durability;
+  std::string address;  // The URL without its login. It is empty for the linked-in store.
+};
+
+inline const std::size_t kDefaultShards = Options().shards;
+
 struct Plan {
-  std::string url;  // Empty for the linked-in store.
+  std::string url;  // Empty for the linked-in store. It may hold a password, so never show it.
   bool durable = false;
   std::string dir = ".";
-  std::size_t shards = 1024;
+  std::size_t shards = kDefaultShards;  // A power of two.
 
   std::size_t threads = 1;
   bool pin = false;

@@ -244,7 +244,7 @@ std::vector<int> AllowedCpus() {
 }
 
 Result Run(const Plan& plan, const std::atomic<int>& signal) {
-  const std::unique_ptr<Target> target = plan.url.empty() ? LinkedTarget(plan) : RespTarget(plan);
+  const std::unique_ptr<Target> target = MakeTarget(plan);
   std::vector<Seat> seats(plan.live);
   const bool spin = plan.threads <= AllowedCpus().size();
   std::deque<Worker> workers;

@@ -7,9 +7,8 @@
 
 #include "base/random.h"
 #include "once/store.h"
+#include "programs/once-bench/server.h"
 #include "remote/connection.h"
-#include "remote/server_info.h"
-#include "remote/text.h"
 
 namespace once::bench {
 namespace {
@@ -21,9 +20,25 @@ bool Won(const Outcome& outcome) {
   return outcome.won();
 }
 
-class LinkedClient : public Client {
+class KeyNames {
  public:
-  LinkedClient(const Store& store, std::chrono::seconds ttl) : store_(store), ttl_(ttl) {}
+  explicit KeyNames(std::string prefix) : key_(std::move(prefix)), prefix_size_(key_.size()) {}
+
+  // Valid until the next call.
+  std::string_view Of(const Token& name) {
+    return key_.erase(prefix_size_).append(name.ToString());
+  }
+
+ private:
+  std::string key_;
+  std::size_t prefix_size_;
+};
+
+// Calls a `Store`, which is linked in or connected to once-server.
+class LibraryClient : public Client {
+ public:
+  LibraryClient(const Store& store, std::string prefix, std::chrono::seconds ttl)
+      : store_(store), keys_(std::move(prefix)), ttl_(ttl) {}
 
   void Issue(std::span<Token> tokens) override {
     if (tokens.size() == 1) {
@@ -45,15 +60,16 @@ class LinkedClient : public Client {
   }
 
   void Claim(std::span<const Token> names, std::vector<bool>& won) override {
-    for (const Token& name : names) won.push_back(Won(store_.keys().Claim(name.ToString(), ttl_)));
+    for (const Token& name : names) won.push_back(Won(store_.keys().Claim(keys_.Of(name), ttl_)));
   }
 
   void Erase(std::span<const Token> names, std::vector<bool>& won) override {
-    for (const Token& name : names) won.push_back(Won(store_.keys().Erase(name.ToString())));
+    for (const Token& name : names) won.push_back(Won(store_.keys().Erase(keys_.Of(name))));
   }
 
  private:
   Store store_;
+  KeyNames keys_;
   std::chrono::seconds ttl_;
 };
 
@@ -87,7 +103,7 @@ class Linked : public Target {
         ttl_(TtlOf(plan)) {}
 
   std::unique_ptr<Client> NewClient() override {
-    return std::make_unique<LinkedClient>(store_, ttl_);
+    return std::make_unique<LibraryClient>(store_, "", ttl_);
   }
   std::optional<std::uint64_t> Contentions() override { return store_.stats().lock_contentions; }
   std::optional<std::uint64_t> MemoryBytes() override { return store_.stats().table_bytes; }
@@ -98,19 +114,13 @@ class Linked : public Target {
   std::chrono::seconds ttl_;
 };
 
-std::unique_ptr<remote::Connection> Open(const remote::Settings& settings) {
-  auto connection = remote::Connection::Open(settings.url.address, settings);
-  if (connection.ok()) return *std::move(connection);
-  throw std::runtime_error(settings.url.address.ToString() + ": " +
-                           std::string(connection.status().message()));
-}
-
 // Drives any RESP server with SET and DEL, on keys under a prefix that is new for each run.
 class RespClient : public Client {
  public:
-  RespClient(const remote::Settings& settings, std::string prefix, std::chrono::seconds ttl)
-      : connection_(Open(settings)),
-        prefix_(std::move(prefix)),
+  RespClient(std::unique_ptr<remote::Connection> connection, std::string prefix,
+             std::chrono::seconds ttl)
+      : connection_(std::move(connection)),
+        keys_(std::move(prefix)),
         ttl_(std::to_string(ttl.count())) {}
 
   void Issue(std::span<Token> tokens) override {
@@ -124,17 +134,16 @@ class RespClient : public Client {
   }
 
   void Claim(std::span<const Token> names, std::vector<bool>& won) override {
-    for (const Token& name : names) connection_->Queue({"SET", KeyOf(name), "1", "EX", ttl_, "NX"});
+    for (const Token& name : names)
+      connection_->Queue({"SET", keys_.Of(name), "1", "EX", ttl_, "NX"});
     Receive(names.size(), won);
   }
   void Erase(std::span<const Token> names, std::vector<bool>& won) override {
-    for (const Token& name : names) connection_->Queue({"DEL", KeyOf(name)});
+    for (const Token& name : names) connection_->Queue({"DEL", keys_.Of(name)});
     Receive(names.size(), won);
   }
 
  private:
-  std::string_view KeyOf(const Token& name) { return key_.assign(prefix_).append(name.ToString()); }
-
   void Receive(std::size_t count, std::vector<bool>& won) {
     Check(connection_->Flush());
     for (; count > 0; --count) {
@@ -145,38 +154,37 @@ class RespClient : public Client {
   }
 
   std::unique_ptr<remote::Connection> connection_;
-  std::string prefix_;
+  KeyNames keys_;
   std::string ttl_;
-  std::string key_;
 };
 
-class Resp : public Target {
+class Remote : public Target {
  public:
-  explicit Resp(const Plan& plan)
-      : settings_(ValueOf(remote::Settings::From(plan.url, {.timeout = std::chrono::seconds(30)}))),
-        ttl_(TtlOf(plan)) {}
+  explicit Remote(const Plan& plan) : server_(plan.url), ttl_(TtlOf(plan)) {
+    if (server_.native()) store_ = server_.Connect(plan.threads);
+  }
 
   std::unique_ptr<Client> NewClient() override {
-    return std::make_unique<RespClient>(settings_, prefix_, ttl_);
+    if (store_) return std::make_unique<LibraryClient>(*store_, prefix_, ttl_);
+    return std::make_unique<RespClient>(server_.Open(), prefix_, ttl_);
   }
-  std::optional<std::uint64_t> Contentions() override { return Info("once_lock_contentions"); }
-  std::optional<std::uint64_t> MemoryBytes() override { return Info("used_memory_rss"); }
+  std::optional<std::uint64_t> Contentions() override {
+    return server_.Number("once_lock_contentions");
+  }
+  std::optional<std::uint64_t> MemoryBytes() override { return server_.Number("used_memory_rss"); }
 
  private:
-  std::optional<std::uint64_t> Info(const std::string& field) {
-    const remote::Reply reply = ValueOf(Open(settings_)->Call({"INFO"}));
-    return remote::ParseNumber<std::uint64_t>(remote::ParseInfo(reply.text().value_or(""))[field]);
-  }
-
-  remote::Settings settings_;
+  Server server_;
+  std::optional<Store> store_;
   std::string prefix_ = "once-bench:" + internal::RandomToken().ToString().substr(0, 8) + ":";
   std::chrono::seconds ttl_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> LinkedTarget(const Plan& plan) { return std::make_unique<Linked>(plan); }
-
-std::unique_ptr<Target> RespTarget(const Plan& plan) { return std::make_unique<Resp>(plan); }
+std::unique_ptr<Target> MakeTarget(const Plan& plan) {
+  if (plan.url.empty()) return std::make_unique<Linked>(plan);
+  return std::make_unique<Remote>(plan);
+}
 
 }  // namespace once::bench

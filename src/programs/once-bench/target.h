@@ -1,4 +1,4 @@
-// What once-bench measures: the linked-in store, or a RESP server. Failures throw.
+// What once-bench measures: the linked-in store, or a server. Failures throw.
 
 #ifndef ONCE_PROGRAMS_BENCH_TARGET_H_
 #define ONCE_PROGRAMS_BENCH_TARGET_H_
@@ -39,8 +39,7 @@ class Target {
   virtual std::optional<std::uint64_t> MemoryBytes() = 0;
 };
 
-std::unique_ptr<Target> LinkedTarget(const Plan& plan);
-std::unique_ptr<Target> RespTarget(const Plan& plan);
+std::unique_ptr<Target> MakeTarget(const Plan& plan);
 
 // Nothing expires during a run, and an interrupted one leaves nothing for long.
 inline std::chrono::seconds TtlOf(const Plan& plan) {
