@@ -1,4 +1,4 @@
-// `once`, through its public API.
+// `once`, as a user has it: through the public headers and the static library that are installed.
 
 #include <ctime>
 #include <span>
@@ -128,6 +128,7 @@ const bool kRegistered = [] {
   Register("ConsumeText/once", Consume<OnceWithText>, {10'000'000}, {1});
   Register("LongOwners/once", Consume<Once, LongOwner>, {1'000'000}, {1});
   Register("Huge/once", Consume<Once>, {30'000'000}, {1});
+  CompareSizes<Once>("once");
   return Compare<Once>("once");
 }();
 

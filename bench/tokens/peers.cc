@@ -145,6 +145,7 @@ const bool kRegistered = [] {
   Register("LongOwners/boost", Consume<BoostMap<NewId, Hash, LongGrant>, LongOwner>, {1'000'000},
            {1});
   Register("Huge/boost", Consume<BoostMap<NewId, Hash>>, {30'000'000}, {1});
+  CompareSizes<BoostMap<NewId, Hash>>("boost");
   return Compare<BoostMap<NewId, Hash>>("boost") && Compare<TbbMap>("tbb") &&
          Compare<CuckooMap>("libcuckoo") && Compare<ShardedAbslMap>("absl");
 }();

@@ -18,6 +18,7 @@ from servers import BUILD
 PROGRAM = BUILD / "bin" / "tokens-bench"
 PARTS = {
     "tokens": "^(Consume|Steady|Memory|Level|Longest)",
+    "sizes": "^Sizes",
     "shapes": "^(Keys|LongOwners|MostlyMisses|Huge)",
 }
 COUNTERS = (
@@ -43,8 +44,9 @@ def outclassed(store: str, samples: dict[str, list[float]]) -> bool:
     return store in rates and rates[store] * 1.3 < max(rates.values())
 
 
-def measure(pattern: str, rounds: int) -> Figures:
+def measure(pattern: str, only: str, rounds: int) -> Figures:
     names = run("--benchmark_list_tests", f"--benchmark_filter={pattern}").split()
+    names = [name for name in names if re.search(only, name)]
     # Sorting by all but the store puts the stores of one row next to each other in time.
     names.sort(key=lambda name: name.split("/")[:1] + name.split("/")[2:])
     samples: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -82,15 +84,27 @@ def show(figures: Figures) -> None:
             print(line)
 
 
+def show_median_over_sizes(figures: Figures) -> None:
+    ratios: dict[str, list[float]] = defaultdict(list)
+    for row, counters in figures.items():
+        if row.startswith("Sizes/"):
+            rates = counters["items_per_second"]
+            ratios[row.rpartition("/")[2]].append(rates["once"] / rates["boost"])
+    for threads, values in ratios.items():
+        print(f"median of {len(values)} sizes, {threads}: {statistics.median(values):.2f}x Boost")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("results", type=Path, help="the folder for PART.json")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", metavar="REGEX", help="run the rows whose names match")
     args = parser.parse_args()
-    figures = measure(PARTS[args.part], args.rounds)
+    figures = measure(PARTS[args.part], args.only, args.rounds)
     (args.results / f"{args.part}.json").write_text(json.dumps(figures, indent=1))
     show(figures)
+    show_median_over_sizes(figures)
 
 
 if __name__ == "__main__":

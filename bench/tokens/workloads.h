@@ -162,6 +162,13 @@ void Memory(benchmark::State& state) {
 void Register(const std::string& name, void (*workload)(benchmark::State&),
               const std::vector<std::int64_t>& lives, const std::vector<std::int64_t>& threads);
 
+// One size may catch a table just before or just after it grows, so the headline takes several.
+template <typename Subject>
+void CompareSizes(const std::string& store) {
+  Register("Sizes/" + store, Consume<Subject>,
+           {5'000'000, 7'000'000, 10'000'000, 15'000'000, 30'000'000}, {1, 2});
+}
+
 template <typename Subject>
 bool Compare(const std::string& store) {
   Register("Consume/" + store, Consume<Subject>, {10'000, 100'000, 1'000'000, 10'000'000}, {1, 2});

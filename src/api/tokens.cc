@@ -101,13 +101,9 @@ Outcome RevokeOne(Backend& backend, Position& position, const Token& token) {
 
 }  // namespace
 
-[[gnu::flatten]] absl::StatusOr<Token> Tokens::Issue(std::string_view owner,
-                                                     milliseconds ttl) const {
-  internal::Engine* const engine = backend().in_memory();
-  if (engine != nullptr && !engine->forked() && internal::CheckIssue(owner, ttl.count()).ok())
-      [[likely]] {
-    Token token;
-    if (TryIssue(*engine, internal::OwnerTag(*engine, owner), ttl.count(), token)) return token;
+absl::StatusOr<Token> Tokens::Issue(std::string_view owner, milliseconds ttl) const {
+  if (Token token; TryIssue(backend().in_memory(), owner, ttl.count(), token)) [[likely]] {
+    return token;
   }
   return IssueByRule(backend(), owner, ttl);
 }

@@ -104,7 +104,17 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   return TryConsumeAway(table, key.hash, key.hi, owner, horizon);
 }
 
-// In the next two, `engine` is `Backend::in_memory()`, which may be null.
+// In the next three, `engine` is `Backend::in_memory()`, which may be null.
+
+// The arguments need not have passed `CheckIssue`.
+[[gnu::always_inline]] inline bool TryIssue(Engine* engine, std::string_view owner, Millis ttl,
+                                            Token& token) {
+  if (engine == nullptr || engine->forked() || owner.empty() || owner.size() > kMaxKeyBytes ||
+      ttl <= 0 || ttl >= Slot::kFar) [[unlikely]] {
+    return false;
+  }
+  return TryIssue(*engine, OwnerTag(*engine, owner), ttl, token);
+}
 
 [[gnu::always_inline]] inline Verdict TryConsume(Engine* engine, const Token& token,
                                                  std::string_view owner) {

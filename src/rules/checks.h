@@ -16,8 +16,7 @@ namespace once::internal {
 
 inline constexpr Millis kMaxTtlMs = Millis{1000} * 366 * 24 * 3600 * 1000;  // 1,000 years.
 
-[[gnu::cold, gnu::noinline]] inline absl::Status BadArgument(std::string_view name,
-                                                             std::string_view problem) {
+[[gnu::cold]] inline absl::Status BadArgument(std::string_view name, std::string_view problem) {
   return absl::InvalidArgumentError(std::string(name).append(" ").append(problem));
 }
 
