@@ -42,7 +42,7 @@ class LocalBackend final : public Backend {
     const OwnerTag tag(engine, owner);
     for (Token& token : tokens) {
       if (in_memory() != nullptr && TryIssueOften(engine, tag, ttl, token)) continue;
-      token = TokenDraws::OfThisThread().Next(engine.table());
+      token = DrawToken(engine);
       const Outcome issued =
           OnToken(token, position, [&](Transaction& transaction, const Key& key) {
             IssueToken(transaction, key, owner, ttl);

@@ -84,8 +84,8 @@ class Worker::ClockAlarm final : public Alarm {
 };
 
 Worker::Worker(ThreadStarter start, const char* name, std::function<Rest()> step, AlsoWakes also)
-    : alarm_(also == AlsoWakes::kNever ? std::shared_ptr<Alarm>(std::make_shared<PlainAlarm>())
-                                       : std::make_shared<ClockAlarm>()),
+    : alarm_(also == AlsoWakes::kForNothing ? std::shared_ptr<Alarm>(std::make_shared<PlainAlarm>())
+                                            : std::make_shared<ClockAlarm>()),
       thread_(start(name, [alarm = alarm_, step = std::move(step)](const std::stop_token& stop) {
         while (!stop.stop_requested()) {
           Rest rest = std::chrono::milliseconds(10);  // If the step runs out of memory.

@@ -29,11 +29,11 @@ class Worker {
   static constexpr Rest kUntilWoken = Rest::max();
 
   // What ends a rest early, besides `Wake`.
-  enum class AlsoWakes : bool { kNever, kWhenWallClockIsSet };
+  enum class AlsoWakes : bool { kForNothing, kWhenWallClockIsSet };
 
   // Throws std::bad_alloc if the system refuses a thread or a descriptor.
   Worker(ThreadStarter start, const char* name, std::function<Rest()> step,
-         AlsoWakes also = AlsoWakes::kNever);
+         AlsoWakes also = AlsoWakes::kForNothing);
   ~Worker() { Stop(); }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;

@@ -18,6 +18,10 @@ namespace once::internal {
 
 inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
 
+[[gnu::always_inline]] inline Token DrawToken(Engine& engine) {
+  return TokenDraws::OfThisThread().Next(engine.table());
+}
+
 // Returns whether it issued `token`, which it draws.
 [[gnu::always_inline]] inline bool TryIssue(Engine& engine, OwnerTag owner, Millis ttl,
                                             Token& token) {
@@ -26,7 +30,7 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   if (deadline >= Slot::kFar || !table.HasRoom(Table::kBytesPerEntry)) [[unlikely]] {
     return false;
   }
-  const Token drawn = TokenDraws::OfThisThread().Next(table);
+  const Token drawn = DrawToken(engine);
   const Key key = TokenKey(engine, drawn);
   const Table::Spot spot = table.SpotOf(key.hash);
   if (!table.TryAcquire(spot)) [[unlikely]] {
