@@ -20,6 +20,7 @@ LAYERS = (
     ("server",),
     ("http",),
     ("remote",),
+    ("share",),
     ("programs",),
 )
 # Every other folder reaches entries through a Transaction or one of the engine's shortcuts.

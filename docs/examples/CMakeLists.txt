@@ -1,13 +1,15 @@
 find_package(SQLite3)
 find_path(ASIO_INCLUDE_DIR asio.hpp)
 
-# Builds an example that checks its own results, and runs it as a test.
+# Builds an example that checks its own results, and runs it as a test. Further arguments are
+# its libraries.
 function(once_example name)
-  once_program(${name}_example SOURCES ${name}.cc OPTIONS -O0 LINK once::once)
+  once_program(${name}_example SOURCES ${name}.cc OPTIONS -O0 LINK once::once ${ARGN})
   add_test(NAME example.${name} COMMAND ${name}_example)
 endfunction()
 
 once_example(schemes)
+once_example(prefork once::share)
 if(ASIO_INCLUDE_DIR)
   once_example(coroutine)
   target_include_directories(coroutine_example SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})

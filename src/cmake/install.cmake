@@ -20,6 +20,7 @@ once_install_component(testing once_testing)
 once_install_component(loops once_loops once_resp)
 once_install_component(server once_server once_script)
 once_install_component(remote once_remote)
+once_install_component(share once_share)
 install(DIRECTORY include/once TYPE INCLUDE COMPONENT development PATTERN prerequisites.h EXCLUDE)
 
 # Compiled libraries work with one Abseil only, so the package and its headers record which.

@@ -17,7 +17,8 @@ namespace once::journal {
 // Other releases read these, so their values never change.
 enum class Topic : std::uint8_t {
   kUse,  // See `Use` in journal/folder.h. The other topics belong to src/share.
-  kVersion,
+  kProtocol,
+  kFormat,
   kUser,
   kMemoryLimit,
   kUnknownLifetime,

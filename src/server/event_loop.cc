@@ -68,8 +68,11 @@ void EventLoop::VisitAll(Action action) {
 void EventLoop::Run() {
   while (!stop_deadline_) Turn();
   while (client_count_ > 0 && std::chrono::steady_clock::now() < *stop_deadline_) {
+    const bool extends = shared_.outwaits_disk && first_awaited_ != kNoPosition;
     Turn();
     VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
+    if (extends)
+      stop_deadline_ = std::chrono::steady_clock::now() + workspace_.limits.shutdown_timeout;
   }
   VisitAll([](Connection& connection) { connection.Abort(); });
 }

@@ -81,6 +81,7 @@ struct Shared {
   const ServerOptions& options;
   resp::Service& service;
   SSL_CTX* tls;
+  bool outwaits_disk = false;  // See Loops::OutwaitTheDisk.
   // Shared with the journal's callbacks, which may outlive a loop.
   std::vector<std::shared_ptr<Mailbox>> mailboxes;
 

@@ -32,6 +32,9 @@ class Loops {
   Loops(const Loops&) = delete;
   Loops& operator=(const Loops&) = delete;
 
+  // Keeps the time that replies wait for the journal from counting against `shutdown_timeout`. Call
+  // it before Start.
+  void OutwaitTheDisk() { shared_.outwaits_disk = true; }
   // A loop calls `resume_ticks` when ticks are needed again, after Tick has returned false.
   absl::Status Start(std::function<void()> resume_ticks = [] {});
   // Sends the replies to the commands already read, closes every connection, and ends the threads.

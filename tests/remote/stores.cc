@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "base/random.h"
+#include "once/share.h"
+#include "share/member.h"
 
 namespace once {
 
@@ -42,6 +44,10 @@ StoreTest::StoreTest() {
   } else if (GetParam() == "folder") {
     folder_ = std::filesystem::temp_directory_path() / ("once-" + unique);
     store = Store::Open(folder_).value();
+  } else if (GetParam() == "holder" || GetParam() == "guest") {
+    folder_ = std::filesystem::temp_directory_path() / ("once-" + unique);
+    if (GetParam() == "guest") holder_ = Share(folder_).value();
+    store = share::Join(folder_, {}, kPatience).value();
   } else if (GetParam() == "once") {
     server_ = Server::Start(Store::InMemory(), {.port = 0, .io_threads = 2}).value();
     url_ = "once://127.0.0.1:" + std::to_string(server_->port());
@@ -68,6 +74,7 @@ StoreTest::StoreTest() {
 
 StoreTest::~StoreTest() {
   store.reset();
+  holder_.reset();
   server_.reset();
   if (!folder_.empty()) std::filesystem::remove_all(folder_);
 }
@@ -85,7 +92,7 @@ std::vector<std::string> RemoteStores() {
 std::vector<std::string> AllStores() {
   std::vector<std::string> stores = RemoteStores();
   if (stores == std::vector<std::string>{"embedded"}) {
-    stores.insert(stores.end(), {"memory", "folder", "once", "once+unix"});
+    stores.insert(stores.end(), {"memory", "folder", "holder", "guest", "once", "once+unix"});
   }
   return stores;
 }

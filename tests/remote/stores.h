@@ -44,9 +44,10 @@ Result Eventual(const std::function<void(Callback<Result>)>& start) {
   return future.get();
 }
 
-// The parameter is "memory", "folder", a URL, or a server in this process: "embedded" is reached by
-// redis://, and "once" and "once+unix" by those schemes. The URLs are the words of the environment
-// variable ONCE_TEST_URLS, which replace all the others.
+// The parameter is "memory", "folder", the "holder" or a "guest" of a shared folder, a URL, or a
+// server in this process: "embedded" is reached by redis://, and "once" and "once+unix" by those
+// schemes. The URLs are the words of the environment variable ONCE_TEST_URLS, which replace all the
+// others.
 class StoreTest : public testing::TestWithParam<std::string> {
  protected:
   StoreTest();
@@ -62,6 +63,7 @@ class StoreTest : public testing::TestWithParam<std::string> {
 
  private:
   std::filesystem::path folder_;
+  std::optional<Store> holder_;
   std::optional<Server> server_;
   std::string url_;
 };
