@@ -34,7 +34,7 @@ class [[nodiscard]] Outcome {
 
   // This caller, and no other, may go ahead.
   [[nodiscard]] bool won() const { return state_ == State::kWon; }
-  // The store works and says no. Nothing was changed.
+  // The store works and says no. Nothing was changed, unless the call says otherwise.
   [[nodiscard]] bool refused() const { return state_ == State::kRefused; }
   // The arguments were bad or the store failed. Do not go ahead.
   [[nodiscard]] bool error() const { return state_ == State::kError; }

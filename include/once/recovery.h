@@ -48,9 +48,10 @@ struct SalvageReport {
 };
 
 // Makes a damaged store open again. The unreadable writes may have spent anything that existed
-// before them, so every token, key and record last written before the damage is dropped. A dropped
-// token is refused, which is safe. A dropped or unreadable claim can be won a second time: read
-// the report before serving again. If this is interrupted, run it again.
+// before them, so every token, ticket, key and record last written before the damage is dropped,
+// and each such code's subject is locked out. A dropped token or ticket is refused, which is safe.
+// A dropped or unreadable claim can be won a second time: read the report before serving again. If
+// this is interrupted, run it again.
 absl::StatusOr<SalvageReport> SalvageStore(const std::filesystem::path& folder);
 
 }  // namespace once

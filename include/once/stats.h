@@ -20,6 +20,8 @@ struct Stats {
   std::uint64_t requests = 0;
   std::uint64_t records = 0;
   std::uint64_t locks = 0;
+  std::uint64_t tickets = 0;  // Spent and void ones too. A chain of rotations counts as one.
+  std::uint64_t codes = 0;    // Also the subjects who have only failures or a wait on record.
 
   std::uint64_t issued = 0;    // Tokens issued.
   std::uint64_t consumed = 0;  // Consumes that won.
@@ -31,6 +33,15 @@ struct Stats {
   std::uint64_t stale_completions = 0;  // Completions from an attempt that is not the holder.
   std::uint64_t unknown_requests = 0;   // Requests that may or may not have run, now.
   std::chrono::milliseconds oldest_unknown_age{0};
+
+  std::uint64_t tickets_issued = 0;
+  std::uint64_t tickets_redeemed = 0;
+  std::uint64_t tickets_rotated = 0;  // A repeat within the grace is not counted.
+  std::uint64_t tickets_reused = 0;   // Spent tickets presented again. Each may be a theft.
+  std::uint64_t codes_issued = 0;
+  std::uint64_t codes_verified = 0;  // Codes that won.
+  std::uint64_t codes_wrong = 0;     // Attempts that failed.
+  std::uint64_t code_lockouts = 0;   // Lockouts begun. Each may be an attack.
 
   std::uint64_t memory_bytes = 0;       // What entries take; compared with the limit.
   std::uint64_t max_memory_bytes = 0;   // The limit.

@@ -15,12 +15,14 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "once/codes.h"
 #include "once/keys.h"
 #include "once/locks.h"
 #include "once/options.h"
 #include "once/records.h"
 #include "once/requests.h"
 #include "once/stats.h"
+#include "once/tickets.h"
 #include "once/tokens.h"
 
 namespace once {
@@ -58,6 +60,8 @@ class Store {
   [[nodiscard]] const Requests& requests() const& { return parts_->requests; }
   [[nodiscard]] const Records& records() const& { return parts_->records; }
   [[nodiscard]] const Locks& locks() const& { return parts_->locks; }
+  [[nodiscard]] const Tickets& tickets() const& { return parts_->tickets; }
+  [[nodiscard]] const Codes& codes() const& { return parts_->codes; }
 
   // On a temporary `Store` they return a copy, which keeps the store open.
   [[nodiscard]] Tokens tokens() const&& { return parts_->tokens; }
@@ -65,6 +69,8 @@ class Store {
   [[nodiscard]] Requests requests() const&& { return parts_->requests; }
   [[nodiscard]] Records records() const&& { return parts_->records; }
   [[nodiscard]] Locks locks() const&& { return parts_->locks; }
+  [[nodiscard]] Tickets tickets() const&& { return parts_->tickets; }
+  [[nodiscard]] Codes codes() const&& { return parts_->codes; }
 
   [[nodiscard]] Stats stats() const;
 
@@ -76,6 +82,8 @@ class Store {
     Requests requests;
     Records records;
     Locks locks;
+    Tickets tickets;
+    Codes codes;
   };
 
   std::shared_ptr<const Parts> parts_;

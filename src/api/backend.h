@@ -27,6 +27,8 @@
 
 namespace once::internal {
 
+class Credentials;
+
 // A tether is how a guard or a lease learns that its store has closed. Closing cuts the tethers and
 // waits for the calls under way, and later calls fail. A guard does not share in owning the store,
 // since one in a callback would then keep a folder locked after its last `Store` had gone.
@@ -118,6 +120,9 @@ class Backend : public RequestLimits {
   // Erases the entry, and wins, if its value is `expected`.
   virtual Outcome EraseIfEqual(Space space, std::string_view key, std::string_view expected,
                                Position& position);
+
+  // Tickets and codes.
+  [[nodiscard]] virtual Credentials& credentials() = 0;
 
   // A new attempt, or a lock's secret.
   [[nodiscard]] virtual Token NewSecret();

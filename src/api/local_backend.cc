@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "api/backend.h"
+#include "api/credentials.h"
 #include "api/events.h"
+#include "engine/entries.h"
 #include "engine/requests.h"
 #include "engine/shortcuts.h"
 #include "engine/transaction.h"
@@ -107,6 +109,13 @@ class LocalBackend final : public Backend {
     return next;
   }
 
+  Credentials& credentials() override { return credentials_; }
+
+  auto WithEntries(Position& position, auto operation) {
+    LocalEntries entries(*engine_, position);
+    return engine_->forked() ? decltype(operation(entries))(ForkedError()) : operation(entries);
+  }
+
   [[nodiscard]] Millis unknown_request_lifetime() const override {
     const auto& lifetime = engine_->options().unknown_request_lifetime;
     return lifetime ? lifetime->count() : kNever;
@@ -156,6 +165,7 @@ class LocalBackend final : public Backend {
   }
 
   std::unique_ptr<Engine> engine_;
+  CredentialsByRules<LocalBackend> credentials_{*this};
   std::unique_ptr<Reporter> reporter_;
 };
 

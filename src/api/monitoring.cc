@@ -25,6 +25,8 @@ void AddEntries(const Stats& stats, MetricsPage& page) {
   page.Sample(R"(entries{kind="request"})", stats.requests);
   page.Sample(R"(entries{kind="record"})", stats.records);
   page.Sample(R"(entries{kind="lock"})", stats.locks);
+  page.Sample(R"(entries{kind="ticket"})", stats.tickets);
+  page.Sample(R"(entries{kind="code"})", stats.codes);
   page.Add("issued_total", stats.issued, "Tokens issued.");
   page.Add("consumed_total", stats.consumed, "Consumes that won.");
   page.Add("refused_total", stats.refused, "Consumes that were refused.");
@@ -36,6 +38,17 @@ void AddEntries(const Stats& stats, MetricsPage& page) {
   page.Add("unknown_requests", stats.unknown_requests, "Requests that may or may not have run.");
   page.Add("oldest_unknown_age_seconds", Seconds(stats.oldest_unknown_age),
            "The age of the oldest unknown request.");
+}
+
+void AddCredentials(const Stats& stats, MetricsPage& page) {
+  page.Add("tickets_issued_total", stats.tickets_issued, "Tickets issued.");
+  page.Add("tickets_redeemed_total", stats.tickets_redeemed, "Redemptions that won.");
+  page.Add("tickets_rotated_total", stats.tickets_rotated, "Tickets spent for a successor.");
+  page.Add("tickets_reused_total", stats.tickets_reused, "Spent tickets presented again.");
+  page.Add("codes_issued_total", stats.codes_issued, "Codes issued.");
+  page.Add("codes_verified_total", stats.codes_verified, "Codes that won.");
+  page.Add("codes_wrong_total", stats.codes_wrong, "Attempts at a code that failed.");
+  page.Add("code_lockouts_total", stats.code_lockouts, "Lockouts begun by a last wrong attempt.");
 }
 
 void AddHealth(const Stats& stats, MetricsPage& page) {
@@ -75,6 +88,7 @@ std::string PrometheusText(const Store& store) {
   const Stats stats = store.stats();
   MetricsPage page;
   AddEntries(stats, page);
+  AddCredentials(stats, page);
   AddHealth(stats, page);
   AddDisk(stats, page);
   return page.text();

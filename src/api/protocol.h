@@ -29,6 +29,16 @@ void ForEachStat(auto& stats, auto visit) {
   visit("requests", stats.requests);
   visit("records", stats.records);
   visit("locks", stats.locks);
+  visit("tickets", stats.tickets);
+  visit("codes", stats.codes);
+  visit("tickets_issued", stats.tickets_issued);
+  visit("tickets_redeemed", stats.tickets_redeemed);
+  visit("tickets_rotated", stats.tickets_rotated);
+  visit("tickets_reused", stats.tickets_reused);
+  visit("codes_issued", stats.codes_issued);
+  visit("codes_verified", stats.codes_verified);
+  visit("codes_wrong", stats.codes_wrong);
+  visit("code_lockouts", stats.code_lockouts);
   visit("issued", stats.issued);
   visit("consumed", stats.consumed);
   visit("refused", stats.refused);

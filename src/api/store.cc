@@ -58,8 +58,9 @@ Store Store::InMemory(const Options& options) {
 Store::Store(std::shared_ptr<internal::Backend> backend) {
   internal::Backend* const shared = backend.get();
   const internal::Part part(std::move(backend));
-  parts_ = std::make_shared<const Parts>(
-      Parts{shared, Tokens(part), Keys(part), Requests(part), Records(part), Locks(part)});
+  parts_ =
+      std::make_shared<const Parts>(Parts{shared, Tokens(part), Keys(part), Requests(part),
+                                          Records(part), Locks(part), Tickets(part), Codes(part)});
 }
 
 Stats Store::stats() const { return backend().current().stats(); }

@@ -18,6 +18,12 @@ class RandomPool {
  public:
   static RandomPool& OfThisThread();
 
+  // As `Next`, and leaves no copy in the pool.
+  Bits NextSecret() {
+    const Bits bits = Next();
+    bits_[used_ - 1] = {};
+    return bits;
+  }
   Bits Next() {
     if (used_ == kBatch || guard_.forked()) [[unlikely]] {
       Refill();

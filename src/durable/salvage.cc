@@ -5,6 +5,7 @@
 #include <memory>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -13,6 +14,7 @@
 #include "durable/durable_log.h"
 #include "durable/replay.h"
 #include "once/recovery.h"
+#include "rules/codes.h"
 #include "rules/request_entry.h"
 
 namespace once {
@@ -24,6 +26,8 @@ namespace fs = std::filesystem;
 constexpr char kDroppedList[] = "dropped.txt";
 // More fencing numbers than the unreadable writes can have taken.
 constexpr std::uint64_t kFenceMargin = std::uint64_t{1} << 36;
+// The deadline that marks a code's entry as in doubt, until a later write gives it a real one.
+constexpr Millis kInDoubt = kNever;
 
 absl::StatusOr<std::unique_ptr<journal::Folder>> FindStore(const fs::path& path,
                                                            journal::Access access) {
@@ -65,6 +69,7 @@ class Salvage {
     if (lost_since_) CloseWindow("the store stopped");
     replay_.Finish(durability_.boot_id);
     engine_.RaiseFences(engine_.HighestFence() + kFenceMargin);
+    LockCodesInDoubt();
 
     absl::Status status = KeepEvidence();
     // The anchor goes to a new segment, and the snapshot then replaces all the segments before it.
@@ -121,17 +126,41 @@ class Salvage {
 
   // Erases each entry that may have been spent, and notes its key and deadline in `dropped_`.
   void DropAllInDoubt() {
-    Effects erasures;
+    Effects changes;
     Effects listed;
+    const Millis intact_until = replay_.anchor().value_or(Anchor{}).store_nanos / 1'000'000;
     ForEach(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
       if (HarmlessIfStale(space, entry)) return;
       const Key key = engine_.MakeKey(space, text);
-      erasures.Erase(key);
+      // Dropping a code's entry would forget its failures.
+      if (space == kCodeSpace && entry.deadline() >= intact_until) {
+        return changes.Put(key, entry.value(), kInDoubt);
+      }
+      changes.Erase(key);
       listed.Put(key, "", entry.deadline());
     });
     // Effects that were just encoded are well formed.
-    replay_.Apply(erasures.bytes()).IgnoreError();
+    replay_.Apply(changes.bytes()).IgnoreError();
     Replay(dropped_).Apply(listed.bytes()).IgnoreError();
+  }
+
+  void LockCodesInDoubt() {
+    std::vector<std::string> in_doubt;
+    ForEach(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
+      if (space == kCodeSpace && entry.deadline() == kInDoubt) in_doubt.emplace_back(text);
+    });
+    if (in_doubt.empty()) return;
+    Transaction transaction(engine_);
+    std::string bytes;
+    for (const std::string& text : in_doubt) {
+      const Key key = engine_.MakeKey(kCodeSpace, text);
+      transaction.Lock(key);
+      transaction.Apply(key, [&](const Current& current) { return AssumeLockout(current, bytes); });
+      Position position = 0;
+      transaction.Commit(position).IgnoreError();  // It grows nothing, and there is no log yet.
+    }
+    report_.warnings.emplace_back(
+        "Each subject with a code or a failure from before the damage is now locked out.");
   }
 
   absl::Status KeepEvidence() {
@@ -160,8 +189,8 @@ class Salvage {
     return synced.ok() ? (*folder)->Sync() : synced;
   }
 
-  // Leaves out what has expired or been written again since, and tokens, which are not claims.
-  // A request that was dropped had been released, and so stood for a token.
+  // Leaves out what has expired or been written again since, and tokens, tickets and codes, which
+  // are not claims. A request that was dropped had been released, and so stood for a token.
   bool ListDropped(const fs::path& path) {
     std::ofstream out(path);
     for (const std::string& warning : report_.warnings) out << "# " << warning << '\n';
@@ -171,7 +200,7 @@ class Salvage {
       kept.Lock(key);
       if (kept.Contains(key)) return;
       ++report_.entries_dropped;
-      if (space == kTokenSpace || space == kRequestSpace) return;
+      if (space == kTokenSpace || space == kRequestSpace || space >= kTicketSpace) return;
       const int database = static_cast<int>(space) - static_cast<int>(Database(0));
       out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
           << absl::CHexEscape(std::string(text)) << "\"\n";

@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "engine/watch.h"
+#include "rules/entries.h"
 
 namespace once::internal {
 namespace {
@@ -179,6 +180,8 @@ Stats Engine::stats() const {
   stats.requests = table_.Count(kRequestSpace).entries;
   stats.records = table_.Count(kRecordSpace).entries;
   stats.locks = table_.Count(kLockSpace).entries;
+  stats.tickets = table_.Count(kTicketSpace).entries;
+  stats.codes = table_.Count(kCodeSpace).entries;
   for (const Shard& shard : table_.shards()) {
     const auto count = [&](Event event) {
       return shard.events[static_cast<std::size_t>(event)].get();
@@ -189,6 +192,7 @@ Stats Engine::stats() const {
     stats.replayed += count(Event::kReplayed);
     stats.mismatched += count(Event::kMismatched);
     stats.stale_completions += count(Event::kStaleCompletion);
+    AddCredentialEvents(count, stats);
     stats.refused_for_space += count(Event::kRefusedForSpace);
     stats.expired += shard.expired.get();
     stats.lock_contentions += shard.contentions.get();

@@ -6,8 +6,10 @@
 #include <memory>
 #include <utility>
 
+#include "api/credentials.h"
 #include "once/remote.h"
 #include "remote/connected_backend.h"
+#include "remote/credentials.h"
 #include "remote/entries.h"
 #include "remote/native.h"
 #include "remote/router.h"
@@ -33,6 +35,7 @@ struct Client {
   Router router;
   const Layout layout;
   const RemoteTokens tokens{router, layout};
+  RoutingKey routing_key{router, layout};
   RemoteEntries entries{router, layout};
   Workers workers;  // Declared last, since its tasks use the other members.
 };
@@ -89,6 +92,14 @@ class RemoteBackend final : public ConnectedBackend<Client> {
     return client().entries.ScanRequests(cursor, visit);
   }
 
+  internal::Credentials& credentials() override { return credentials_; }
+
+  auto WithEntries(Position&, auto operation) {
+    const auto count = [this](Event event) { Count(event); };
+    ServerEntries entries(client().router, client().layout, client().routing_key, count);
+    return operation(entries);
+  }
+
   [[nodiscard]] Millis unknown_request_lifetime() const override {
     const auto& lifetime = client().router.options().unknown_request_lifetime;
     return lifetime ? lifetime->count() : internal::kNever;
@@ -103,6 +114,7 @@ class RemoteBackend final : public ConnectedBackend<Client> {
     stats.replayed = total(Event::kReplayed);
     stats.mismatched = total(Event::kMismatched);
     stats.stale_completions = total(Event::kStaleCompletion);
+    internal::AddCredentialEvents(total, stats);
     stats.refused_for_space = total(Event::kRefusedForSpace);
     stats.write_status = client().router.CheckProcess();
     return stats;
@@ -130,6 +142,7 @@ class RemoteBackend final : public ConnectedBackend<Client> {
 
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Event::kRefusedForSpace) + 1>
       counts_{};
+  internal::CredentialsByRules<RemoteBackend> credentials_{*this};
 };
 
 }  // namespace

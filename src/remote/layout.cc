@@ -17,6 +17,9 @@ unsigned TagOf(const Token& token) { return token.bytes()[0] << 4 | token.bytes(
 char KindOf(internal::Space space) {
   if (space == internal::kRequestSpace) return 'q';
   if (space == internal::kRecordSpace) return 'r';
+  if (space == internal::kTicketSpace) return 'T';
+  if (space == internal::kSubjectSpace) return 'S';
+  if (space == internal::kCodeSpace) return 'C';
   return space == internal::kLockSpace ? 'l' : 'k';
 }
 
@@ -69,6 +72,12 @@ RemoteKey Layout::EntryKey(internal::Space space, std::string_view name) const {
 std::string Layout::FenceKey(const RemoteKey& entry) const {
   return entry.text.substr(0, prefix_.size() + kTagBytes) + "fence";
 }
+
+RemoteKey Layout::CohortKey(unsigned cohort, internal::Space space, std::string_view name) const {
+  return MakeKey(cohort, KindOf(space), name);
+}
+
+RemoteKey Layout::RoutingKey() const { return {prefix_ + "{000}routing", SlotOf("000")}; }
 
 std::string Layout::RequestPattern() const {
   std::string pattern;

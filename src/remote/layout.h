@@ -2,6 +2,7 @@
 //
 //   <prefix>{<tag>}<kind>:<name>     an entry
 //   <prefix>{<tag>}fence             the last fencing number that the tag's entries took
+//   <prefix>{000}routing             the routing key of tickets; see credentials.h
 //
 // The tag is three hex digits, from the token or from a checksum of the name. It stands before
 // anything that a user wrote, so braces in a name cannot change the cluster slot. An entry thus
@@ -43,6 +44,10 @@ class Layout {
   [[nodiscard]] RemoteKey EntryKey(internal::Space space, std::string_view name) const;
   // The key of the counter from which the entry takes its fencing numbers.
   [[nodiscard]] std::string FenceKey(const RemoteKey& entry) const;
+  // The key of an entry of a ticket, a subject or a code. Its tag is its subject's cohort.
+  [[nodiscard]] RemoteKey CohortKey(unsigned cohort, internal::Space space,
+                                    std::string_view name) const;
+  [[nodiscard]] RemoteKey RoutingKey() const;
 
   // A pattern for SCAN that matches the keys of requests, and the name within such a key.
   [[nodiscard]] std::string RequestPattern() const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "remote/connected_backend.h"
+#include "remote/forwarded_credentials.h"
 #include "remote/forwarding.h"
 #include "remote/workers.h"
 
@@ -20,6 +21,7 @@ struct Client {
 
   Channel channel;
   Forwarding server{channel};
+  ForwardedCredentials credentials{channel};
   // Declared last, since its tasks use the other members.
   Workers workers{channel.options().max_connections, channel.options().timeout,
                   [this] { return channel.failing(); }};
@@ -74,6 +76,8 @@ class NativeBackend final : public ConnectedBackend<Client> {
                                            Position&) override {
     return NoRulesError();
   }
+
+  internal::Credentials& credentials() override { return client().credentials; }
 
   // The server applies its own.
   [[nodiscard]] Millis unknown_request_lifetime() const override { return internal::kNever; }

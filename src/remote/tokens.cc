@@ -28,14 +28,18 @@ Outcome OutcomeAt(const absl::StatusOr<Reply>& reply, std::size_t index, std::si
 
 }  // namespace
 
+void DrawFromKernel(std::span<char> bytes) {
+  if (getentropy(bytes.data(), bytes.size()) != 0) {
+    std::perror("once: getentropy");
+    std::abort();
+  }
+}
+
 void DrawFromKernel(std::span<Token> tokens) {
   std::array<internal::Bits, 16> bits;  // As much as one call gives.
   while (!tokens.empty()) {
     const std::size_t count = std::min(tokens.size(), bits.size());
-    if (getentropy(bits.data(), count * sizeof(internal::Bits)) != 0) {
-      std::perror("once: getentropy");
-      std::abort();
-    }
+    DrawFromKernel({reinterpret_cast<char*>(bits.data()), count * sizeof(internal::Bits)});
     std::ranges::transform(std::span(bits).first(count), tokens.begin(), internal::AsToken);
     tokens = tokens.subspan(count);
   }

@@ -19,6 +19,8 @@ namespace once::remote {
 // and the clones would draw the same tokens for the store that they share. The kernel reseeds when
 // the hypervisor tells it of a clone. If the kernel fails, the process aborts.
 void DrawFromKernel(std::span<Token> tokens);
+// The same for at most 256 bytes.
+void DrawFromKernel(std::span<char> bytes);
 
 // Each method implements the `Backend` method of the same name. It takes one round trip for every
 // few thousand tokens.

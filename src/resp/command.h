@@ -104,6 +104,7 @@ void Info(Call& call);
 
 // The rows of the command table. Each group has a file in commands/.
 std::span<const Command> ConnectionCommands();
+std::span<const Command> CredentialCommands();
 std::span<const Command> DatabaseCommands();
 std::span<const Command> HashCommands();
 std::span<const Command> KeyCommands();

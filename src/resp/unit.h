@@ -49,6 +49,7 @@ class Unit {
   [[nodiscard]] bool Lock(std::span<const internal::Key> keys);
   [[nodiscard]] bool Lock(const internal::Key& key) { return Lock({&key, 1}); }
   [[nodiscard]] bool LockAll();
+  bool holds_locks() const { return held_ != Held::kNothing; }
 
   // Scans a little of the client's database, and moves `cursor` on. Outside a transaction or a
   // script it holds one shard, and only for this step. False means interrupted.

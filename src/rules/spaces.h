@@ -17,6 +17,9 @@ constexpr Space Database(int number) { return static_cast<Space>(1 + number); }
 inline constexpr Space kRequestSpace{17};
 inline constexpr Space kRecordSpace{18};
 inline constexpr Space kLockSpace{19};
+inline constexpr Space kTicketSpace{20};
+inline constexpr Space kSubjectSpace{21};  // The generations that tickets are issued under.
+inline constexpr Space kCodeSpace{22};
 
 inline constexpr std::size_t kMaxKeyBytes = std::size_t{64} << 10;
 inline constexpr std::size_t kMaxValueBytes = std::size_t{64} << 20;
@@ -31,7 +34,15 @@ enum class Event : std::uint8_t {
   kReplayed,
   kMismatched,
   kStaleCompletion,
-  kRefusedForSpace,
+  kTicketIssued,
+  kTicketRedeemed,
+  kTicketRotated,
+  kTicketReused,
+  kCodeIssued,
+  kCodeVerified,
+  kCodeWrong,  // Other than the last attempt, which is a lockout.
+  kLockout,
+  kRefusedForSpace,  // Keep this last.
 };
 
 // A point in the journal. A result is safe to act on once its position is synced. Position 0

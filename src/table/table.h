@@ -52,7 +52,7 @@ struct alignas(64) Shard {
   Millis latest_due ABSL_GUARDED_BY(lock) = kNever;  // No block is due later than this.
   Tally<std::int64_t> box_bytes;
   std::int64_t reserved_bytes ABSL_GUARDED_BY(lock) = 0;  // Its part of `reserved_bytes_`.
-  std::array<Tally<std::uint64_t>, 8> events;             // For the table's user to count in.
+  std::array<Tally<std::uint64_t>, 16> events;            // For the table's user to count in.
 
   Tally<std::uint64_t> contentions;
   Tally<std::uint64_t> expired;

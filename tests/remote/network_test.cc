@@ -212,7 +212,7 @@ TEST_P(Network, AReleasedRequestGivesBackATokenThatCanBeRevoked) {
 // A clone of a virtual machine starts with a copy of each thread's pool of random bytes.
 TEST_P(Network, ClonesOfAProcessDrawDifferentTokensAttemptsAndSecrets) {
   internal::RandomPool& pool = internal::RandomPool::OfThisThread();
-  while (pool.Upcoming().empty()) pool.Next();
+  pool.Next();  // Fills the pool.
   const internal::RandomPool image = pool;
   const Token token = Issue();
   const Admission begun = store->requests().Begin(request);

@@ -123,6 +123,16 @@ void Once(Report& report) {
   report.Add("once_requests", stats.requests);
   report.Add("once_records", stats.records);
   report.Add("once_locks", stats.locks);
+  report.Add("once_tickets", stats.tickets);
+  report.Add("once_codes", stats.codes);
+  report.Add("once_tickets_issued", stats.tickets_issued);
+  report.Add("once_tickets_redeemed", stats.tickets_redeemed);
+  report.Add("once_tickets_rotated", stats.tickets_rotated);
+  report.Add("once_tickets_reused", stats.tickets_reused);
+  report.Add("once_codes_issued", stats.codes_issued);
+  report.Add("once_codes_verified", stats.codes_verified);
+  report.Add("once_codes_wrong", stats.codes_wrong);
+  report.Add("once_code_lockouts", stats.code_lockouts);
   report.Add("once_issued", stats.issued);
   report.Add("once_consumed", stats.consumed);
   report.Add("once_refused", stats.refused);
