@@ -40,10 +40,8 @@ class Suite:
 
 
 SUITES = {
-    "pipelined": Suite(
-        False, 1_000_000, 32, {"issue": 3.5, "del": 2.25, "claim": 3.5, "bytes": 2.5}
-    ),
-    "scripted": Suite(False, 1_000_000, 32, {"script": 3}),
+    "pipelined": Suite(False, 1_000_000, 32, {"issue": 4.5, "del": 3, "claim": 4.5, "bytes": 2.5}),
+    "scripted": Suite(False, 1_000_000, 32, {"script": 3.25}),
     "locks": Suite(False, 300_000, 32, {"lock": 2}),
     "transactions": Suite(False, 500_000, 32, {"watch": 2}),
     "requests": Suite(False, 500_000, 32, {"request": 2}),
