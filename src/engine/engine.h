@@ -70,6 +70,13 @@ class Engine {
     __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
   }
 
+  // The two steps of `Table::PrefetchSummary`, for a batch of keys.
+  [[gnu::always_inline]] void PrefetchSummary(const Key& key) {
+    table_.PrefetchSummary(key);
+    __builtin_prefetch(&states_[table_.ShardNumber(key.hash)]);
+  }
+  [[gnu::always_inline]] void PrefetchSlot(const Key& key) { table_.PrefetchSlot(key.hash); }
+
   // Starts loading the key's box, if its bucket is loaded already. Returns false if it has none.
   bool PrefetchBox(const Key& key);
 

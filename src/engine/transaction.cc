@@ -241,18 +241,23 @@ bool Transaction::EraseField(const Key& key, std::string_view name) {
   return true;
 }
 
+bool Transaction::MayHave(std::uint32_t shard, Space space) const {
+  return space == kTokenSpace ||
+         table_.shards()[shard].census[static_cast<std::size_t>(space)].entries.get() > 0;
+}
+
 void Transaction::Clear(Space space) {
   ONCE_ASSERT(held_.size() == table_.shards().size());
   const std::uint64_t entries = table_.Count(space).entries;
   if (entries == 0) return;
   Guarded([&] {
     if (entries > undos_.size()) undos_.reserve(undos_.size() + entries);
-    std::uint64_t cursor = 0;
-    do {
-      cursor = table_.Scan(cursor, SIZE_MAX, [&](Slot& slot) {
+    for (const std::uint32_t shard : held_) {
+      if (!MayHave(shard, space)) continue;
+      table_.ScanShard(shard, [&](Slot& slot) {
         if (slot.space() == space) Write(&slot, kNoEntry);
       });
-    } while (cursor != 0);
+    }
     if (logged()) effects_.Clear(space);
   });
 }
@@ -278,8 +283,7 @@ std::uint64_t Transaction::Scan(std::optional<Space> space, std::uint64_t cursor
   const std::uint64_t shard = Table::ShardOfCursor(cursor);
   if (shard >= table_.shards().size()) return 0;
   missed_ = true;
-  if (space && *space != kTokenSpace &&
-      table_.shards()[shard].census[static_cast<std::size_t>(*space)].entries.get() == 0) {
+  if (space && !MayHave(static_cast<std::uint32_t>(shard), *space)) {
     return (shard + 1) % table_.shards().size() << 32;
   }
   std::string key;

@@ -148,6 +148,8 @@ class Transaction {
   // Runs a write. If that throws, it may be half done, so the transaction can no longer commit.
   auto Guarded(auto write);
   [[nodiscard]] std::uint64_t NextFence(const Key& key) const;
+  // False if the shard surely has no entry of the space. The census does not count tokens.
+  [[nodiscard]] bool MayHave(std::uint32_t shard, Space space) const;
   bool IsLive(const Slot& slot);
   // The same for a key's slot, which may be null.
   bool IsPresent(const Slot* slot);
@@ -167,8 +169,10 @@ class Transaction {
   void TellWatches(std::uint64_t hash);
   // Frees the box of `gone`, unless `kept` has the same box.
   void DeleteBox(const Slot& gone, const Slot& kept);
+  // Each does nothing unless the entry is an open request.
   void AddMark(Undo& undo);
   void RemoveMark(const Slot& slot);
+  // Whether the store may grow by this transaction. It frees flushed entries if that helps.
   bool FindRoom();
   void FreeFlushed();
   void Revert(const Undo& undo);

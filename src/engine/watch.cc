@@ -21,7 +21,7 @@ Watch::Watch(Transaction& transaction, const Key& key)
 }
 
 Watch::~Watch() {
-  constexpr std::size_t kKeptBuckets = 32;
+  constexpr std::size_t kKeptBuckets = 64;
   Shard& shard = engine_.table_.ShardOf(hash_);
   engine_.table_.Acquire(shard);
   const ReleaseOnExit release(shard.lock);

@@ -20,7 +20,10 @@ struct WatchedKey {
   std::uint64_t watches = 0;
 };
 // A shard's, by their hashes. A collision would be a harmless false alarm.
-struct WatchedKeys : std::unordered_map<std::uint64_t, WatchedKey> {};
+struct WatchedKeys : std::unordered_map<std::uint64_t, WatchedKey> {
+  // Most writes are to other keys. In a sparse map their lookups end at an empty bucket.
+  WatchedKeys() { max_load_factor(0.25F); }
+};
 
 // Expiry is not a write. A watcher that cares remembers the key's deadline.
 class Watch {

@@ -8,6 +8,12 @@
 #include "rules/requests.h"
 
 namespace once::resp {
+namespace {
+
+// A key's summary has arrived by the time that this many more keys have been read.
+constexpr size_t kSummaryLead = 4;
+
+}  // namespace
 
 Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenticated,
                            int database) {
@@ -22,6 +28,9 @@ Parser::Status Batch::Fill(Parser& parser, std::string_view input, bool authenti
     status = result.status;
     used_ += result.used;
     if (words_.views.size() > first_word) Add(first_word);
+  }
+  for (const internal::Key& key : std::span(keys_).last(std::min(keys_.size(), kSummaryLead))) {
+    engine_.PrefetchSlot(key);
   }
   if (keys_.size() > 1) PrefetchBoxes();
   return status;
@@ -44,7 +53,8 @@ inline void Batch::Add(size_t first_word) {
     command->ForEachKey(args, [&](std::string_view text) {
       // Made in place: copying a key that has just been written stalls on store forwarding.
       new (&keys_.emplace_back()) auto(engine_.MakeKey(internal::Database(database_), text));
-      engine_.Prefetch(keys_.back());
+      engine_.PrefetchSummary(keys_.back());
+      if (keys_.size() > kSummaryLead) engine_.PrefetchSlot(keys_[keys_.size() - 1 - kSummaryLead]);
     });
     if (command->Has(kNamesToken)) {
       engine_.PrefetchToken(internal::TokenKey(engine_, internal::TokenOrNil(args[1])));

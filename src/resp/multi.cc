@@ -61,9 +61,10 @@ bool Multi::Queue(const Command& command, const Call& call) {
 }
 
 bool Multi::Watch(const Call& call) {
-  constexpr size_t kNodeBytes = sizeof(Watched) + 48;
+  // A node of `watched_`, and the key's share of its shard's map.
+  constexpr size_t kNodeBytes = sizeof(Watched) + 48 + 96;
   for (const internal::Key& key : call.keys) {
-    // A client may poll with WATCH for ever, and each watch is a cost to its shard's writers.
+    // A client may poll with WATCH for ever, so a key is watched only once.
     if (watched_.contains(key.hash)) continue;
     if (!Admit(watched_bytes_, kNodeBytes)) return false;
     watched_.try_emplace(key.hash, call.transaction, key);

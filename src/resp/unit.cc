@@ -138,7 +138,11 @@ bool Unit::ScanStep(Client& client, uint64_t& cursor, size_t slots,
 
 void Unit::Clear(internal::Space space, bool async) {
   using Freeing = internal::Transaction::Freeing;
-  if (nested_ && !async) return transaction_.Clear(space);
+  // Only a store that the unit's later writes could fill needs the room at once.
+  if (nested_ && !async &&
+      !service_.engine().HasRoom(internal::kMaxTransactionBytes, internal::Reserve::kSpare)) {
+    return transaction_.Clear(space);
+  }
   transaction_.Flush(space, async ? Freeing::kInBackground : Freeing::kInCommit);
 }
 

@@ -122,6 +122,29 @@ class Table {
     PrefetchToWrite(spot.shard->census[static_cast<std::size_t>(key.space)]);
   }
 
+  // The same in two steps, for a caller that has other work to do in between. That loads about one
+  // cache line of the buckets in place of four, and follows an overflow further.
+  [[gnu::always_inline]] void PrefetchSummary(const Key& key) {
+    const Spot spot = SpotOf(key.hash);
+    PrefetchToWrite(*spot.home.summary);
+    PrefetchToWrite(*spot.shard);
+    PrefetchToWrite(spot.shard->census[static_cast<std::size_t>(key.space)]);
+  }
+  // Starts loading the slot that may have this hash, or else the one that would take it.
+  [[gnu::always_inline]] void PrefetchSlot(std::uint64_t hash) const {
+    constexpr int kMostBuckets = 8;
+    const std::uint32_t shard = ShardNumber(hash);
+    const std::uint32_t buckets = buckets_[shard].get();
+    std::uint32_t index = Home(hash, buckets);
+    for (int left = kMostBuckets; left > 0; --left, index = index + 1 == buckets ? 0 : index + 1) {
+      const auto [bucket, summary] = rows_.At(shard, index);
+      const Summary::Lanes matching = summary->Matching(hash);
+      const Summary::Lanes lanes = matching ? matching : summary->vacant();
+      if (lanes) PrefetchToWrite(bucket->slots[lanes.first()]);
+      if (matching || (lanes && !summary->passed())) return;
+    }
+  }
+
   void Acquire(Shard& shard) ABSL_EXCLUSIVE_LOCK_FUNCTION(shard.lock) {
     if (kAssertions) CheckOrder(shard);
     if (shard.lock.Acquire()) shard.contentions.Add(1);

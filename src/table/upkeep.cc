@@ -35,9 +35,14 @@ void Table::Resize(Shard& shard, std::uint32_t buckets) {
   rows_.Claim(old_buckets, buckets);
 
   Slot* end = entries.get();
-  for (std::uint32_t index = 0; index < std::max(old_buckets, buckets); ++index) {
-    // The hardware cannot guess where the next block is.
-    rows_.At(number, index + kBlockBuckets).Prefetch();
+  // The hardware cannot guess where the next block is.
+  constexpr std::uint32_t kLead = 3 * kBlockBuckets;
+  const std::uint32_t touched = std::max(old_buckets, buckets);
+  for (std::uint32_t index = 0; index < std::min(kLead, touched); ++index) {
+    rows_.At(number, index).Prefetch();
+  }
+  for (std::uint32_t index = 0; index < touched; ++index) {
+    if (index + kLead < touched) rows_.At(number, index + kLead).Prefetch();
     if (index >= old_buckets) continue;
     const Rows::Site site = rows_.At(number, index);
     const Summary::Lanes taken = site.summary->taken();

@@ -41,7 +41,8 @@ TEST_F(Flush, HidesEveryKeyAtOnceAndFreesThemInTheBackground) {
 }
 
 TEST_F(Flush, WithoutAsyncTheMemoryIsFreeByTheReply) {
-  for (const char* flush : {"FLUSHALL", "FLUSHDB SYNC", "FLUSHDB ASYNC\r\nFLUSHDB"}) {
+  for (const char* flush :
+       {"FLUSHALL", "FLUSHDB SYNC", "MULTI\r\nFLUSHDB\r\nEXEC", "FLUSHDB ASYNC\r\nFLUSHDB"}) {
     Fill(1000);
     Run(flush);
     EXPECT_EQ(memory(), 0) << flush;
@@ -69,6 +70,14 @@ TEST_F(Flush, AFullStoreTakesWritesStraightAfterIt) {
   EXPECT_EQ(Run("FLUSHALL ASYNC"), kOk);
   EXPECT_EQ(Run({"SET", "large", std::string(100'000, 'v')}), kOk);
   EXPECT_LE(memory(), 200'000);
+}
+
+TEST_F(Flush, WithoutAsyncItMakesRoomForTheLaterWritesOfItsTransaction) {
+  Start({}, {.max_memory_bytes = 200'000});
+  for (int key = 0; Run({"SET", std::to_string(key), "v"}) == kOk;) ASSERT_LT(++key, 100'000);
+  Run("MULTI\r\nFLUSHALL");
+  Run({"SET", "large", std::string(100'000, 'v')});
+  EXPECT_EQ(Run("EXEC\r\nKEYS *"), "*2\r\n" + kOk + kOk + Array({"large"}));
 }
 
 TEST_F(Flush, IsUndoneWithItsTransaction) {

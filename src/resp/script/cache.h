@@ -18,6 +18,8 @@
 namespace once::resp::script {
 
 inline constexpr size_t kShaSize = 40;
+// A sparse map finds that a script is new without reading the nodes of other scripts.
+inline constexpr float kScriptsPerBucket = 0.25F;
 inline constexpr char kChunkName[] = "@user_script";
 
 struct Script {
@@ -40,6 +42,8 @@ class Cache {
  public:
   // A client that used SCRIPT LOAD may count on its script; one that used EVAL has the text.
   enum class Keep { kUntilFlushed, kWhileThereIsRoom };
+
+  Cache() { entries_.max_load_factor(kScriptsPerBucket); }
 
   // A failure's message is the whole error reply.
   absl::StatusOr<std::shared_ptr<const Script>> Add(std::string_view source, Keep keep,

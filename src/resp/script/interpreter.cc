@@ -45,6 +45,7 @@ const Limits& LimitsOf(const Call& call) { return call.worker.service().settings
 }  // namespace
 
 Interpreter::Interpreter() {
+  for (Index* index : {&by_sha_, &by_source_}) index->max_load_factor(kScriptsPerBucket);
   lua_State* const lua = lua_.get();
   const auto push_method = [&](lua_CFunction method) {
     lua_pushlightuserdata(lua, this);
