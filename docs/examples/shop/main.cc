@@ -62,8 +62,10 @@ int Serve(const std::filesystem::path& folder, const std::string& store_url, int
 int main(int count, char** words) {
   const shop::Timing usual;
   std::map<std::string, std::string> texts = {{"--dir", "shop-data"}, {"--store", ""}};
-  std::map<std::string, std::int64_t> numbers = {
-      {"--port", 8080}, {"--bank-ms", usual.bank.count()}, {"--lease-ms", usual.lease.count()}};
+  std::map<std::string, std::int64_t> numbers = {{"--port", 8080},
+                                                 {"--bank-ms", usual.bank.count()},
+                                                 {"--lease-ms", usual.lease.count()},
+                                                 {"--resend-ms", usual.resend.count()}};
   for (int i = 1; i < count; i += 2) {
     const std::string flag = i + 1 < count ? words[i] : "";
     if (texts.contains(flag)) {
@@ -71,13 +73,15 @@ int main(int count, char** words) {
     } else if (!numbers.contains(flag) || !absl::SimpleAtoi(words[i + 1], &numbers[flag]) ||
                numbers[flag] < 0 || numbers["--port"] > 65535) {
       return Fail(
-          "the flags are --dir FOLDER, --store URL, --port N, --bank-ms N and --lease-ms N");
+          "the flags are --dir FOLDER, --store URL, --port N, --bank-ms N, --lease-ms N and "
+          "--resend-ms N");
     }
   }
   try {
     return Serve(texts["--dir"], texts["--store"], static_cast<int>(numbers["--port"]),
                  {.bank = std::chrono::milliseconds(numbers["--bank-ms"]),
-                  .lease = std::chrono::milliseconds(numbers["--lease-ms"])});
+                  .lease = std::chrono::milliseconds(numbers["--lease-ms"]),
+                  .resend = std::chrono::milliseconds(numbers["--resend-ms"])});
   } catch (const std::exception& error) {
     return Fail(error.what());
   }

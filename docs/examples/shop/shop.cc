@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "reply.h"
+
 namespace shop {
 namespace {
 
@@ -13,19 +15,18 @@ using httplib::Response;
 using once::http::Attempt;
 
 const once::StateMachine kOrder("unpaid", {{"unpaid", "paid"}});
+constexpr const char* kNoSuchOrder =
+    "There is no such order, or you are not signed in as its customer.";
 
-// The demo has one customer. A real shop takes this from its authenticated session.
-std::string CustomerOf(const Request&) { return "guest"; }
-
-void Reply(Response& response, int status, const std::string& json) {
-  response.status = status;
-  response.set_content(json, "application/json");
+// An order's value is its customer. A guest's order has none, so its number is enough to open it.
+bool MayOpen(const once::Record& order, std::string_view customer) {
+  return order.value.empty() || order.value == customer;
 }
 
 // Frees the request's key, so that the customer can correct the form and submit it again.
 void Reject(Response& response, Attempt& attempt, int status, const std::string& reason) {
   attempt.nothing_happened = true;
-  Reply(response, status, R"({"detail":")" + reason + R"("})");
+  Refuse(response, status, reason);
 }
 
 std::string Receipt(const std::string& order) { return R"({"paid":")" + order + R"("})"; }
@@ -39,18 +40,18 @@ bool IsCardNumber(std::string text) {
 }  // namespace
 
 void Shop::AddRoutes(httplib::Server& server) {
-  const once::http::Middleware keyed(store_, CustomerOf);
+  sign_in_.AddRoutes(server);
+  const auto customer_of = std::bind_front(&SignIn::CustomerOf, &sign_in_);
+  const once::http::Middleware keyed(store_, customer_of);
   once::http::Policy policy = once::http::Policy::IssuedTokens();
   policy.lease = timing_.lease;
   policy.wait = std::chrono::seconds(3);  // So that a double click gets the receipt too.
-  const once::http::Middleware form(store_, CustomerOf, policy);
+  const once::http::Middleware form(store_, customer_of, policy);
 
   server.Post("/orders", keyed([this](const Request&, Response& response, Attempt& attempt) {
                 PlaceOrder(response, attempt);
               }));
-  server.Get(R"(/orders/(\d{1,20}))", [this](const Request& request, Response& response) {
-    ShowOrder(request.matches[1], response);
-  });
+  server.Get(R"(/orders/(\d{1,20}))", std::bind_front(&Shop::ShowOrder, this));
   server.Get("/token", form.Issuer());
   server.Post(R"(/orders/(\d{1,20})/pay)", form(std::bind_front(&Shop::Pay, this)));
   server.Post("/reconcile", [this](const Request&, Response& response) { Reconcile(response); });
@@ -58,16 +59,21 @@ void Shop::AddRoutes(httplib::Server& server) {
 
 void Shop::PlaceOrder(Response& response, Attempt& attempt) {
   const std::string order = std::to_string(std::random_device()());
+  const std::string_view customer = attempt.caller;
   // Even if this did write, nobody would ever learn the order's number.
-  if (!store_.records().Create(order, kOrder).won()) {
+  if (!store_.records().Create(order, kOrder, customer == kGuest ? "" : customer).won()) {
     return Reject(response, attempt, 503, "The order could not be placed. Try again.");
   }
   Reply(response, 201, R"({"order":")" + order + R"("})");
 }
 
-void Shop::ShowOrder(const std::string& order, Response& response) {
+void Shop::ShowOrder(const Request& request, Response& response) {
+  const std::string order = request.matches[1];
   const auto record = store_.records().Get(order);
-  if (!record.ok() || !*record) return Reply(response, record.ok() ? 404 : 503, "{}");
+  if (!record.ok()) return Refuse(response, 503, "Try again.");
+  if (!*record || !MayOpen(**record, sign_in_.CustomerOf(request))) {
+    return Refuse(response, 404, kNoSuchOrder);
+  }
   Reply(response, 200,
         R"({"state":")" + (*record)->state + R"(","charges":)" +
             std::to_string(payments_.Count(order)) + "}");
@@ -77,7 +83,8 @@ void Shop::Pay(const Request& request, Response& response, Attempt& attempt) {
   const std::string order = request.matches[1];
   const auto record = store_.records().Get(order);
   if (!record.ok()) return Reject(response, attempt, 503, "Try again.");
-  if (!*record) return Reject(response, attempt, 404, "There is no such order.");
+  if (!*record || !MayOpen(**record, attempt.caller))
+    return Reject(response, attempt, 404, kNoSuchOrder);
   if (!IsCardNumber(request.get_param_value("card"))) {
     return Reject(response, attempt, 400, "A card number has 16 digits.");
   }

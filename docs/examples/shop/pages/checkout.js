@@ -1,18 +1,22 @@
-const element = (id) => document.getElementById(id);
-const show = (id, text) => (element(id).textContent = text);
-const report = (error) => show("message", `The shop did not answer: ${error.message}`);
+import { call, element, get, reporting, show } from "./page.js";
 
-async function call(url, options) {
-  const response = await fetch(url, options);
-  if (!response.ok) throw new Error(`status ${response.status}`);
-  return response;
-}
+// The middleware's own explanations are for programmers. These are for the shopper, by `code`.
+const PROBLEMS = {
+  mismatch: "You have already submitted this order with another card. This card was not charged.",
+  running: "Your payment is still going through. Press Pay again in a moment; you pay only once.",
+  unknown: "Your payment was interrupted. We will check it, and you will not be charged twice.",
+  invalid: "This page is out of date. Reload it to go on.",
+  unavailable: "The shop is busy. Press Pay again in a moment; you pay only once.",
+};
 
+// Returns whether the order is paid.
 async function refresh(order) {
-  const { state, charges } = await (await call(`/orders/${order}`)).json();
+  const { state, charges } = await get(`/orders/${order}`);
+  show("order", order);
   show("state", state);
   element("state").className = state;
   show("charges", charges);
+  return state === "paid";
 }
 
 // Every submit of this form carries the one token that came with it.
@@ -20,7 +24,8 @@ async function submit(order, token) {
   const response = await fetch(`/orders/${order}/pay`, {
     method: "POST",
     headers: { idempotentToken: token },
-    body: new URLSearchParams({ card: element("card").value }),
+    // The same card, spaced differently, is the same request.
+    body: new URLSearchParams({ card: element("card").value.replaceAll(" ", "") }),
   });
   const entry = document.createElement("li");
   entry.className = response.ok ? "charged" : "refused";
@@ -29,25 +34,36 @@ async function submit(order, token) {
   element("log").append(entry);
   show("submits", element("log").children.length);
   show("replays", document.querySelectorAll("li.replayed").length);
-  if (!response.ok) show("message", (await response.json()).detail);
+  if (response.ok) return;
+  const { code, detail } = await response.json();
+  show("message", code ? (PROBLEMS[code] ?? PROBLEMS.invalid) : detail);
+}
+
+// The order's number is in the page's address, so a reload shows the same order.
+async function currentOrder() {
+  const named = new URLSearchParams(location.search).get("order");
+  if (/^\d{1,20}$/.test(named)) return named;
+  const headers = { "Idempotency-Key": `"${crypto.randomUUID()}"` };
+  const { order } = await (await call("/orders", { method: "POST", headers })).json();
+  history.replaceState(null, "", `?order=${order}`);
+  return order;
 }
 
 async function start() {
-  const headers = { "Idempotency-Key": `"${crypto.randomUUID()}"` };
-  const { order } = await (await call("/orders", { method: "POST", headers })).json();
+  const order = await currentOrder();
+  if (await refresh(order)) {
+    element("receipt").hidden = false;
+    return;
+  }
   const token = await (await call("/token")).text();
-  show("order", order);
-  await refresh(order);
-
-  const send = (count) => (event) => {
-    event.preventDefault();
-    show("message", "");
-    const submits = Array.from({ length: count }, () => submit(order, token));
-    Promise.all(submits).then(() => refresh(order)).catch(report);
-  };
+  const send = (count) =>
+    reporting("message", async () => {
+      await Promise.all(Array.from({ length: count }, () => submit(order, token)));
+      await refresh(order);
+    });
   element("form").onsubmit = send(1);
   element("flood").onclick = send(20);
-  element("pay").disabled = element("flood").disabled = false;
+  element("form").hidden = false;
 }
 
-start().catch(report);
+reporting("message", start)();
