@@ -8,6 +8,7 @@ function(once_example name)
   add_test(NAME example.${name} COMMAND ${name}_example)
 endfunction()
 
+add_subdirectory(recipes)
 once_example(schemes)
 once_example(prefork once::share)
 if(ASIO_INCLUDE_DIR)
