@@ -56,9 +56,8 @@ if(ONCE_BENCHMARKS)
   list(APPEND folders bench)
 endif()
 foreach(folder IN LISTS folders)
-  # A project that includes this one compiles only the libraries that it links, and the programs
-  # that it has asked for. An install needs everything.
-  if(PROJECT_IS_TOP_LEVEL OR ONCE_INSTALL OR folder MATCHES "^(src/programs|bench)")
+  # A project that includes this one compiles only what it links or names. An install needs it all.
+  if(PROJECT_IS_TOP_LEVEL OR ONCE_INSTALL)
     add_subdirectory(${folder})
   else()
     add_subdirectory(${folder} EXCLUDE_FROM_ALL)

@@ -10,6 +10,9 @@ endfunction()
 
 add_subdirectory(recipes)
 once_example(schemes)
+find_package(GTest REQUIRED)
+target_link_libraries(schemes_example PRIVATE once::testing GTest::gtest_main)
+
 once_example(prefork once::share)
 if(ASIO_INCLUDE_DIR)
   once_example(coroutine)

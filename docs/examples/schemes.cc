@@ -1,11 +1,13 @@
-// The schemes of docs/patterns.md. Each is tried twice, and must take effect once.
+// The schemes of docs/patterns.md, and their tests, which docs/testing.md explains.
+
+#include <gtest/gtest.h>
 
 #include <chrono>
 #include <cstdint>
-#include <iostream>
 #include <string>
 
 #include "once/store.h"
+#include "once/testing.h"
 
 namespace {
 
@@ -61,24 +63,91 @@ void RunJob(const once::Store& store) {
   if (lock.won()) WriteReport(lock.value().fence());
 }
 
-}  // namespace
-
-int main() {
-  const once::Store store = once::Store::InMemory();
-  const std::string token = store.tokens().Issue("alice", 5min)->ToString();
-  const once::Record seen{
-      .value = "1", .state = "", .version = store.records().Create("stock:7", "1").value()};
-  if (!store.records().Create("order:7", kOrder).won()) return 1;
-
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    if (Pay(store, "alice", "key-1", "10 EUR") != "receipt 1") return 1;
-    Submit(store, "alice", token);
-    Deliver(store, "7");
-    SellLast(store, seen);
-    OnPaymentNotice(store);
+class Schemes : public testing::Test {
+ protected:
+  Schemes() {
+    effects = 0;
+    highest_fence = 0;
   }
-  RunJob(store);
-  WriteReport(highest_fence - 1);  // A holder that stalled.
-  std::cout << "6 schemes, " << effects << " effects\n";
-  return effects == 6 ? 0 : 1;
+
+  std::string Issue() { return test.store().tokens().Issue("alice", 5min)->ToString(); }
+
+  once::testing::TestStore test;
+};
+
+TEST_F(Schemes, ARetryAfterARestartGetsTheFirstReceipt) {
+  EXPECT_EQ(Pay(test.store(), "alice", "key-1", ""), "no amount");
+  EXPECT_EQ(Pay(test.store(), "alice", "key-1", "10 EUR"), "receipt 1");
+  test.Reopen();
+  EXPECT_EQ(Pay(test.store(), "alice", "key-1", "10 EUR"), "receipt 1");
+  EXPECT_EQ(effects, 1);
 }
+
+TEST_F(Schemes, ACrashAfterTheChargeNeverChargesAgain) {
+  const once::Request request = {.scope = "alice", .key = "key-1", .fingerprint = "10 EUR"};
+  const once::Answer first = test.store().requests().Run(request, [&] {
+    const std::string receipt = Charge();
+    test.Crash();
+    return once::Report::Done(receipt);
+  });
+  EXPECT_EQ(first.kind, once::Answer::Kind::kRanUnrecorded) << first;
+
+  test.Reopen();
+  test.Advance(1min);  // The lease ends.
+  EXPECT_EQ(Pay(test.store(), "alice", "key-1", "10 EUR"), "no response yet");
+  EXPECT_EQ(test.store().stats().unknown_requests, 1U);
+  EXPECT_EQ(effects, 1);
+}
+
+TEST_F(Schemes, AFormThatWasLeftOpenTooLongIsRefused) {
+  const std::string token = Issue();
+  test.Advance(6min);
+  EXPECT_EQ(test.store().tokens().Consume(token, "alice"), once::testing::kRefused);
+}
+
+TEST_F(Schemes, AFormIsChargedOnceAndOnlyWhileTheStoreWorks) {
+  const std::string token = Issue();
+  test.Fail();
+  Submit(test.store(), "alice", token);
+  EXPECT_EQ(effects, 0);
+  test.Heal();
+  Submit(test.store(), "alice", token);
+  Submit(test.store(), "alice", token);
+  EXPECT_EQ(effects, 1);
+}
+
+TEST_F(Schemes, AnOrderShipsOnceAndNotFromAFullStore) {
+  test.Fill();
+  Deliver(test.store(), "7");
+  EXPECT_EQ(effects, 0);
+  test.Heal();
+  Deliver(test.store(), "7");
+  test.Advance(24h * 29);
+  Deliver(test.store(), "7");
+  EXPECT_EQ(effects, 1);
+}
+
+TEST_F(Schemes, TheLastItemIsSoldOnce) {
+  const once::Version version = test.store().records().Create("stock:7", "1").value();
+  const once::Record seen = {.value = "1", .state = "", .version = version};
+  SellLast(test.store(), seen);
+  SellLast(test.store(), seen);
+  EXPECT_EQ(effects, 1);
+}
+
+TEST_F(Schemes, AnOrderIsPaidOnce) {
+  ASSERT_EQ(test.store().records().Create("order:7", kOrder), once::testing::kWon);
+  OnPaymentNotice(test.store());
+  OnPaymentNotice(test.store());
+  EXPECT_EQ(effects, 1);
+}
+
+TEST_F(Schemes, AHolderThatStalledPastItsLeaseWritesNoReport) {
+  const auto stalled = test.store().locks().Acquire("report", 30s);
+  test.Advance(31s);
+  RunJob(test.store());
+  WriteReport(stalled.value().fence());
+  EXPECT_EQ(effects, 1);
+}
+
+}  // namespace

@@ -1,4 +1,7 @@
-"""The installed library, in projects whose compiler or dependencies differ from its own."""
+"""The installed library, in projects whose compiler or dependencies differ from its own.
+
+It also checks what a project compiles when it fetches the library, and what it exports.
+"""
 
 import re
 import shutil
@@ -7,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from servers import BUILD, conda_program
+from servers import BUILD, ROOT, conda_program
 
 HERE = Path(__file__).parent
 HEADERS = ["store.h", "token.h", "http.h", "server.h", "remote.h", "recovery.h"]
@@ -70,3 +73,27 @@ def test_the_adapter_passes_its_tests_with_the_current_cpp_httplib(prefix, tmp_p
     run("cmake", "--build", tmp_path / "build")
     output = run(tmp_path / "build" / "middleware_test")
     assert "OK ] MiddlewareTest.AFileIsSentOnce" in output
+
+
+def test_a_shared_library_exports_no_internals_and_shares_a_store(prefix, tmp_path):
+    # With no optimization, the project's own code holds a copy of each inline function.
+    run("cmake", "-S", HERE / "plugin", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    run(tmp_path / "host")
+    exported = run("nm", "--dynamic", "--demangle", "--defined-only", tmp_path / "libplugin.so")
+    assert "UseEveryPart" in exported
+    internal = r"once::(internal|journal)\b"
+    assert [line for line in exported.splitlines() if re.search(internal, line)] == []
+
+
+def test_a_project_that_fetches_once_compiles_only_what_it_links(tmp_path):
+    options = ["-DONCE_GIT_URL=unused", f"-DFETCHCONTENT_SOURCE_DIR_ONCE={ROOT}"]
+    options += ["-DONCE_SERVER=ON", "-DONCE_REMOTE=ON"]
+    run("cmake", "-S", HERE / "consumer", "-B", tmp_path, "-G", "Ninja", *options)
+
+    def compiled_for(goal):
+        commands = run("ninja", "-C", tmp_path, "-t", "commands", goal)
+        return set(re.findall(r"-o \S*CMakeFiles/(once[\w-]*)\.dir/", commands))
+
+    assert compiled_for("all") == {"once"}
+    assert "once_server" in compiled_for("once-server")
