@@ -89,6 +89,11 @@ std::ostream& operator<<(std::ostream& out, const Admission& admission);
 std::ostream& operator<<(std::ostream& out, RequestInfo::State state);
 std::ostream& operator<<(std::ostream& out, const RequestInfo& request);
 std::ostream& operator<<(std::ostream& out, const Record& record);
+std::ostream& operator<<(std::ostream& out, const TicketInfo& ticket);
+std::ostream& operator<<(std::ostream& out, const Redemption& redemption);
+std::ostream& operator<<(std::ostream& out, const TicketPeek& peek);
+std::ostream& operator<<(std::ostream& out, const IssuedCode& code);
+std::ostream& operator<<(std::ostream& out, const Verification& verification);
 std::ostream& operator<<(std::ostream& out, StoreEvent::Kind kind);
 std::ostream& operator<<(std::ostream& out, const StoreEvent& event);
 

@@ -98,6 +98,37 @@ std::ostream& operator<<(std::ostream& out, const Record& record) {
   return out << ", version " << record.version;
 }
 
+std::ostream& operator<<(std::ostream& out, const TicketInfo& ticket) {
+  out << "subject " << Quoted(ticket.subject);
+  if (!ticket.payload.empty()) out << ", payload " << Quoted(ticket.payload);
+  return ticket.successor.empty() ? out : out << ", with a successor";
+}
+
+std::ostream& operator<<(std::ostream& out, const Redemption& redemption) {
+  out << static_cast<const Outcome&>(redemption);
+  if (redemption.won()) return out << ", " << redemption.value();
+  if (redemption.reused())
+    return out << ", reused, subject " << Quoted(redemption.reused_subject());
+  return redemption.refused() ? out << ", invalid" : out;
+}
+
+std::ostream& operator<<(std::ostream& out, const TicketPeek& peek) {
+  if (peek.valid()) return out << "valid, " << peek.value();
+  return peek.error() ? out << Outcome(peek.status()) : out << "refused, invalid";
+}
+
+std::ostream& operator<<(std::ostream& out, const IssuedCode& code) {
+  out << static_cast<const Outcome&>(code);
+  return code.refused() ? out << ", wait " << code.wait().count() << " ms" : out;
+}
+
+std::ostream& operator<<(std::ostream& out, const Verification& verification) {
+  out << static_cast<const Outcome&>(verification);
+  if (verification.wrong()) return out << ", wrong, attempts left " << verification.attempts_left();
+  if (verification.locked()) return out << ", locked for " << verification.wait().count() << " ms";
+  return verification.refused() ? out << ", invalid" : out;
+}
+
 std::ostream& operator<<(std::ostream& out, StoreEvent::Kind kind) {
   switch (kind) {
     case StoreEvent::kCreated:

@@ -190,5 +190,26 @@ TEST_F(TestStoreTest, ResultsPrintAsWords) {
   EXPECT_EQ(PrintToString(test.store().requests().Begin(order)), "error (UNAVAILABLE: down)");
 }
 
+TEST_F(TestStoreTest, TicketsAndCodesPrintWithoutTheirSecrets) {
+  const Tickets tickets = test.store().tickets();
+  const std::string ticket = tickets.Issue("refresh", "ann", 1h).value();
+  EXPECT_EQ(PrintToString(tickets.Peek("refresh", ticket)), R"(valid, subject "ann")");
+  EXPECT_EQ(PrintToString(tickets.Rotate("refresh", ticket, 1h)),
+            R"(won, subject "ann", with a successor)");
+  test.Advance(1min);
+  EXPECT_EQ(PrintToString(tickets.Rotate("refresh", ticket, 1h)),
+            R"(refused, reused, subject "ann")");
+  EXPECT_EQ(PrintToString(tickets.Redeem("refresh", "forged")), "refused, invalid");
+
+  const Codes codes = test.store().codes();
+  const IssuedCode code = codes.Issue("sign-in", "ann", {.attempts = 1});
+  EXPECT_EQ(PrintToString(code), "won");
+  EXPECT_EQ(PrintToString(codes.Issue("sign-in", "ann")), "refused, wait 30000 ms");
+  const char* const wrong = code.value() == "000000" ? "111111" : "000000";
+  EXPECT_EQ(PrintToString(codes.Verify("sign-in", "ann", wrong)),
+            "refused, wrong, attempts left 0");
+  EXPECT_EQ(PrintToString(codes.Verify("sign-in", "ann", wrong)), "refused, locked for 900000 ms");
+}
+
 }  // namespace
 }  // namespace once::testing

@@ -34,5 +34,7 @@ bool UseEveryPart(const once::Store& store) {
          Moved(store.tokens()).Issue("ann", ttl).ok() &&
          Moved(store.keys()).Claim("order", ttl).won() &&
          Moved(store.records()).Create("stock", "1").won() &&
+         Moved(store.tickets()).Redeem("reset", "forged").refused() &&
+         Moved(store.codes()).Issue("sign-in", "ann").won() &&
          once::Health(once::testing::TestStore().store()).ok();
 }
