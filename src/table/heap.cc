@@ -158,9 +158,9 @@ void* Heap::Move(void* block, std::size_t bytes) {
   return moved;
 }
 
-void Heap::Tidy() {
+void Heap::Tidy(std::size_t spare_bytes) {
   large_.Tidy();
-  spans_.Tidy();
+  spans_.Tidy(spare_bytes);
 }
 
 void Heap::Purge() {
@@ -209,12 +209,14 @@ void Spans::Give(Span* span) {
   ready_.Push(span);
 }
 
-void Spans::Tidy() {
+void Spans::Tidy(std::size_t spare_bytes) {
   MutexLock lock(mutex_);
   const std::size_t taken = std::exchange(taken_, 0);
   demand_ = std::max(taken, demand_ * 7 / 8);
-  // Ready spans lie idle when a burst stops, so they are kept to a sixteenth of all spans.
-  const std::size_t wanted = std::min(taken + taken / 2, chunks_ * Span::kPerChunk / 16);
+  // Ready spans lie idle for a moment when a burst stops, so near the limit they are kept to a
+  // sixteenth of all spans.
+  const std::size_t most = std::max(chunks_ * Span::kPerChunk / 16, spare_bytes / 2 / Span::kBytes);
+  const std::size_t wanted = std::min(taken + taken / 2, most);
   for (std::size_t ready = ready_.size; ready < wanted; ++ready) {
     Span* const span = PopBare();
     lock.unlock();

@@ -69,7 +69,7 @@ class Spans {
 
   // Readies about as many spans as were lately taken between two calls, and gives the memory of a
   // surplus back to the kernel. One thread at a time. Throws `std::bad_alloc`.
-  void Tidy();
+  void Tidy(std::size_t spare_bytes);
   // Gives the memory of all the ready spans back.
   void Purge() { Retire(SIZE_MAX); }
 
@@ -149,8 +149,9 @@ class Heap {
   }
 
   // `Tidy` keeps some free memory on hand and gives the rest to the kernel. `Purge` gives it all.
-  // Only one thread at a time may tidy, purge or pack.
-  void Tidy();
+  // `spare_bytes` is how far resident memory is below the limit. Only one thread at a time may
+  // tidy, purge or pack.
+  void Tidy(std::size_t spare_bytes = 0);
   void Purge();
 
  private:
