@@ -3,6 +3,7 @@
 #include "api/call.h"
 #include "api/forwarder.h"
 #include "engine/engine.h"
+#include "engine/shortcuts.h"
 #include "rules/request_name.h"
 #include "rules/requests.h"
 
@@ -27,15 +28,43 @@ using internal::RequestRules;
 using std::string_view;
 using std::chrono::milliseconds;
 
+// One update of a request, which takes the shortcut if it can. Making it starts to load the
+// request's bucket, so other work should come between that and `Run`. It views its arguments.
+class Update {
+ public:
+  Update(Backend& backend, string_view name, const std::optional<IssuedToken>& token)
+      : backend_(backend),
+        token_(token ? &*token : nullptr),
+        engine_(token || backend.in_memory() == nullptr || backend.in_memory()->forked()
+                    ? nullptr
+                    : backend.in_memory()),
+        key_(engine_ != nullptr ? engine_->MakeKey(internal::kRequestSpace, name)
+                                : internal::Key{.text = name, .spelling = {}}) {
+    if (engine_ != nullptr) engine_->Prefetch(key_);
+  }
+
+  absl::Status Run(const auto& rule, Position& position) const {
+    if (engine_ != nullptr && TryUpdateRequest(*engine_, key_, rule)) return absl::OkStatus();
+    return backend_.UpdateRequest(key_.text, token_, rule, position);
+  }
+
+ private:
+  Backend& backend_;
+  const IssuedToken* token_;
+  internal::Engine* engine_;
+  internal::Key key_;
+};
+
 // Runs one of the rules that win or are refused. `token` is the one that the rule may put back.
 template <auto kRule, typename... Arguments>
 Outcome DecideWith(const std::optional<IssuedToken>& token, Backend& backend, Position& position,
                    string_view name, const Arguments&... arguments) {
   RequestRules rules(backend);
   const auto rule = [&](const Current& current) { return (rules.*kRule)(current, arguments...); };
+  const Update update(backend, name, token);
   absl::Status status;
   do {
-    status = backend.UpdateRequest(name, token ? &*token : nullptr, rule, position);
+    status = update.Run(rule, position);
   } while (!status.ok() && rules.RetryWithoutResponse(status));
   return status.ok() ? Outcome::WonIf(rules.won()) : Outcome(std::move(status));
 }
@@ -121,8 +150,11 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
   if (!status.ok()) return Admission(std::move(status));
 
   const RequestName name(request.scope, request.key);
-  const Token attempt = backend.NewSecret();
   const auto issued = internal::IssuedTokenOf(request);
+  const Update update(backend, name.text(), issued);
+  const Token attempt = backend.NewSecret();
+  // Counting a reference would wait for the update's writes, so it comes before them.
+  std::shared_ptr<void> tether = reach == Reach::kAnywhere ? backend.tether() : nullptr;
   Opening opening;
   std::optional<std::string> response;
   const auto rule = [&](const Current& current) {
@@ -133,13 +165,12 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
   if (Forwarder* server = backend.forwarder()) {
     status = server->BeginRequest(request, Holding::BytesOf(attempt), opening, response);
   } else {
-    status = backend.UpdateRequest(name.text(), issued ? &*issued : nullptr, rule, position);
+    status = update.Run(rule, position);
   }
   if (!status.ok()) return Admission(std::move(status));
   if (opening.kind == Opening::Kind::kStarted || opening.kind == Opening::Kind::kResumed) {
-    return Admission(RequestGuard(
-        Holding(backend, reach == Reach::kAnywhere ? backend.tether() : nullptr, name.text(),
-                attempt, opening.fence, internal::PostAs<AbandonRequest>)));
+    return Admission(RequestGuard(Holding(backend, std::move(tether), name.text(), attempt,
+                                          opening.fence, internal::PostAs<AbandonRequest>)));
   }
   return Admission(Answer{.kind = KindOf(opening.kind),
                           .response = std::move(response),

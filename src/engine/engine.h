@@ -124,6 +124,7 @@ class Engine {
   Clock& clock() { return clock_; }
 
   // This thread must hold the shard, which a build with assertions checks.
+  Tally<std::uint64_t>& fence(std::uint32_t shard) { return HeldState(shard).fence; }
   RequestMarks& request_marks(std::uint32_t shard) { return HeldState(shard).request_marks; }
   [[nodiscard]] bool has_watches(const Shard& shard) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock) {

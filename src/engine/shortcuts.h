@@ -1,7 +1,7 @@
 // The hot path of a store with no journal, where there is nothing to stage or undo, and so no need
 // for a `Transaction`. A shortcut handles the plain case or does nothing, and the caller then uses
-// a transaction. The one for keys runs their own rules. The ones for tokens restate tokens.h, and
-// tests/remote/agreement_test.cc holds the two to the same answers.
+// a transaction. The ones for keys and requests run their own rules. The ones for tokens restate
+// tokens.h, and tests/remote/agreement_test.cc holds the two to the same answers.
 //
 // A consume is one cache miss. With few enough instructions, the processor reaches the next call's
 // prefetch while it waits, so every instruction here counts.
@@ -9,6 +9,9 @@
 #ifndef ONCE_ENGINE_SHORTCUTS_H_
 #define ONCE_ENGINE_SHORTCUTS_H_
 
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
 #include "engine/token_draws.h"
 #include "engine/tokens.h"
 #include "once/tokens.h"
@@ -132,6 +135,13 @@ inline constexpr unsigned kTokenKeyForm = Slot::kShortKey + sizeof(Token);
   return TryConsume(engine->table(), key, spot, OwnerTag(*engine, owner), horizon);
 }
 
+// Whether a new entry surely fits the memory limit, and its writer need not pack.
+inline bool HasEasyRoom(const Table& table, const Key& key, std::string_view value) {
+  const std::size_t most_bytes = Heap::Footprint(sizeof(Box) + key.text.size() + value.size());
+  return table.HasRoom(Table::kBytesPerEntry + static_cast<std::int64_t>(most_bytes)) &&
+         !table.needs_packing();
+}
+
 // Runs a rule of rules/keys.h that creates an absent key or erases a string. The rule sees the time
 // only if the key is absent.
 Verdict TryDecide(Engine* engine, Space space, std::string_view text, auto rule) {
@@ -159,15 +169,54 @@ Verdict TryDecide(Engine* engine, Space space, std::string_view text, auto rule)
   const Decision decision = rule(Current{.now = now});
   if (!decision) return Verdict::kRefused;
   ONCE_ASSERT(decision->kind == Change::Kind::kPut);
-  const std::size_t most_bytes =
-      Heap::Footprint(sizeof(Box) + text.size() + decision->value.size());
-  if (!table.HasRoom(Table::kBytesPerEntry + static_cast<std::int64_t>(most_bytes)) ||
-      table.needs_packing()) {
-    return Verdict::kUnsure;
-  }
+  if (!HasEasyRoom(table, key, decision->value)) return Verdict::kUnsure;
   table.Insert(table.codec().Pack(key, decision->value, decision->deadline), now);
   engine->NoteUse();
   return Verdict::kWon;
+}
+
+// Runs a rule of rules/requests.h that names no token, and applies its change if that is to keep
+// the request, to create it, or to finish it. Otherwise this returns false, and the rule must run
+// again. `key` has been prefetched.
+bool TryUpdateRequest(Engine& engine, const Key& key, auto rule) {
+  Table& table = engine.table();
+  Shard& shard = table.ShardOf(key.hash);
+  table.Acquire(shard);
+  const ReleaseOnExit release(shard.lock);
+  Tally<std::uint64_t>& fence = engine.fence(shard.number);
+  Current current{.now = engine.clock().Now(), .fence = fence.get() + 1};
+  Slot* const slot = table.Find(key);
+  if (slot != nullptr) {
+    if (!slot->boxed() || slot->near_deadline() < current.now) return false;
+    current.exists = true;
+    current.value = slot->box()->value();
+    current.deadline = slot->deadline();
+  }
+  const Change change = rule(current);
+  if (change.kind != Change::Kind::kKeep) {
+    if (change.kind != Change::Kind::kPut || change.deadline < current.now ||
+        RequestEntry::IsOpen(change.value) == current.exists ||
+        !HasEasyRoom(table, key, change.value)) {
+      return false;
+    }
+    RequestMarks& marks = engine.request_marks(shard.number);
+    const Slot entry = table.codec().Pack(key, change.value, change.deadline);
+    if (slot == nullptr) {
+      table.Insert(entry, current.now);
+      absl::Cleanup undo = [&] { table.Destroy(*table.Find(key)); };
+      marks.Add(*Mark::Of(entry), table, current.now);
+      std::move(undo).Cancel();
+    } else {
+      const Slot before = *slot;
+      table.Replace(*slot, entry);
+      if (const std::optional<Mark> mark = Mark::Of(before)) marks.Remove(*mark, table);
+      table.codec().Delete(before.box());
+    }
+  }
+  if (change.takes_fence) fence.Set(current.fence);
+  if (change.event) Engine::Count(shard, *change.event);
+  engine.NoteUse();
+  return true;
 }
 
 // Consumes a batch, loading each token's bucket some way ahead, in a durable store too. Calls

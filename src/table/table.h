@@ -232,11 +232,15 @@ class Table {
   void Destroy(Slot& slot);
 
   // Shortcuts for a plain entry in its home bucket, at a spot that `TryAcquire` took. The first
-  // returns false if the bucket or the shard is full.
+  // returns false if the bucket is full, or if the shard is and it would be early to grow. It never
+  // throws.
   [[gnu::always_inline]] bool TryInsertPlain(const Spot& spot, const Slot& entry)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(spot.shard->lock) {
     const Summary::Lanes vacant = spot.home.summary->vacant();
-    if (!vacant || spot.shard->size.get() >= Capacity(spot.buckets)) return false;
+    if (!vacant) return false;
+    if (spot.shard->size.get() >= Capacity(spot.buckets)) [[unlikely]] {
+      return InsertIfBehind(entry);
+    }
     spot.home.Put(vacant.first(), entry);
     spot.shard->size.Add(1);
     NoteInsert(*spot.shard, Home(entry.hash, spot.buckets), entry);
@@ -334,6 +338,7 @@ class Table {
   void NoteDeadline(Shard& shard, std::uint32_t index, Millis deadline)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
 
+  bool InsertIfBehind(Slot entry);
   void Grow(Shard& shard, Millis now) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   void Resize(Shard& shard, std::uint32_t buckets) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);
   // Sweeps due blocks from `block` on, at most `limit` of them, and returns where it stopped.

@@ -24,6 +24,15 @@ void Table::Grow(Shard& shard, Millis now) {
   if (shard.size.get() == size) Resize(shard, Larger(buckets_[shard.number].get()));
 }
 
+// The first shard to grow takes memory for all, so tokens avoid a full shard for as long as they
+// can. Once others have grown, avoiding it only wastes draws. A shard chosen by the hash stands for
+// the others.
+bool Table::InsertIfBehind(Slot entry) {
+  const std::uint32_t other = ShardNumber(entry.hash << 32);
+  if (buckets_[other].get() <= buckets_[ShardNumber(entry.hash)].get()) return false;
+  return WithinMemory([&] { Insert(entry, 0); });
+}
+
 void Table::Resize(Shard& shard, std::uint32_t buckets) {
   const std::uint32_t number = shard.number;
   const std::uint32_t old_buckets = buckets_[number].get();
@@ -182,7 +191,8 @@ void Table::Reclaim(Millis now) {
   WithinMemory([this] {
     const MutexLock upkeep(upkeep_);
     PrepareRows();
-    codec_.heap().Tidy();
+    codec_.heap().Tidy(
+        static_cast<std::size_t>(std::max<std::int64_t>(max_bytes_ - resident_bytes(), 0)));
   });
 }
 
