@@ -73,6 +73,12 @@ void Connection::Advance() {
 
 void Connection::Drain() { state_ = std::max(state_, State::kDraining); }
 
+void Connection::DismissIfIdle() {
+  if (!session_.native() || memory_bytes() > 0) return;
+  Drain();
+  Advance();
+}
+
 void Connection::FailHeldReplies(const absl::Status& why) {
   outbox_.Release(workspace_.synced());
   if (!outbox_.has_held()) return;

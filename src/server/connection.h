@@ -48,6 +48,8 @@ class Connection {
 
   // Reads no more, and finishes once the commands already read are answered.
   void Drain();
+  // Drains it if nothing is under way, and its client will connect again with no call lost.
+  void DismissIfIdle();
   // The journal will never sync the replies that are held, so an error takes their place.
   void FailHeldReplies(const absl::Status& why);
   // Finishes it if it has run into one of the timeouts.

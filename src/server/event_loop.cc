@@ -16,6 +16,8 @@ namespace {
 
 constexpr int kMaxEvents = 256;
 constexpr int kPollMs = 10;
+constexpr std::chrono::milliseconds kSlowSync{1};
+constexpr int kMostBackoff = 1023;
 constexpr internal::Position kNoPosition = std::numeric_limits<internal::Position>::max();
 // Memory is counted in whole steps, so that ordinary traffic leaves the shared count alone.
 constexpr size_t kCountStepBytes = 8 << 10;
@@ -68,7 +70,7 @@ void EventLoop::VisitAll(Action action) {
 void EventLoop::Run() {
   while (!stop_deadline_) Turn();
   while (client_count_ > 0 && std::chrono::steady_clock::now() < *stop_deadline_) {
-    const bool extends = shared_.outwaits_disk && first_awaited_ != kNoPosition;
+    const bool extends = shared_.waits_for_disk && first_awaited_ != kNoPosition;
     Turn();
     VisitAll([](Connection& connection) { connection.CheckTimeouts(); });
     if (extends)
@@ -126,6 +128,7 @@ void EventLoop::Read(Mail mail) {
       if (connection.timeout_running()) KeepTicking();
     });
   }
+  if (mail.dismiss_idle) VisitAll([](Connection& connection) { connection.DismissIfIdle(); });
   if (mail.stop) {
     stop_deadline_ = std::chrono::steady_clock::now() + workspace_.limits.shutdown_timeout;
     VisitAll([](Connection& connection) {
@@ -161,8 +164,23 @@ void EventLoop::AdvanceAll(std::vector<int>& list, bool Client::* listed) {
   }
 }
 
+// On a fast disk, waking the journal's thread and being woken by it takes as long as the sync. On a
+// slow one the loop is better off reading, so each slow sync doubles the turns that leave it be.
+void EventLoop::SyncIfQuick() {
+  if (sync_requested_ || stop_deadline_ || !runnable_.empty()) return;
+  if (turns_without_sync_ > 0) {
+    --turns_without_sync_;
+    return;
+  }
+  const auto began = std::chrono::steady_clock::now();
+  workspace_.log->Wait(first_awaited_).IgnoreError();  // OnSynced reports a failure.
+  const bool slow = std::chrono::steady_clock::now() - began > kSlowSync;
+  turns_without_sync_ = sync_backoff_ = slow ? std::min(2 * sync_backoff_ + 1, kMostBackoff) : 0;
+}
+
 void EventLoop::AdvanceSynced() {
   if (first_awaited_ == kNoPosition) return;
+  if (shared_.waits_for_disk && first_awaited_ > workspace_.synced()) SyncIfQuick();
   if (first_awaited_ <= workspace_.synced()) {
     first_awaited_ = kNoPosition;
     AdvanceAll(waiting_, &Client::in_waiting);

@@ -3,7 +3,7 @@
 // It calls epoll itself. Asio's reactor is edge-triggered, so after each request it spends a second
 // read, or an epoll_ctl, to learn that the socket is empty. Here a request costs one read and one
 // write, and the disk is never waited for: a reply stays in its outbox until the journal, once per
-// sync, posts to the mailbox.
+// sync, posts to the mailbox. Loops::WaitForTheDisk makes the one exception.
 
 #ifndef ONCE_SERVER_EVENT_LOOP_H_
 #define ONCE_SERVER_EVENT_LOOP_H_
@@ -40,6 +40,7 @@ struct Mail {
   std::optional<absl::Status> sync_result;
   bool tick = false;
   bool shed_memory = false;
+  bool dismiss_idle = false;
   bool stop = false;
 };
 
@@ -81,7 +82,7 @@ struct Shared {
   const ServerOptions& options;
   resp::Service& service;
   SSL_CTX* tls;
-  bool outwaits_disk = false;  // See Loops::OutwaitTheDisk.
+  bool waits_for_disk = false;  // See Loops::WaitForTheDisk.
   // Shared with the journal's callbacks, which may outlive a loop.
   std::vector<std::shared_ptr<Mailbox>> mailboxes;
 
@@ -118,6 +119,7 @@ class EventLoop {
   void Adopt(Arrival arrival);
   // Empties the list and advances its clients. Settle puts back those that still belong on it.
   void AdvanceAll(std::vector<int>& list, bool Client::* listed);
+  void SyncIfQuick();
   void AdvanceSynced();
   void ShedMemory();
   void KeepTicking();
@@ -148,6 +150,8 @@ class EventLoop {
 
   internal::Position first_awaited_;  // The lowest position that anyone in waiting_ needs.
   bool sync_requested_ = false;
+  int sync_backoff_ = 0;  // See SyncIfQuick.
+  int turns_without_sync_ = 0;
   std::optional<std::chrono::steady_clock::time_point> stop_deadline_;
   std::jthread thread_;
 };

@@ -72,6 +72,12 @@ void Loops::Admit(Arrival arrival) {
   });
 }
 
+void Loops::DismissIdle() {
+  for (const std::shared_ptr<Mailbox>& mailbox : shared_.mailboxes) {
+    mailbox->Post([](Mail& mail) { mail.dismiss_idle = true; });
+  }
+}
+
 bool Loops::Tick() {
   const bool idle = shared_.idleness.Advance();
   for (const std::shared_ptr<Mailbox>& mailbox : shared_.mailboxes) {

@@ -32,9 +32,10 @@ class Loops {
   Loops(const Loops&) = delete;
   Loops& operator=(const Loops&) = delete;
 
-  // Keeps the time that replies wait for the journal from counting against `shutdown_timeout`. Call
-  // it before Start.
-  void OutwaitTheDisk() { shared_.outwaits_disk = true; }
+  // Lets an idle loop sync the journal itself while syncs are quick, so a disk that stalls may hold
+  // up even a PING. It also keeps the time that replies wait for the journal from counting against
+  // `shutdown_timeout`. Call it before Start.
+  void WaitForTheDisk() { shared_.waits_for_disk = true; }
   // A loop calls `resume_ticks` when ticks are needed again, after Tick has returned false.
   absl::Status Start(std::function<void()> resume_ticks = [] {});
   // Sends the replies to the commands already read, closes every connection, and ends the threads.
@@ -42,6 +43,8 @@ class Loops {
 
   // Serves the connection, or turns it away if there are too many.
   void Admit(Arrival arrival);
+  // Makes room by closing the idle connections of once:// clients, which open others at need.
+  void DismissIdle();
   // Call this once a second. It drives the timeouts, and returns false while none is running and
   // no client is active.
   bool Tick();

@@ -77,7 +77,7 @@ absl::Status Holder::Recover(std::unique_ptr<journal::Folder> folder, Options op
 
 absl::Status Holder::Serve() {
   loops_.emplace(*store_, serving_, resp::Settings(), nullptr);
-  loops_->OutwaitTheDisk();
+  loops_->WaitForTheDisk();
   if (absl::Status started = loops_->Start(); !started.ok()) return started;
   absl::StatusOr<Descriptor> listener = venue_->Listen();
   if (!listener.ok()) return listener.status();
@@ -93,6 +93,8 @@ void Holder::Accept(const Watcher& watcher) {
   Descriptor socket(
       [this] { return accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK); });
   if (socket.valid()) {
+    // This guest is turned away, and finds room at its next try.
+    if (loops_->shared().clients >= serving_.limits.clients) loops_->DismissIdle();
     loops_->Admit({std::move(socket), false, "socket:0", "socket:0"});
   } else if (errno == EAGAIN) {
     watcher.AwaitInput(listener_);

@@ -1,5 +1,7 @@
 #include "share/member.h"
 
+#include <sys/socket.h>
+
 #include <memory>
 #include <optional>
 #include <thread>
@@ -103,8 +105,10 @@ class Member {
   // One step of the standby thread. Returns false once this process is the holder.
   bool StandBy(const Watcher& watcher) {
     if (link_.valid()) {
-      // Nothing is ever sent on the link, so input means that the holder is going.
+      // The link ends when the holder goes. Only a holder with no room for it sends anything.
       watcher.AwaitInput(link_);
+      char byte = 0;
+      if (recv(link_.get(), &byte, 1, MSG_DONTWAIT) > 0) watcher.Rest(Watcher::kAfterAFailure);
       link_ = Descriptor(-1);
       vacancy_.emplace(*venue_, timeout_);
       return true;

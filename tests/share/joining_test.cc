@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <future>
@@ -167,6 +169,20 @@ TEST_F(Joining, AToolSendsItsOwnCommandsAndNeedsNoOptions) {
   EXPECT_TRUE(std::string_view(replies.data()).starts_with("$1\r\n1\r\n-ERR unknown command"));
   holder.reset();
   EXPECT_EQ(DialHolder(folder).status().code(), kNotFound);
+}
+
+TEST_F(Joining, IdleConnectionsMakeRoomWhenTheHolderIsShortOfDescriptors) {
+  Child holder([this](Child& self) {
+    const rlimit files = {96, 96};
+    return setrlimit(RLIMIT_NOFILE, &files) == 0 && Sharing()(self);
+  });
+  ASSERT_TRUE(holder.Await());
+  std::vector<Store> guests;  // Each has two connections.
+  std::generate_n(std::back_inserter(guests), 50, [this] { return Enter(); });
+  const std::vector<Token> tokens = guests[0].tokens().IssueMany("ann", 1h, guests.size()).value();
+  for (std::size_t i = 0; i < guests.size(); ++i) {
+    EXPECT_TRUE(guests[i].tokens().Consume(tokens[i], "ann").won());
+  }
 }
 
 TEST_F(Joining, AProgramThatSharesHasNoLua) {

@@ -49,6 +49,7 @@ struct History {
 
   std::atomic<pid_t> holder;  // The last worker to have recovered the store.
   std::atomic<pid_t> joined;  // The last worker whose `Share` has returned.
+  std::atomic<bool> resting;  // The racers then leave the CPUs to a worker that is starting.
   std::atomic<int> frontier;  // Some thread has finished with each prize below this one.
 
   std::atomic<int> count;

@@ -45,7 +45,9 @@ class Supervisor {
       : folder_(std::move(folder)), history_(history), random_(seed) {}
 
   void Round(bool stall) {
+    history_.resting = true;
     while (workers_.size() < kWorkers) Start();
+    history_.resting = false;
     Await("a holder", [&] { return std::ranges::count(workers_, history_.holder.load()) > 0; });
     AwaitPrizes();
     std::this_thread::sleep_for(microseconds(random_() % 500));

@@ -21,6 +21,7 @@ class Racer {
 
   void Run(const std::stop_token& stop) {
     for (; !stop.stop_requested(); ++prize_) {
+      while (history_.resting) std::this_thread::sleep_for(std::chrono::milliseconds(1));
       prize_ = std::max(prize_, history_.frontier - 1);
       RaceForToken();
       RaceForRequest();
