@@ -53,6 +53,7 @@ class DurableLog final : public Log {
   [[nodiscard]] Position synced() const override { return journal_->synced(); }
   absl::Status Wait(Position position) override { return journal_->Wait(position); }
   void OnSynced(Position position, Callback<absl::Status> done) override;
+  void Hasten() override { journal_->Hasten(); }
   [[nodiscard]] bool congested() const override { return journal_->congested(); }
   void WaitForRoom() override;
   void NoteUse() override;

@@ -43,6 +43,9 @@ class Log {
   // The same without blocking. `done` runs at once if it can, and otherwise on the log's thread.
   virtual void OnSynced(Position position, Callback<absl::Status> done) = 0;
 
+  // Says that everything appended so far will be waited for, so a slow disk may start on it now.
+  virtual void Hasten() {}
+
   // Whether too many bytes await a sync. An event loop then stops reading until its own position
   // is synced.
   [[nodiscard]] virtual bool congested() const = 0;

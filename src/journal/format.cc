@@ -33,6 +33,10 @@ enum FileWord : std::size_t {
 };
 enum GroupWord : std::size_t { kHeaderChecksum, kNumber, kRecordBytes, kBodyChecksum };
 
+// The top byte of kRecordBytes counts the unsynced groups before this one. Version 1 synced each
+// group before it wrote the next, and has a zero there.
+constexpr int kSizeBits = 56;
+
 constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
 
 std::uint64_t Load(std::string_view bytes, std::size_t word) {
@@ -143,11 +147,12 @@ void GroupBuffer::Add(std::string_view record) {
   record_bytes_ += record.copy(data() + kHeaderBytes + record_bytes_, record.size());
 }
 
-std::string_view GroupBuffer::Seal(std::uint64_t file_id, std::uint64_t number) {
+std::string_view GroupBuffer::Seal(std::uint64_t file_id, std::uint64_t number,
+                                   std::uint64_t unsynced_before) {
   const std::string_view group(data(), DiskBytes(record_bytes_));
   std::fill(data() + kHeaderBytes + record_bytes_, data() + group.size(), '\0');
   Store(data(), kNumber, number);
-  Store(data(), kRecordBytes, record_bytes_);
+  Store(data(), kRecordBytes, record_bytes_ | unsynced_before << kSizeBits);
   Store(data(), kBodyChecksum, BodyChecksum(group, file_id));
   Store(data(), kHeaderChecksum, HeaderChecksum(group, file_id));
   return group;
@@ -158,9 +163,12 @@ std::optional<GroupHeader> ParseGroupHeader(std::string_view block, std::uint64_
       Load(block, kHeaderChecksum) != HeaderChecksum(block, file_id)) {
     return std::nullopt;
   }
-  return GroupHeader{.number = Load(block, kNumber),
-                     .record_bytes = Load(block, kRecordBytes),
-                     .body_checksum = Load(block, kBodyChecksum)};
+  const std::uint64_t number = Load(block, kNumber);
+  const std::uint64_t size = Load(block, kRecordBytes);
+  return GroupHeader{.number = number,
+                     .record_bytes = size % (std::uint64_t{1} << kSizeBits),
+                     .body_checksum = Load(block, kBodyChecksum),
+                     .synced = number - std::min(number, 1 + (size >> kSizeBits))};
 }
 
 std::optional<std::string_view> ParseGroup(std::string_view blocks, const GroupHeader& header,

@@ -46,6 +46,8 @@ struct alignas(kBlockBytes) Block {
   std::array<char, kBlockBytes> bytes;
 };
 
+inline constexpr Block kZeroBlock{};
+
 struct FileHeader {
   // Random, and the seed of the groups' checksums, so that neither a stale block from another file
   // nor a stored value that imitates a group can pass for one.
@@ -79,7 +81,9 @@ class GroupBuffer {
   // If this throws, nothing has changed.
   void Add(std::string_view record);
   // The blocks to write. They last until the next Add. Needs at least one Add before it.
-  std::string_view Seal(std::uint64_t file_id, std::uint64_t number);
+  // `unsynced_before` is how many of the groups just before this one are not yet synced.
+  std::string_view Seal(std::uint64_t file_id, std::uint64_t number,
+                        std::uint64_t unsynced_before = 0);
   void Clear() { record_bytes_ = 0; }
 
  private:
@@ -90,12 +94,13 @@ class GroupBuffer {
   std::size_t record_bytes_ = 0;
 };
 
-// The header has a checksum of its own. A group that was torn after its header still proves that
-// the group before it had been synced.
+// The header has a checksum of its own. A group that was torn after its header still proves how
+// far the log had been synced.
 struct GroupHeader {
   std::uint64_t number = 0;
   std::uint64_t record_bytes = 0;
   std::uint64_t body_checksum = 0;
+  std::uint64_t synced = 0;  // The last group that was synced when this one was written.
 };
 
 std::optional<GroupHeader> ParseGroupHeader(std::string_view block, std::uint64_t file_id);

@@ -17,12 +17,6 @@ constexpr Worker::Rest kCheckFilesEvery = std::chrono::milliseconds(500);
 constexpr std::uint64_t kPauseFactor = 8;
 constexpr std::uint64_t kHardLimitFactor = 16;
 
-constexpr std::chrono::microseconds kLinger{200};
-constexpr Position kGroupsWithoutLingering = 16;
-
-constexpr std::size_t kIdleBuffers = 2;
-constexpr std::size_t kSmallBufferBytes = std::size_t{256} << 10;
-
 absl::Status SyncFile(Folder& folder, const std::string& name) {
   const absl::StatusOr<std::unique_ptr<File>> file = folder.Open(name);
   return file.ok() ? (*file)->Sync() : file.status();
@@ -59,10 +53,12 @@ Journal::Journal(std::unique_ptr<Folder> folder, const Options& options, const L
       first_segment_(layout.first_segment),
       snapshot_bytes_(layout.snapshot_bytes),
       synced_segment_(layout.end_segment),
+      overlap_(options.slow_sync),
       appended_(layout.next_group - 1),
       margin_bytes_(RoundUpToBlock(options.min_segment_bytes / 2)),
-      synced_(layout.next_group - 1) {
-  idle_buffers_.reserve(kIdleBuffers);
+      synced_(layout.next_group - 1),
+      overlapping_(overlap_.pays()) {
+  idle_buffers_.reserve(kLanes);
 }
 
 // Syncs what was read, since after a kill it may be only in the page cache, and answers rest on it.
@@ -80,6 +76,7 @@ absl::Status Journal::Recover(const Layout& layout) {
   }
   if (status.ok()) status = folder_->Sync();
   if (!status.ok() || layout.damaged || layout.segments.empty()) return status;
+  if (layout.overtaken) return segments_.EraseFrom(layout.end_segment, layout.end_offset);
   // A torn group stays where it is, and the next segment gives its number to another.
   return segments_.Trim(layout.end_segment,
                         layout.torn_bytes == 0 ? std::optional(layout.end_offset) : std::nullopt);
@@ -166,7 +163,7 @@ bool Journal::running_out() const {
 }
 
 bool Journal::TryAdd(std::string_view record, Room room) {
-  if (!groups_.empty() && groups_.back().segment == segment_) {
+  if (started_ < groups_.size() && groups_.back().segment == segment_) {
     Group& open = groups_.back();
     const std::uint64_t grown = GroupBuffer::DiskBytes(open.buffer.record_bytes() + record.size());
     if (open.offset + grown <= segment_->bytes) {
@@ -191,170 +188,6 @@ bool Journal::TryAdd(std::string_view record, Room room) {
   groups_.push_back(std::move(group));
   ++appended_;  // Last, since the two steps above can throw.
   return true;
-}
-
-absl::Status Journal::Wait(Position position) {
-  if (position <= synced() && !failed()) return absl::OkStatus();
-  MutexLock lock(mutex_);
-  if (position > synced()) ++waiters_[position % 2];
-  absl::Status status;
-  while (status.ok() && position > synced() && !failed()) status = WriteOrAwait(position, lock);
-  return failed() ? refusal_ : status;
-}
-
-// Busy threads come straight back after a sync. If the next one started at once, they would split
-// into two parties that take turns, and each would wait for two syncs. So the first waiter lingers
-// and the last one writes. If the threads do not come back, lingering stops for a while.
-absl::Status Journal::WriteOrAwait(Position position, MutexLock& lock) {
-  const Position next = synced() + 1;
-  const bool ready = waiters_[next % 2] >= expected_waiters_ || next < linger_again_at_;
-  if (!writing_ && (ready || stalled_)) return WriteOldestGroup();
-  if (writing_ || lingering_for_ == next) {
-    turns_[position % 2].wait(lock);
-  } else {
-    lingering_for_ = next;
-    const auto begun = [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-      return writing_ || synced() >= next || failed();
-    };
-    if (!turns_[position % 2].wait_for(lock, kLinger, begun)) {
-      linger_again_at_ = next + kGroupsWithoutLingering;
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Journal::WriteOldestGroup() {
-  if (!outgoing_) {
-    outgoing_ = std::move(groups_.front());
-    groups_.pop_front();
-  }
-  Group& group = *outgoing_;
-  const Position number = group.number;
-  writing_ = true;
-  mutex_.unlock();
-
-  Pace(GroupBuffer::DiskBytes(group.buffer.record_bytes()));
-  const auto start = std::chrono::steady_clock::now();
-  const std::string_view blocks = group.buffer.Seal(group.segment->id, number);
-  // A file system that copies on write may have no space even for blocks that were reserved.
-  absl::Status status = StopUnlessTransient(group.segment->file->Write(group.offset, blocks));
-  if (status.ok()) {
-    status = group.segment->file->Sync();
-    if (!status.ok()) Stop(status);
-    if (options_.on_sync) options_.on_sync(std::chrono::steady_clock::now() - start);
-  }
-  // If the preparer has fallen behind, this thread makes a segment, or the next Append would make
-  // one under its caller's locks. An error is ignored here, since that Append will meet it again.
-  if (status.ok() && preparer_ && running_out()) {
-    StopUnlessTransient(UnlessOutOfMemory([this] {
-      return segments_.Provide(margin_bytes_, room_in_use());
-    })).IgnoreError();
-  }
-
-  mutex_.lock();
-  writing_ = false;
-  if (failed()) return refusal_;
-  if (!status.ok() || stalled_) [[unlikely]] {
-    refusal_ = status;
-    stalled_ = !status.ok();
-  }
-  if (!status.ok()) {
-    for (std::condition_variable& turn : turns_) turn.notify_all();
-    return MakeStatus(absl::StatusCode::kUnavailable, [&] {
-      return absl::StrCat("recent writes may or may not have happened: ", status.message());
-    });
-  }
-  synced_.store(number, std::memory_order_release);
-  expected_waiters_ = waiters_[0] + waiters_[1];
-  waiters_[number % 2] = 0;
-  synced_segment_ = group.segment->number;
-  unsynced_bytes_ -= group.buffer.record_bytes();
-  Recycle(std::move(group.buffer));
-  outgoing_.reset();
-  mutex_.unlock();
-  turns_[(number + 1) % 2].notify_one();  // To write the next group.
-  turns_[number % 2].notify_all();
-  if (idleness_.NoteUse()) preparer_->Wake();  // To move the marker.
-  mutex_.lock();
-  return status;
-}
-
-// Keeps only buffers that suit groups like this one, so the memory of a burst is soon given back.
-void Journal::Recycle(GroupBuffer buffer) {
-  const std::size_t used = buffer.record_bytes();
-  buffer.Clear();
-  if (used <= options_.max_unsynced_bytes && idle_buffers_.size() < kIdleBuffers) {
-    idle_buffers_.push_back(std::move(buffer));
-  }
-  std::erase_if(idle_buffers_, [&](const GroupBuffer& idle) {
-    return idle.capacity_bytes() > std::max(kSmallBufferBytes, 16 * used);
-  });
-}
-
-// Delays a sync so that a compaction can catch up. Every caller already copes with a slow disk. The
-// delay waits for one write of the snapshot at most, never for the compaction's progress, since the
-// compaction may need a lock whose holder is waiting for this sync.
-void Journal::Pace(std::uint64_t group_bytes) {
-  log_room_bytes_.fetch_sub(static_cast<std::int64_t>(group_bytes), std::memory_order_relaxed);
-  for (std::uint64_t blocks = group_bytes / kBlockBytes; blocks > 0 && paced(); --blocks) {
-    options_.pause();
-    const std::uint64_t edges = snapshot_write_edges_;
-    while (edges % 2 == 1 && snapshot_write_edges_ == edges) options_.pause();
-  }
-  if (!full()) return;
-  // The kept room must last until a compaction renews it. `patience` is the time allowed for that:
-  // 500 pauses, and four more for each MiB of the snapshot. A group that takes a tenth of the room
-  // that is left waits a tenth of `patience`, so even a small room lasts several times as long.
-  constexpr std::uint64_t kMostPauses = 1000;
-  const std::uint64_t patience = kMostPauses / 2 + (snapshot_room_.wanted_bytes() >> 18);
-  const std::uint64_t pauses = patience * group_bytes / (group_bytes + room_bytes());
-  for (std::uint64_t i = 0; i < std::min(pauses, kMostPauses) && full(); ++i) options_.pause();
-}
-
-void Journal::OnSynced(Position position, Callback callback) {
-  // Held to the end, since the callback may destroy the journal as soon as it can run.
-  const MutexLock lock(listeners_mutex_);
-  listeners_.push_back({position, std::move(callback)});
-  if (listeners_.size() == 1 && notifier_) notifier_->Wake();
-}
-
-void Journal::FinishCallbacks() {
-  if (notifier_) notifier_->Stop();
-  // Waiting for everything makes every callback due, even if that fails, so nothing is allocated.
-  for (MutexLock lock(listeners_mutex_); !listeners_.empty(); lock.lock()) {
-    lock.unlock();
-    RunCallbacks(appended());
-  }
-}
-
-Worker::Rest Journal::Notify() {
-  MutexLock lock(listeners_mutex_);
-  if (listeners_.empty()) return Worker::kUntilWoken;
-  const Position soonest = std::ranges::min_element(listeners_, {}, &Listener::position)->position;
-  lock.unlock();
-  RunCallbacks(soonest);
-  return Worker::Rest::zero();
-}
-
-void Journal::RunCallbacks(Position position) {
-  const absl::Status status = Wait(position);
-  const Position reached = status.ok() ? synced() : appended();
-
-  MutexLock lock(listeners_mutex_);
-  const auto early = [&](const Listener& listener) { return listener.position > reached; };
-  std::vector<Listener> later;
-  later.reserve(std::ranges::count_if(listeners_, early));  // The only step that can throw.
-  std::vector<Listener> due = std::exchange(listeners_, std::move(later));
-  for (Listener& listener : due) {
-    if (!early(listener)) continue;
-    listeners_.push_back({listener.position, std::exchange(listener.callback, nullptr)});
-  }
-  lock.unlock();
-  // A callback may own the journal, so nothing from here on touches it. If one runs out of memory,
-  // the others are still owed their answers.
-  for (Listener& listener : due) {
-    if (listener.callback) internal::WithinMemory([&] { listener.callback(status); });
-  }
 }
 
 Worker::Rest Journal::Prepare() {

@@ -7,19 +7,21 @@
 // in order and each of them whole. It gives them in runs, so a record must show where it ends.
 //
 // Appends gather in a group. Whoever waits for a group while the disk is idle writes and syncs it,
-// and meanwhile the next one gathers. Only one group is unsynced at a time.
+// and meanwhile the next one gathers. If syncs are slow, the next does not wait for the disk to be
+// idle, so groups overlap and may land in any order. A group counts as synced only once all the
+// groups before it have landed too.
 
 #ifndef ONCE_JOURNAL_JOURNAL_H_
 #define ONCE_JOURNAL_JOURNAL_H_
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <limits>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -30,6 +32,7 @@
 #include "journal/folder.h"
 #include "journal/format.h"
 #include "journal/options.h"
+#include "journal/overlap.h"
 #include "journal/reader.h"
 #include "journal/segments.h"
 #include "journal/snapshot_room.h"
@@ -68,10 +71,13 @@ class Journal {
   // Returns once everything up to `position` is on disk, and never throws. After an error the data
   // may or may not be there. A write that only lacked space is tried again. After any other error
   // every later call fails, since a second sync can report success for pages that the first lost.
-  absl::Status Wait(Position position);
+  absl::Status Wait(Position position) { return Await(position, Writer::kCaller); }
   // Returns at once, and later calls back with the result of Wait on the journal's own thread.
   // A callback may use the journal, even to wait; while it runs, other callbacks are held up.
   void OnSynced(Position position, Callback callback);
+  // Says that everything appended so far will be waited for. If groups overlap, it is written
+  // without waiting for that. Never throws.
+  void Hasten();
   // Ends that thread, and runs the callbacks that are left, and any that they add, on this one.
   void FinishCallbacks();
 
@@ -97,20 +103,30 @@ class Journal {
   void NoteUse();
   bool asleep() const { return idleness_.asleep(); }
 
-  // The steps of the two threads. Prepare checks that the files are still there, moves the marker
-  // and makes segments ahead. Notify runs the callbacks of OnSynced.
+  // The steps of the threads. Prepare checks that the files are still there, moves the marker and
+  // makes segments ahead. Notify runs the callbacks of OnSynced. While groups overlap, each of up
+  // to kLanes syncers writes one for OnSynced or Hasten, and does not wait for the groups before
+  // it.
   Worker::Rest Prepare();
   Worker::Rest Notify();
+  Worker::Rest SyncDelegated(std::size_t syncer);
 
  private:
   friend class Compaction;
 
   struct Group {
+    enum State : char { kGathering, kWriting, kStalled, kLanded };
+
     Position number;
     std::shared_ptr<Segment> segment;
     std::uint64_t offset;
-    GroupBuffer buffer;
+    GroupBuffer buffer;  // Belongs to its writer during kWriting.
+    State state = kGathering;
+    std::size_t waiters = 0;  // The threads that wait for it and would write it.
   };
+
+  // Who should write a group that is waited for.
+  enum class Writer : bool { kCaller, kSyncer };
 
   struct Listener {
     Position position;
@@ -128,14 +144,34 @@ class Journal {
   // What the log can take without another file.
   std::uint64_t room_bytes() const { return segment_room_bytes_ + segments_.SpareBytes(); }
   bool running_out() const;
+
+  // These are in syncing.cc.
+  absl::Status Await(Position position, Writer writer);
   absl::Status WriteOrAwait(Position position, MutexLock& lock)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // The oldest group that has stalled, or else the oldest that is gathering, or null.
+  Group* NextToWrite() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // When that group may be written, as things stand. Opens the file that Write will use.
+  std::chrono::steady_clock::time_point StartOf(const Group& group)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Releases the lock while it writes, and never throws.
-  absl::Status WriteOldestGroup() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Write(Group& group) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status Stall(Group& group, const absl::Status& cause) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Counts as synced the landed groups that no other precedes. Releases the lock to wake threads.
+  void Retire() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Returns whether the syncers will write the groups up to `position`.
+  bool Delegate(Position position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WakeSyncer() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  Group& GroupAt(Position position) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return groups_[position - synced() - 1];
+  }
+  std::condition_variable& TurnOf(Position position) { return turns_[position % turns_.size()]; }
+  bool overlapping() const { return overlapping_.load(std::memory_order_relaxed); }
   void Recycle(GroupBuffer buffer) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Waits for `position`, and runs the callbacks that are then due.
   void RunCallbacks(Position position);
   void Pace(std::uint64_t group_bytes);
+
   absl::Status CheckInPlace();
   absl::Status MarkSynced();
   // Returns its argument. Any error but running out of something stops the journal for good.
@@ -158,22 +194,28 @@ class Journal {
   std::atomic<std::uint64_t> snapshot_write_edges_ = 0;
 
   mutable Mutex mutex_;
-  // The lowest bit of a caller's position picks its condition variable and its count, so that the
-  // end of a sync does not wake all those who are waiting for the next.
-  std::array<std::condition_variable, 2> turns_;
-  std::array<std::size_t, 2> waiters_ ABSL_GUARDED_BY(mutex_) = {};
+  // A caller's position picks its condition variable, so that the end of a sync does not wake all
+  // those who are waiting for later ones.
+  std::array<std::condition_variable, 2 * kLanes> turns_;
   std::size_t expected_waiters_ ABSL_GUARDED_BY(mutex_) = 0;  // As many as the last sync left.
-  Position lingering_for_ ABSL_GUARDED_BY(mutex_) = 0;
+  Position timed_for_ ABSL_GUARDED_BY(mutex_) = 0;  // A waiter will write this group in time.
   Position linger_again_at_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::deque<Group> groups_
-      ABSL_GUARDED_BY(mutex_);  // Not yet being written. The last takes appends.
-  // Being written, or left by a write that lacked space. Only the thread that set writing_ uses it.
-  std::optional<Group> outgoing_ ABSL_GUARDED_BY(mutex_);
+  // Every group that is not synced. The first `started_` take no more appends.
+  std::deque<Group> groups_ ABSL_GUARDED_BY(mutex_);
+  std::size_t started_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<GroupBuffer> idle_buffers_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<Segment> segment_ ABSL_GUARDED_BY(mutex_);  // Holds the newest group.
   std::uint64_t end_offset_ ABSL_GUARDED_BY(mutex_) = 0;      // Where the newest group ends.
   std::uint64_t synced_segment_ ABSL_GUARDED_BY(mutex_);      // Holds the newest synced group.
-  bool writing_ ABSL_GUARDED_BY(mutex_) = false;
+  // A bit for each group that is being written. Its number picks one of the segment's files.
+  unsigned busy_lanes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::chrono::steady_clock::time_point last_start_ ABSL_GUARDED_BY(mutex_);
+  Overlap overlap_ ABSL_GUARDED_BY(mutex_);
+  // The syncers start when they are first needed, and write the groups up to `delegated_`.
+  std::vector<std::unique_ptr<Worker>> syncers_ ABSL_GUARDED_BY(mutex_);
+  unsigned busy_syncers_ ABSL_GUARDED_BY(mutex_) = 0;  // A bit for each.
+  Position delegated_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
   absl::Status refusal_ ABSL_GUARDED_BY(mutex_);  // Why all records are refused: failed or stalled.
   absl::Status shortage_ ABSL_GUARDED_BY(mutex_);  // Why ordinary ones are: the disk is full.
 
@@ -183,9 +225,10 @@ class Journal {
   std::atomic<std::uint64_t> segment_room_bytes_ = 0;  // After the newest group.
   std::atomic<std::uint64_t> margin_bytes_;            // See pause_until.
   alignas(64) std::atomic<Position> synced_;
+  std::atomic<bool> overlapping_;
   std::atomic<bool> failed_ = false;
   internal::Idleness idleness_;                // Of the preparer.
-  std::atomic<bool> stalled_ = false;          // The last write lacked space.
+  std::atomic<bool> stalled_ = false;          // Some group's write lacked space.
   std::atomic<bool> full_ = false;             // shortage_ is set.
   std::atomic<bool> refused_outsize_ = false;  // Cleared by Compaction::TakeOutsizeRefusal.
 

@@ -22,6 +22,8 @@ struct Options {
   bool keep_room = true;
   // Past this, Journal::congested asks callers to pause.
   std::uint64_t max_unsynced_bytes = std::uint64_t{4} << 20;
+  // Groups overlap if a sync usually takes this long. Zero makes them overlap whenever they can.
+  std::chrono::nanoseconds slow_sync = std::chrono::milliseconds(1);
   // One pause of a log that is being slowed: past Compaction::LimitLog, and on a full disk.
   std::function<void()> pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
   // Without it there are no threads, and the owner calls Journal::Prepare and Journal::Notify.

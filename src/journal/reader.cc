@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
@@ -14,8 +15,7 @@ namespace {
 constexpr std::uint64_t kReadAheadBytes = 1 << 20;
 
 bool IsBlank(std::string_view block) {
-  static constexpr Block kZeros{};
-  return block == std::string_view(kZeros.bytes.data(), block.size());
+  return block == std::string_view(kZeroBlock.bytes.data(), block.size());
 }
 
 // Cuts one file into groups and the blocks between them, without judging what a bad one means.
@@ -27,6 +27,7 @@ class GroupScanner {
     std::uint64_t bytes = 0;
     bool blank = false;                       // All zeros: space that was never used.
     std::optional<std::uint64_t> number;      // Set if a group's header is intact.
+    std::uint64_t synced = 0;                 // From that header.
     std::optional<std::string_view> records;  // Set if the whole group is. Lasts until Next.
   };
 
@@ -52,6 +53,7 @@ class GroupScanner {
       blocks = Peek(GroupBuffer::DiskBytes(std::min(header->record_bytes, file_bytes_)));
       if (!blocks.ok()) return blocks.status();
       piece.number = header->number;
+      piece.synced = header->synced;
       piece.records = ParseGroup(*blocks, *header, file_id_);
     } else {
       piece.blank = IsBlank(*blocks);
@@ -218,13 +220,29 @@ class Reader {
 
   absl::Status ReadLogPiece(std::uint64_t segment, const std::string& name, const Piece& piece) {
     if (piece.blank) return absl::OkStatus();
+    synced_ = std::max(synced_, piece.synced);
     // The first segment may begin with groups whose effects are all in the snapshot.
     const bool needed = piece.number >= first_group_;
+    if (needed && piece.number > layout_.next_group && synced_ < layout_.next_group) {
+      SetAside(segment, piece);
+      return absl::OkStatus();
+    }
     if (needed && piece.number != layout_.next_group) {
       const std::string what =
           absl::StrCat("group ", layout_.next_group, " is unreadable, and later ones follow it");
       if (absl::Status go_on = Report(Blame(segment, piece), what); !go_on.ok()) return go_on;
+      layout_.overtaken = false;
+      if (!overtakers_.empty()) return ReadOvertakersAnd(segment, name, piece);
       layout_.next_group = piece.number.value_or(0);
+    }
+    // A number that is used again shows that the groups that overtook it were not erased.
+    if (needed && layout_.overtaken) {
+      if (absl::Status go_on = Report(Blame(segment, piece), "a group is out of order");
+          !go_on.ok()) {
+        return go_on;
+      }
+      overtakers_.clear();
+      layout_.overtaken = false;
     }
     if (!piece.records) {
       if (!first_bad_) first_bad_ = Place{name, piece.offset};
@@ -239,6 +257,28 @@ class Reader {
     if (!needed) return absl::OkStatus();
     ++layout_.next_group;
     return Deliver({name, piece.offset}, *piece.records);
+  }
+
+  // Keeps a group that overtook a bad one, in case that proves to be damaged rather than torn.
+  void SetAside(std::uint64_t segment, const Piece& piece) {
+    if (!first_bad_) first_bad_ = Blame(segment, piece);
+    layout_.overtaken = true;
+    layout_.torn_bytes += piece.bytes;
+    if (visitor_.on_damage && piece.records) {
+      overtakers_.push_back({segment, piece, std::string(*piece.records)});
+    }
+  }
+
+  // Goes on after damage, from the first group that was set aside.
+  absl::Status ReadOvertakersAnd(std::uint64_t segment, const std::string& name,
+                                 const Piece& last) {
+    std::vector<Overtaker> overtakers = std::exchange(overtakers_, {});
+    layout_.next_group = overtakers.front().piece.number.value_or(0);
+    for (auto& [in, piece, records] : overtakers) {
+      piece.records = records;
+      if (absl::Status read = ReadLogPiece(in, SegmentName(in), piece); !read.ok()) return read;
+    }
+    return ReadLogPiece(segment, name, last);
   }
 
   // A group is missing before `later`. Returns where that group should have been.
@@ -292,10 +332,18 @@ class Reader {
     return absl::OkStatus();
   }
 
+  struct Overtaker {
+    std::uint64_t segment;
+    Piece piece;
+    std::string records;
+  };
+
   Folder& folder_;
   const Visitor& visitor_;
   Layout layout_;
   std::uint64_t first_group_ = 1;
+  std::uint64_t synced_ = layout_.marker().group;  // The log is known to have been synced so far.
+  std::vector<Overtaker> overtakers_;              // Only for a visitor that reads past damage.
   // The first unreadable piece, and the first shortened file, since the last good group.
   std::optional<Place> first_bad_;
   std::optional<Place> first_cut_;

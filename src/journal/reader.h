@@ -1,8 +1,9 @@
 // Reads a folder back: the snapshot, if there is one, and then the log that follows it.
 //
-// The log's groups are numbered without gaps, and each is synced before the next is written. So a
-// bad group with nothing after it may never have been answered, and is dropped as torn. A bad group
-// that another follows was answered, and is damage: skipping it could bring spent tokens back.
+// The log's groups are numbered without gaps, and each says how far the log was synced when it was
+// written. A bad group that a later one or the marker shows to have been synced is damage: skipping
+// it could bring spent tokens back. Any other may never have been answered, and is dropped as torn.
+// So are the groups that overtook it on their way to the disk, since answers go in order.
 //
 // A crash never shortens a segment, and Segments::Trim leaves a blank block after its last group.
 // So a short segment with no zeros after its last group has been cut, and may have lost answered
@@ -59,6 +60,8 @@ struct Layout {
   std::uint64_t end_segment = 1;
   std::uint64_t end_offset = kBlockBytes;
   std::uint64_t torn_bytes = 0;
+  // Whether a group overtook the torn one. It must be erased before its number is used again.
+  bool overtaken = false;
   std::uint64_t next_group = 1;
   bool damaged = false;
 

@@ -99,6 +99,7 @@ absl::Status Segments::MakeUpTo(std::uint64_t bytes, std::uint64_t least) {
 }
 
 absl::Status Segments::Make(std::uint64_t bytes) {
+  if (absl::Status erased = FinishErasing(); !erased.ok()) return erased;
   auto segment = std::make_shared<Segment>();
   segment->number = next_number_;
   segment->id = NewFileId();
@@ -124,7 +125,7 @@ absl::Status Segments::Make(std::uint64_t bytes) {
     next_bytes_ = options_.min_segment_bytes;
     return file.status();
   }
-  segment->file = *std::move(file);
+  segment->files[0] = *std::move(file);
   spares_.push_back(std::move(segment));
   sizes_[next_number_++] = bytes;
   return absl::OkStatus();
@@ -172,6 +173,7 @@ absl::Status Segments::MarkSynced(std::uint64_t group) {
 
 absl::Status Segments::CheckInPlace(const std::atomic<std::uint64_t>& first) {
   MutexLock making(making_);
+  if (to_erase_) return absl::OkStatus();  // Nothing has been written, and files are about to go.
   if (marker_ != Marker{}) {
     absl::Status found = folder_.SizeOf(MarkerName(marker_)).status();
     if (absl::IsNotFound(found)) return found;
@@ -184,7 +186,7 @@ absl::Status Segments::CheckInPlace(const std::atomic<std::uint64_t>& first) {
   if (taken_) open.push_back(taken_);
   lock.unlock();
   for (const auto& segment : open) {
-    absl::Status found = segment->file->CheckInPlace();
+    absl::Status found = segment->files[0]->CheckInPlace();
     if (!found.ok() && segment->number >= first) return found;
   }
   for (const auto& [number, bytes] : sizes) {
@@ -212,6 +214,35 @@ absl::StatusOr<bool> Segments::RemoveOneBefore(std::uint64_t number) {
 
 absl::Status Segments::Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from) {
   const MutexLock making(making_);
+  return TrimNow(number, blank_from);
+}
+
+absl::Status Segments::EraseFrom(std::uint64_t number, std::uint64_t offset) {
+  const MutexLock making(making_);
+  to_erase_ = {number, offset};
+  const absl::Status erased = FinishErasing();
+  return absl::IsResourceExhausted(erased) ? absl::OkStatus() : erased;
+}
+
+// The zeros are synced before the cut, since a short file without them would read as damaged.
+absl::Status Segments::FinishErasing() {
+  if (!to_erase_) return absl::OkStatus();
+  const auto [number, offset] = *to_erase_;
+  const absl::StatusOr<std::unique_ptr<File>> file = folder_.Open(SegmentName(number));
+  absl::Status status = file.status();
+  // The torn group may have been the first of the next segment, and this one full.
+  const absl::StatusOr<std::uint64_t> bytes = folder_.SizeOf(SegmentName(number));
+  status.Update(bytes.status());
+  if (status.ok() && offset < *bytes) {
+    status = (*file)->Write(offset, {kZeroBlock.bytes.data(), kBlockBytes});
+  }
+  if (status.ok()) status = (*file)->Sync();
+  if (status.ok()) status = TrimNow(number, offset);
+  if (status.ok()) to_erase_.reset();
+  return status;
+}
+
+absl::Status Segments::TrimNow(std::uint64_t number, std::optional<std::uint64_t> blank_from) {
   const MutexLock lock(mutex_);
   spares_.clear();
   if (absl::Status marked = Mark(number); !marked.ok()) return marked;

@@ -1,6 +1,7 @@
 #ifndef ONCE_JOURNAL_SEGMENTS_H_
 #define ONCE_JOURNAL_SEGMENTS_H_
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -22,11 +23,17 @@ namespace once::journal {
 // trouble: spending, deleting and completing.
 enum class Room : bool { kOrdinary, kKept };
 
+// The most groups that are unsynced on the disk at once.
+inline constexpr std::size_t kLanes = 8;
+
 struct Segment {
   std::uint64_t number = 0;
   std::uint64_t id = 0;
   std::uint64_t bytes = 0;
-  std::unique_ptr<File> file;
+  // Each group that is being written has an open file to itself. Linux reports a write error once
+  // to each, so of two syncs through the same one, either could take the other's error. Only the
+  // first is always open.
+  std::array<std::unique_ptr<File>, kLanes> files;
 };
 
 // The log's files. Each is made at its full size before it is needed, so a full disk is found
@@ -52,6 +59,9 @@ class Segments {
   // Removes the segments after `number`, and syncs that one. It is cut one block past `blank_from`,
   // and that block of zeros tells it from a damaged file. No group may be being written.
   absl::Status Trim(std::uint64_t number, std::optional<std::uint64_t> blank_from);
+  // As Trim, where anything may lie at `offset` and beyond. If the disk lacks the space to write
+  // the zeros, that is done before the next segment is made.
+  absl::Status EraseFrom(std::uint64_t number, std::uint64_t offset);
 
   // Records in the marker that the log is synced up to this group. A crash may undo that.
   absl::Status MarkSynced(std::uint64_t group);
@@ -79,6 +89,9 @@ class Segments {
   absl::Status MakeUpTo(std::uint64_t bytes, std::uint64_t least)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
   absl::Status Make(std::uint64_t bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
+  absl::Status TrimNow(std::uint64_t number, std::optional<std::uint64_t> blank_from)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
+  absl::Status FinishErasing() ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
   absl::Status Fill(const Segment& segment);
   absl::Status MoveMarker(Marker to) ABSL_EXCLUSIVE_LOCKS_REQUIRED(making_);
   // Moves the marker to a segment whose name is synced already, and syncs that.
@@ -90,6 +103,11 @@ class Segments {
 
   Mutex making_ ABSL_ACQUIRED_BEFORE(mutex_);  // Held while a file is made or the marker moves.
   std::uint64_t next_number_ ABSL_GUARDED_BY(making_);
+  struct Place {
+    std::uint64_t segment;
+    std::uint64_t offset;
+  };
+  std::optional<Place> to_erase_ ABSL_GUARDED_BY(making_);
   Marker marker_ ABSL_GUARDED_BY(making_);
   std::atomic<std::uint64_t> making_bytes_ = 0;
   std::atomic<int> in_a_hurry_ = 0;  // Counts the calls of Provide that are under way.

@@ -185,7 +185,9 @@ void EventLoop::AdvanceSynced() {
     first_awaited_ = kNoPosition;
     AdvanceAll(waiting_, &Client::in_waiting);
   }
-  if (first_awaited_ == kNoPosition || sync_requested_) return;
+  if (first_awaited_ == kNoPosition) return;
+  workspace_.log->Hasten();
+  if (sync_requested_) return;
   sync_requested_ = internal::WithinMemory([this] {
     workspace_.log->OnSynced(first_awaited_, [mailbox = mailbox_](absl::Status status) {
       mailbox->Post([&](Mail& mail) { mail.sync_result = std::move(status); });

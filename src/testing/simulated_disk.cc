@@ -1,9 +1,11 @@
 #include "testing/simulated_disk.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "testing/spare_allocations.h"
 
 namespace once::journal {
@@ -58,7 +60,7 @@ class SimulatedDisk::SimulatedFile final : public File {
     if ((offset | blocks.size() | reinterpret_cast<uintptr_t>(blocks.data())) % kBlockBytes != 0) {
       return absl::InternalError("unaligned write");
     }
-    return disk_.Do(Operation::kWrite, disk_.NameOf(inode_), [&] {
+    return DoAlone(Operation::kWrite, [&] {
       if (absl::Status grown = disk_.Grow(inode(), offset + blocks.size()); !grown.ok()) {
         return grown;
       }
@@ -83,7 +85,7 @@ class SimulatedDisk::SimulatedFile final : public File {
   }
 
   absl::Status Sync() override {
-    return disk_.Do(Operation::kSync, disk_.NameOf(inode_), [&] {
+    return DoAlone(Operation::kSync, [&] {
       inode().synced_bytes = inode().bytes;
       inode().dirty_blocks.clear();
       return absl::OkStatus();
@@ -97,10 +99,18 @@ class SimulatedDisk::SimulatedFile final : public File {
   }
 
  private:
+  // On a real file, two syncs through one descriptor could take each other's errors.
+  absl::Status DoAlone(Operation operation, absl::FunctionRef<absl::Status()> change) {
+    if (in_use_.exchange(true)) return absl::InternalError("an open file has two users at once");
+    const absl::Cleanup done = [this] { in_use_ = false; };
+    return disk_.Do(operation, disk_.NameOf(inode_), change);
+  }
+
   Inode& inode() { return disk_.state_.inodes[inode_]; }
 
   SimulatedDisk& disk_;
   const std::size_t inode_;
+  std::atomic<bool> in_use_ = false;
 };
 
 class SimulatedDisk::SimulatedFolder final : public Folder {

@@ -16,6 +16,7 @@ namespace event {
 inline constexpr char kWrite[] = "a write";
 inline constexpr char kUndone[] = "an undone write";
 inline constexpr char kFailed[] = "a failed write";
+inline constexpr char kOvertaking[] = "a group that landed before an earlier one";
 inline constexpr char kExpiryTold[] = "an answer that something has expired";
 inline constexpr char kDiskRefused[] = "a write that the full disk refused";
 inline constexpr char kInDoubt[] = "a write that the full disk left in doubt";
@@ -53,7 +54,7 @@ struct Coverage {
       event::kWrite,          event::kExpiryTold,     event::kDiskRefused,   event::kInDoubt,
       event::kDiskFreed,      event::kStarvedWrite,   event::kStarvedUpkeep, event::kStarvedOpening,
       event::kStarvedClosing, event::kWallAhead,      event::kWallBack,      event::kRebootAhead,
-      event::kRebootBehind,   event::kOtherNamespace, event::kBootClockBack};
+      event::kRebootBehind,   event::kOtherNamespace, event::kBootClockBack, event::kOvertaking};
 };
 
 }  // namespace once::internal

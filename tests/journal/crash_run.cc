@@ -66,8 +66,10 @@ class Run {
   void Step() {
     stop_.compacting = log().compactor().running();
     const std::uint64_t choice = random_() % 100;
-    if (choice < 48) {
+    if (choice < 44) {
       Operate();
+    } else if (choice < 48) {
+      Overlap();
     } else if (choice < 68) {
       Upkeep();
     } else if (choice < 76) {
@@ -126,6 +128,39 @@ class Run {
     } else if (OneIn(4)) {
       log().OnSynced(position, answer);
     }
+  }
+
+  // Writes a group, during whose write and sync further groups begin and land, and so on within
+  // those. A power cut may then find any of them absent, torn or whole.
+  void Overlap() {
+    if (!log().Wait(log().journal().appended()).ok()) return;
+    WriteWithoutWaiting();
+    unanswered_.clear();
+  }
+
+  void WriteWithoutWaiting() {
+    const std::string key = absl::StrCat("overlapping ", random_() % 3);
+    const std::string value =
+        absl::StrCat(std::string(AnyScale(random_, 6000), 'o'), model_.newest());
+    const auto put = [&](const Current&) { return Change::Put(value, kNever); };
+    Position position = 0;
+    const absl::Status status =
+        store_->backend().Update(Database(kDatabases - 1), key, put, position);
+    if (!status.ok()) return may_be_full_ ? void() : Require(status);
+    model_.Write(ContentsOf(*store_), 0);
+    unanswered_.emplace_back(position, model_.newest());
+
+    const std::uint64_t syncs = store_->stats().syncs;
+    log().Hasten();
+    may_overlap_ = true;
+    log().journal().SyncDelegated(0);
+    may_overlap_ = false;
+    if (store_->stats().syncs > syncs && log().synced() < position) Cover(event::kOvertaking);
+    for (const auto& [awaited, index] : unanswered_) {
+      if (awaited <= log().synced()) stop_.answered = std::max(stop_.answered, index);
+    }
+    crashes_.push_back(CutPower());
+    if (!next_ && OneIn(12)) next_ = OneIn(2) ? CutPower() : Crash{disk_->AfterKill(), stop_};
   }
 
   void Upkeep() {
@@ -262,6 +297,11 @@ class Run {
 
   absl::Status BeforeChange(SimulatedDisk::Operation operation, const std::string& file) {
     const testing::SpareAllocations spare;
+    while (may_overlap_ && unanswered_.size() < journal::kLanes && OneIn(2)) {
+      may_overlap_ = false;
+      WriteWithoutWaiting();
+      may_overlap_ = true;
+    }
     if (OneIn(8)) crashes_.push_back(CutPower());
     if (!next_ && !calm_ && OneIn(150)) {
       next_ = OneIn(2) ? CutPower() : Crash{disk_->AfterKill(), stop_};
@@ -290,6 +330,7 @@ class Run {
   static absl::StatusOr<Store> Open(SimulatedDisk& disk, const Clocks& clocks, FakeTime& time) {
     clocks.ShowOn(time);
     Durability durability = Miniature(time);
+    durability.journal.slow_sync = {};
     durability.boot_id = {1, clocks.boot_id};
     return OpenOn(disk, durability);
   }
@@ -383,6 +424,9 @@ class Run {
   bool may_be_full_ = false;  // Whether the store has cause to think so.
   bool starved_ = false;
   std::optional<Store> store_;
+  bool may_overlap_ = false;  // A group is being written, and its writer waits for nothing else.
+  // The position of each write of the present Overlap, and the index of its state in the model.
+  std::vector<std::pair<Position, std::size_t>> unanswered_;
 
   CrashModel model_;
   Timeline timeline_;

@@ -86,5 +86,9 @@ TEST(CrashWithoutASync, OfTheFolderIsNoticed) {
   EXPECT_TRUE(absl::IsDataLoss(SimulateWithout(Operation::kSyncFolder, "")));
 }
 
+TEST(CrashWithoutErasing, TheGroupsThatOvertookATornOneIsNoticed) {
+  EXPECT_TRUE(absl::IsDataLoss(SimulateWithout(Operation::kTruncate, ".log")));
+}
+
 }  // namespace
 }  // namespace once::internal
