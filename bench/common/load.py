@@ -10,6 +10,11 @@ from servers import BUILD, ROOT, Server, conda_program
 
 SERVER_CPU = ("taskset", "-c", "0")
 LOAD_CPU = ("taskset", "-c", "1")
+# Log rewrites are off: they would fork onto the peer's one core and slow it unfairly.
+SYNC_EVERY_WRITE = (
+    *("--appendonly", "yes", "--appendfsync", "always"),
+    *("--save", "", "--auto-aof-rewrite-percentage", "0"),
+)
 
 Figures = dict[str, float]
 

@@ -6,8 +6,6 @@ import socket
 import time
 import uuid
 
-SYNC_EVERY_WRITE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
-
 
 def latencies(port: int, connections: int, seconds: float, rate: float = 0) -> list[float]:
     """With a `rate`, calls come at random times. Without one, each follows the last answer."""

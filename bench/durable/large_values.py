@@ -1,7 +1,8 @@
 """Times small durable claims while another client overwrites large values, beside Redis.
 
 The other client writes as fast as it is answered. Rounds are interleaved and the median counts.
-Exits 1 if the claims' 99th percentile is more than twice Redis's.
+Exits 1 if the claims' 99th percentile is more than twice that of a Redis that rewrites its log, as
+it does by default and as once does. A Redis whose log only grows is shown too.
 """
 
 import argparse
@@ -16,7 +17,8 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from claims import SYNC_EVERY_WRITE, latencies
+from claims import latencies
+from load import SYNC_EVERY_WRITE
 from servers import BUILD, conda_program, serving
 from wire import Client, encode
 
@@ -57,13 +59,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("server", type=Path, help="the once-server program")
     parser.add_argument("--bytes", type=int, default=100_000, help="of each large value")
-    parser.add_argument("--keys", type=int, default=100, help="how many large values there are")
+    parser.add_argument("--keys", type=int, default=2000, help="how many large values there are")
     parser.add_argument("--pipelines", type=int, nargs="+", default=[1, 16])
     parser.add_argument("--rate", type=float, default=500, help="of the claims")
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    sides = {"once": (args.server, ()), "Redis": (conda_program("redis-server"), SYNC_EVERY_WRITE)}
+    redis = conda_program("redis-server")
+    sides = {
+        "once": (args.server, ()),
+        "Redis": (redis, (*SYNC_EVERY_WRITE, "--auto-aof-rewrite-percentage", "100")),
+        "Redis with no rewrites": (redis, SYNC_EVERY_WRITE),
+    }
     ratios = []
     for pipeline in args.pipelines:
         rounds = [

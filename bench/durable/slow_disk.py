@@ -11,7 +11,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from claims import SYNC_EVERY_WRITE, latencies
+from claims import latencies
+from load import SYNC_EVERY_WRITE
 from servers import BUILD, conda_program, serving
 
 CALLERS = 50

@@ -13,14 +13,9 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from load import SERVER_CPU, contenders, drive
+from load import SERVER_CPU, SYNC_EVERY_WRITE, contenders, drive
 from servers import BUILD, MEMORY_ONLY, serving
 
-# Log rewrites are off: they would fork onto the peer's one core and slow it unfairly.
-SYNC_EVERY_WRITE = (
-    *("--appendonly", "yes", "--appendfsync", "always"),
-    *("--save", "", "--auto-aof-rewrite-percentage", "0"),
-)
 # These spend the tokens of an issue that runs before them.
 AFTER_ISSUE = {"del", "script", "watch"}
 # The peers do these jobs with other commands.

@@ -77,8 +77,8 @@ absl::StatusOr<Compactor::Rest> Compactor::Watch() {
   // The history may have grown well past `due_at` before this step saw it. The folder stays within
   // its bound only if that excess is taken from what the log may write during the compaction. Only
   // part of the allowance is taken, or writers would be slowed from the compaction's first moment.
-  const std::uint64_t excess = history - std::min(history, due_at);
-  history_at_start_ = history - std::min(excess, live / 4 + slack / 2);
+  excess_ = std::min(history - std::min(history, due_at), live / 4 + slack / 2);
+  history_at_start_ = history;
   live_at_start_ = live;
   KeepUp();
   return Rest::zero();
@@ -96,16 +96,21 @@ absl::StatusOr<Compactor::Rest> Compactor::Copy() {
   return behind_ ? Rest::zero() : kBetweenWrites;
 }
 
-// Limits the log to 0.4 L + slack for the whole compaction. A slowed log still grows by 1/kLead of
-// what the snapshot has left to write, so the slowing starts that much earlier.
+// Limits the log to 0.4 L + slack for the whole compaction. The limit rises with each write of the
+// snapshot, so writers that outrun it wait a little at every sync. With the whole allowance at once
+// they would use it up, and then every caller would wait long, until the compaction ended.
 void Compactor::KeepUp() {
   const std::uint64_t written = files_.written_bytes();
-  const std::uint64_t logged = files_.history_bytes() - history_at_start_;
-  behind_ = journal_.full() || logged > written * 2 / 5 + durability_.slack_bytes / 2;
-  const std::uint64_t whole = std::max(written, live_at_start_);
-  const std::uint64_t while_slowed = (whole - written) / journal::Compaction::kLead;
-  const std::uint64_t most = whole * 2 / 5 - while_slowed + durability_.slack_bytes;
-  files_.LimitLog(static_cast<std::int64_t>(most) - static_cast<std::int64_t>(logged));
+  const std::uint64_t logged = files_.synced_bytes() - history_at_start_;
+  const std::uint64_t slack = durability_.slack_bytes;
+  behind_ = journal_.full() || logged + excess_ > written * 2 / 5 + slack / 4;
+  // This is at least 0.15 L, so it rises faster than a slowed log can grow.
+  const std::uint64_t whole = std::max({written, live_at_start_, std::uint64_t{1}});
+  const std::uint64_t gradual = whole * 2 / 5 + slack / 2 - excess_;
+  const double done = static_cast<double>(written) / static_cast<double>(whole);
+  const auto most = static_cast<std::int64_t>(slack / 2) +
+                    static_cast<std::int64_t>(static_cast<double>(gradual) * done);
+  files_.LimitLog(most - static_cast<std::int64_t>(logged));
 }
 
 void Compactor::Fail(const absl::Status& cause) {

@@ -5,8 +5,8 @@
 //   the next snapshot, or the space reserved for it       1.1 L
 //   what is logged during a compaction, until             0.4 L + slack
 // and the log's newest segments, which also add to the space reserved for the snapshot. A
-// compaction that falls behind the log stops resting. If the log still nears its 0.4 L + slack,
-// writers are slowed so that the compaction ends first.
+// compaction that falls behind the log stops resting. If the log still outruns its share of
+// the 0.4 L + slack, writers are slowed to the compaction's pace.
 //
 // On a full disk, a compaction starts whenever it could free space, and does not rest.
 
@@ -76,7 +76,8 @@ class Compactor {
   double guess_at_start_ = std::numeric_limits<double>::infinity();  // Outlasts the compaction.
   std::uint64_t live_at_start_ = 0;
   std::uint64_t history_at_start_ = 0;
-  bool behind_ = false;  // Stays set while the replaced segments are removed.
+  std::uint64_t excess_ = 0;  // The history by which it began late.
+  bool behind_ = false;       // Stays set while the replaced segments are removed.
 
   std::atomic<bool> requested_ = false;
   std::atomic<bool> running_ = false;

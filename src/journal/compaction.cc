@@ -16,6 +16,12 @@ std::uint64_t Compaction::history_bytes() const {
   return snapshot_bytes() + journal_.segments_.BytesBefore(journal_.synced_segment_);
 }
 
+std::uint64_t Compaction::synced_bytes() const {
+  const MutexLock lock(journal_.mutex_);
+  return snapshot_bytes() + journal_.segments_.BytesBefore(journal_.synced_segment_) +
+         journal_.synced_offset_;
+}
+
 std::uint64_t Compaction::disk_bytes() const {
   return snapshot_bytes() + std::max(journal_.snapshot_room_.held_bytes(), offset_) + log_bytes();
 }

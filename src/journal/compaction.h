@@ -25,6 +25,8 @@ class Compaction {
 
   // What Finish would replace: the snapshot, and the segments that are no longer written to.
   std::uint64_t history_bytes() const;
+  // The history, and what is synced of the segment that follows it.
+  std::uint64_t synced_bytes() const;
   std::uint64_t snapshot_bytes() const { return journal_.snapshot_bytes_; }
   // The size so far of the snapshot that is being written.
   std::uint64_t written_bytes() const { return offset_; }
@@ -41,8 +43,8 @@ class Compaction {
   const SnapshotRoom& room() const { return journal_.snapshot_room_; }
 
   // Once the log has grown by this much more, each block of it waits for one Options::pause, and
-  // then for any write of the snapshot that is under way. So however slow the disk is, the snapshot
-  // grows about kLead times as fast as the log.
+  // then for any write of the snapshot that is under way, until the limit is raised. So however
+  // slow the disk is, the snapshot grows about kLead times as fast as the log.
   static constexpr std::uint64_t kLead = 8;
   void LimitLog(std::int64_t bytes) { journal_.log_room_bytes_ = bytes; }
   void FreeLog() { LimitLog(Journal::kUnlimited); }

@@ -207,6 +207,7 @@ class Journal {
   std::shared_ptr<Segment> segment_ ABSL_GUARDED_BY(mutex_);  // Holds the newest group.
   std::uint64_t end_offset_ ABSL_GUARDED_BY(mutex_) = 0;      // Where the newest group ends.
   std::uint64_t synced_segment_ ABSL_GUARDED_BY(mutex_);      // Holds the newest synced group.
+  std::uint64_t synced_offset_ ABSL_GUARDED_BY(mutex_) = 0;   // Where that group ends.
   // A bit for each group that is being written. Its number picks one of the segment's files.
   unsigned busy_lanes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::chrono::steady_clock::time_point last_start_ ABSL_GUARDED_BY(mutex_);

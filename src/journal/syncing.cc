@@ -153,6 +153,7 @@ void Journal::Retire() {
     synced_.store(group.number, std::memory_order_release);
     expected_waiters_ = group.waiters + (groups_.size() > 1 ? groups_[1].waiters : 0);
     synced_segment_ = group.segment->number;
+    synced_offset_ = group.offset + GroupBuffer::DiskBytes(group.buffer.record_bytes());
     unsynced_bytes_ -= group.buffer.record_bytes();
     Recycle(std::move(group.buffer));
     groups_.pop_front();

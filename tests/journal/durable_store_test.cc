@@ -183,6 +183,26 @@ TEST_F(DurableStore, StaysWithinThreeTimesTheLiveData) {
   EXPECT_EQ(store_->stats().disk_bytes, disk_.used_bytes());
 }
 
+TEST_F(DurableStore, ASlowedLogGoesOnAsSoonAsTheCompactionHasMadeProgress) {
+  std::size_t pauses = 0;
+  durability_.journal.pause = [&] { ++pauses; };
+  Reopen();
+  for (int key = 0; key < 200; ++key) {
+    ASSERT_TRUE(keys().Put(std::to_string(key), std::string(10'000, 'v')).ok());
+  }
+  ASSERT_TRUE(Compact(*store_).ok());
+  Compactor& compactor = LogOf(*store_).compactor();
+  compactor.Request();
+  ASSERT_TRUE(compactor.Step().ok());
+  while (pauses == 0) ASSERT_TRUE(keys().Put("k", "v").ok());
+  for (int step = 0; step < 20; ++step) ASSERT_TRUE(compactor.Step().ok());
+  ASSERT_TRUE(compactor.running());
+  pauses = 0;
+  for (int write = 0; write < 8; ++write) ASSERT_TRUE(keys().Put("k", "v").ok());
+  EXPECT_EQ(pauses, 0);
+  store_.reset();
+}
+
 TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
   std::size_t pauses = 0;
   durability_.journal.pause = [&] { ++pauses; };
@@ -194,8 +214,9 @@ TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
   const std::size_t slack_blocks = durability_.slack_bytes / journal::kBlockBytes;
   LogOf(*store_).compactor().Request();
   ASSERT_TRUE(LogOf(*store_).compactor().Step().ok());
-  write_blocks(slack_blocks);
+  write_blocks(slack_blocks / 4);
   EXPECT_EQ(pauses, 0);
+  write_blocks(slack_blocks / 4);
   write_blocks(10);
   EXPECT_EQ(pauses, 10);
   ASSERT_TRUE(Settle(*store_).ok());
