@@ -216,7 +216,7 @@ TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
   ASSERT_TRUE(LogOf(*store_).compactor().Step().ok());
   write_blocks(slack_blocks / 4);
   EXPECT_EQ(pauses, 0);
-  write_blocks(slack_blocks / 4);
+  write_blocks(slack_blocks);
   write_blocks(10);
   EXPECT_EQ(pauses, 10);
   ASSERT_TRUE(Settle(*store_).ok());
