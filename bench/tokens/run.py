@@ -99,7 +99,7 @@ def main() -> None:
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("results", type=Path, help="the folder for PART.json")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", metavar="REGEX", help="run the rows whose names match")
+    parser.add_argument("--only", default="", metavar="REGEX", help="run only the matching rows")
     args = parser.parse_args()
     figures = measure(PARTS[args.part], args.only, args.rounds)
     (args.results / f"{args.part}.json").write_text(json.dumps(figures, indent=1))
