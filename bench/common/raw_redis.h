@@ -16,7 +16,8 @@
 
 namespace once::bench {
 
-// A connection to a port of 127.0.0.1, for one thread at a time. Any failure ends the program.
+// A connection to a port of 127.0.0.1 or a Unix socket, for one thread at a time. Any failure ends
+// the program.
 class RawRedis {
  public:
   explicit RawRedis(int port, bool tls = false) : context_(redisConnect("127.0.0.1", port)) {
@@ -26,6 +27,9 @@ class RawRedis {
     tls_.reset(SSL_new(settings));
     SSL_CTX_free(settings);
     Expect(SSL_set_fd(tls_.get(), context_->fd) == 1 && SSL_connect(tls_.get()) == 1, "TLS");
+  }
+  explicit RawRedis(const char* socket) : context_(redisConnectUnix(socket)) {
+    Expect(context_ != nullptr && context_->err == 0, "connecting");
   }
 
   remote::Reply Call(const auto&... words) {

@@ -62,15 +62,7 @@ void RunRound(const Load& load, Side& side,
               std::array<std::vector<double>, kSteps.size()>& micros) {
   const std::vector<Call> calls = MakeCalls(load);
   const std::string bytes(load.value_bytes > 0 ? load.value_bytes : 256, 'v');
-  std::vector<Job> jobs;
-  for (const Call& call : calls) {
-    jobs.push_back({.thread = static_cast<int>(jobs.size()) % load.threads,
-                    .key = call.key,
-                    .owner = call.owner,
-                    .value = load.value_bytes > 0 ? bytes : call.owner,
-                    .response = bytes,
-                    .ttl = call.ttl});
-  }
+  std::vector<Job> jobs = MakeJobs(load, calls, bytes);
   const Stopwatch::time_point began = Stopwatch::now();
   for (std::size_t s = 0; s < kSteps.size(); ++s) {
     const Step& step = kSteps[s];
@@ -102,7 +94,7 @@ Store ConnectTo(int port, const char* cert_file = "") {
 bool Compare(const Load& load, const Setup& setup) {
   const int port = load.tls ? setup.tls_port : setup.port;
   StoreSide store(ConnectTo(port, load.tls ? setup.cert_file : ""));
-  RawSide raw(port, load.tls, load.threads);
+  RawSide raw(load.threads, port, load.tls);
   std::array<std::vector<double>, kSteps.size()> ours;
   std::array<std::vector<double>, kSteps.size()> theirs;
   for (int round = 0; round < setup.rounds; ++round) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "../common/raw_redis.h"
+#include "../common/round_trips.h"
 #include "base/random.h"
 #include "once/store.h"
 #include "remote/scripts.h"
@@ -35,6 +36,21 @@ struct Job {
   std::string request_key = "request:" + owner + ":" + key;
   std::string lock_key = "lock:" + key;
 };
+
+// `bytes` is each job's response, and its value if the load gives values a size.
+inline std::vector<Job> MakeJobs(const Load& load, const std::vector<Call>& calls,
+                                 std::string_view bytes) {
+  std::vector<Job> jobs;
+  for (const Call& call : calls) {
+    jobs.push_back({.thread = static_cast<int>(jobs.size()) % load.threads,
+                    .key = call.key,
+                    .owner = call.owner,
+                    .value = load.value_bytes > 0 ? bytes : call.owner,
+                    .response = bytes,
+                    .ttl = call.ttl});
+  }
+  return jobs;
+}
 
 // Each method says whether it won. An error or a wrong replay ends the program.
 class Side {
@@ -89,8 +105,9 @@ class StoreSide final : public Side {
 // a request or a lock gets a fencing number, and only its holder can end it.
 class RawSide final : public Side {
  public:
-  RawSide(int port, bool tls, int threads) {
-    for (int thread = 0; thread < threads; ++thread) links_.emplace_back(port, tls);
+  // `server` is the arguments of a `RawRedis`.
+  explicit RawSide(int threads, const auto&... server) {
+    for (int thread = 0; thread < threads; ++thread) links_.emplace_back(server...);
     for (const remote::Script* script : {&remote::ConsumeScript(), &take_, &complete_}) {
       links_.front().Call("SCRIPT", "LOAD", script->source);
     }
