@@ -73,7 +73,7 @@ class Player {
     }
     return answer;
   }
-  string Revoke(const Token& token) { return Letter(store_.tokens().Revoke(token)); }
+  virtual string Revoke(const Token& token) { return Letter(store_.tokens().Revoke(token)); }
   virtual string Claim(const string& key, const string& value, Ttl ttl) {
     return Letter(store_.keys().Claim(key, value, ttl));
   }
@@ -91,7 +91,7 @@ class Player {
 
 string UrlOf(const Server& server) { return "redis://127.0.0.1:" + std::to_string(server.port()); }
 
-// Makes the calls as commands. No command revokes a token, so that goes to the server's store.
+// Makes the calls as commands.
 class RespPlayer : public Player {
  public:
   RespPlayer(const Store& store, const Server& server) : Player("RESP", store) {
@@ -119,6 +119,9 @@ class RespPlayer : public Player {
     for (std::size_t i = 0; i < batch.size(); ++i)
       answer += LetterOf(connection_->Receive().value());
     return answer;
+  }
+  string Revoke(const Token& token) override {
+    return LetterOf(Call({"ONCE.REVOKE", token.ToString()}));
   }
   string Claim(const string& key, const string& value, Ttl ttl) override {
     return LetterOf(ttl ? Call({"SET", key, value, "NX", "PX", std::to_string(ttl->count())})
@@ -275,6 +278,11 @@ TEST(Agreement, EveryCopyOfTheRulesGivesTheSameAnswers) {
   const Server server = Server::Start(served, {.port = 0, .io_threads = 1}).value();
   Player scripts("remote", Connect(UrlOf(server), {.timeout = kPatience}).value());
   RespPlayer commands(served, server);
+  const Server other =
+      Server::Start(internal::StoreOn(time, kOneShard), {.port = 0, .io_threads = 1}).value();
+  Player native(
+      "once://",
+      Connect("once://127.0.0.1:" + std::to_string(other.port()), {.timeout = kPatience}).value());
 
   RandomCalls calls;
   std::map<string, string> answers;
@@ -290,7 +298,7 @@ TEST(Agreement, EveryCopyOfTheRulesGivesTheSameAnswers) {
       GTEST_SKIP() << "The machine held one call up for so long that an entry may have expired.";
     }
     ASSERT_EQ(quick, expected) << shortcuts.name << ", step " << step << ": " << call.kind;
-    for (Player* player : std::initializer_list<Player*>{&scripts, &commands}) {
+    for (Player* player : std::initializer_list<Player*>{&scripts, &commands, &native}) {
       ASSERT_EQ(call.play(*player), expected)
           << player->name << ", step " << step << ": " << call.kind;
     }

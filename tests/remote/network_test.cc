@@ -21,11 +21,6 @@ using Fault = Proxy::Fault;
 constexpr char kPut[] = "\r\nput\r\n";
 constexpr char kErase[] = "\r\nerase\r\n";
 
-bool InDoubt(const absl::Status& status) {
-  return absl::IsUnavailable(status) &&
-         std::string(status.message()).ends_with("the write may have happened");
-}
-
 class Network : public StoreTest {
  protected:
   Network() {
@@ -114,12 +109,7 @@ class Outage : public Network {
   // Brings the server back, and returns whether `repaired` comes true.
   bool Recover(const std::function<bool()>& repaired) {
     proxy.set_down(false);
-    const auto give_up = std::chrono::steady_clock::now() + kPatience / 4;
-    while (!repaired()) {
-      if (std::chrono::steady_clock::now() > give_up) return false;
-      std::this_thread::sleep_for(1ms);
-    }
-    return true;
+    return ComesTrue(repaired);
   }
 
   std::optional<RequestInfo> Stored() {

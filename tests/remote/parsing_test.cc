@@ -17,8 +17,8 @@ namespace {
 
 std::string Describe(std::string_view text) {
   const Url url = ParseUrl(text).value();
-  return (url.tls ? "tls " : "") + url.user + "|" + url.password + "|" + url.address.ToString() +
-         "|" + std::to_string(url.database);
+  return std::string(url.native ? "native " : "") + (url.tls ? "tls " : "") + url.user + "|" +
+         url.password + "|" + url.address.ToString() + "|" + std::to_string(url.database);
 }
 
 TEST(Url, IsReadAsPeopleWriteIt) {
@@ -27,15 +27,36 @@ TEST(Url, IsReadAsPeopleWriteIt) {
   EXPECT_EQ(Describe("redis://:p%40%3a@[::1]:1/"), "|p@:|[::1]:1|0");
   EXPECT_EQ(Describe("redis://ann:a@b/c:d?#@localhost"), "ann|a@b/c:d?#|localhost:6379|0");
   EXPECT_EQ(Describe("redis://pw@localhost"), "|pw|localhost:6379|0");
+  EXPECT_EQ(Describe("once://localhost/"), "native ||localhost:6379|0");
+  EXPECT_EQ(Describe("onces://:pw@localhost:7000"), "native tls |pw|localhost:7000|0");
+  EXPECT_EQ(Describe("once+unix:///run/a@/b%20c"), "native ||/run/a@/b c|0");
+  EXPECT_EQ(Describe("once+unix://ann:p@w@/run/a@b"), "native ann|p@w|/run/a@b|0");
 }
 
 TEST(Url, ABadOneIsRefusedWithoutQuotingIt) {
-  for (const char* text :
-       {"", "secret", "http://:secret@localhost", "redis://", "redis://:secret@",
-        "redis://ann:secret", "redis://:secret%zz@localhost", "redis://:secret%4@localhost",
-        "redis://localhost:0", "redis://localhost:65536", "redis://localhost:", "redis://[::1",
-        "redis://[::1]6379", "redis://localhost/secret", "redis://localhost/-1",
-        "redis://localhost?password=secret", "redis://local host"}) {
+  for (const char* text : {"",
+                           "secret",
+                           "http://:secret@localhost",
+                           "redis://",
+                           "redis://:secret@",
+                           "redis://ann:secret",
+                           "redis://:secret%zz@localhost",
+                           "redis://:secret%4@localhost",
+                           "redis://localhost:0",
+                           "redis://localhost:65536",
+                           "redis://localhost:",
+                           "redis://[::1",
+                           "redis://[::1]6379",
+                           "redis://localhost/secret",
+                           "redis://localhost/-1",
+                           "redis://localhost?password=secret",
+                           "redis://local host",
+                           "once://:secret@localhost/0",
+                           "once+unix://secret",
+                           "once+unix://:secret@",
+                           "once+unix:///",
+                           "once+unix:///secret%00",
+                           "once+unix:///secret?db=1"}) {
     const absl::Status status = ParseUrl(text).status();
     EXPECT_TRUE(absl::IsInvalidArgument(status)) << text;
     EXPECT_EQ(status.ToString().find("secret"), std::string::npos) << text;
@@ -50,6 +71,10 @@ TEST(Options, BadOnesAreRefusedBeforeConnecting) {
         RemoteOptions{.unknown_request_lifetime = milliseconds(0)}}) {
     EXPECT_TRUE(absl::IsInvalidArgument(Settings::From("redis://localhost", options).status()));
   }
+  EXPECT_TRUE(
+      absl::IsInvalidArgument(Settings::From("once://localhost", {.key_prefix = "app:"}).status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(
+      Settings::From("once+unix:///" + std::string(107, 'x'), {}).status()));
   EXPECT_TRUE(absl::IsInvalidArgument(
       Settings::From("rediss://localhost", {.tls_ca_file = "no/such/file"}).status()));
 }

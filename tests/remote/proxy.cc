@@ -60,7 +60,9 @@ Proxy::~Proxy() {
   close(listener_);
 }
 
-std::string Proxy::url() const { return "redis://127.0.0.1:" + std::to_string(port_); }
+std::string Proxy::url(const std::string& scheme) const {
+  return scheme + "://127.0.0.1:" + std::to_string(port_);
+}
 
 void Proxy::Strike(std::string text, Fault fault, std::function<void()> before) {
   const std::lock_guard lock(mutex_);

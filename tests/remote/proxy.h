@@ -25,7 +25,7 @@ class Proxy {
   explicit Proxy(std::uint16_t server_port);
   ~Proxy();
 
-  [[nodiscard]] std::string url() const;
+  [[nodiscard]] std::string url(const std::string& scheme = "redis") const;
 
   // Strikes the next packet from a client that contains `text`, after calling `before`.
   void Strike(std::string text, Fault fault, std::function<void()> before = [] {});

@@ -20,6 +20,20 @@ std::string Show(const Outcome& outcome) {
   return outcome.won() ? "won" : "refused";
 }
 
+bool InDoubt(const absl::Status& status) {
+  return absl::IsUnavailable(status) &&
+         std::string(status.message()).ends_with("the write may have happened");
+}
+
+bool ComesTrue(const std::function<bool()>& condition) {
+  const auto give_up = std::chrono::steady_clock::now() + kPatience / 4;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > give_up) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
 int CountWinners(const std::function<bool()>& attempt) {
   constexpr int kThreads = 6;
   std::atomic<int> winners = 0;

@@ -30,6 +30,12 @@ void OutlastBrief();
 // "won", "refused", or the error.
 std::string Show(const Outcome& outcome);
 
+// Whether it is the error of a write that may have happened.
+bool InDoubt(const absl::Status& status);
+
+// Asks again and again, and gives up after a long time.
+bool ComesTrue(const std::function<bool()>& condition);
+
 // Calls `attempt` on several threads at once, and returns how many got true.
 int CountWinners(const std::function<bool()>& attempt);
 

@@ -10,7 +10,7 @@
 
 int main() {
   const once::Server server = once::Server::Start(once::Store::InMemory(), {.port = 0}).value();
-  const std::string url = "redis://127.0.0.1:" + std::to_string(server.port());
+  const std::string url = "once://127.0.0.1:" + std::to_string(server.port());
   const once::http::Middleware middleware(
       once::Connect(url).value(), [](const httplib::Request&) { return "ann"; },
       once::http::Policy::IssuedTokens());
