@@ -15,7 +15,7 @@ from servers import MEMORY_ONLY, Server, conda_program, free_port, once_server, 
 from wire import Error
 
 SLOTS = 16384
-# Those of the ACL line in docs/remote.md.
+# Those of the ACL line in docs/valkey.md.
 DOCUMENTED_RIGHTS = (
     *("+info", "+select", "+wait", "+asking", "+cluster|slots", "+scan", "+eval", "+evalsha"),
     *("+time", "+get", "+mget", "+set", "+del", "+persist", "+pexpireat", "+pexpiretime"),
