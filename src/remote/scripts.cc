@@ -37,7 +37,8 @@ return seen
 // in an array of one.
 //
 // - The counter is compared, because another entry may have come and gone since the read, and taken
-//   a higher fencing number.
+//   a higher fencing number. That is rare, so one call sets and reads it, and a second may undo
+//   that.
 // - A guessed time must lie in the last 5 ms. A future time would give a fencing number that is
 //   ahead of the clock, and if the counter were then lost, the next number could be lower.
 // - A full Valkey refuses only a script's first write, and never refuses PERSIST. So a PERSIST that
@@ -45,29 +46,32 @@ return seen
 // - The token is deleted last, so that a refused write does not spend it.
 constexpr char kSwap[] = R"(
 if value and ARGV[10] and string.sub(value, 1, #ARGV[10]) == ARGV[10] then return {value} end
-local fence, owner = tonumber(ARGV[6]), ARGV[7]
+local call, fence, owner = redis.call, ARGV[6], ARGV[7]
 local same = (value or '') == ARGV[1]
-  and (value and redis.call('PEXPIRETIME', KEYS[1]) or -2) == tonumber(ARGV[2])
-  and (fence == 0 or fence > tonumber(redis.call('GET', KEYS[2]) or 0))
-  and (owner == '' or redis.call('GET', KEYS[3]) == owner)
+  and (value and call('PEXPIRETIME', KEYS[1]) or -2) == ARGV[2] + 0
+  and (owner == '' or call('GET', KEYS[3]) == owner)
 if same and ARGV[9] then
-  local time = redis.call('TIME')
+  local time = call('TIME')
   local lag = time[1] * 1000000 + time[2] - ARGV[9]
   same = lag >= 0 and lag < 5000
 end
+if same and ARGV[8] == '1' then call('PERSIST', KEYS[2]) end
+if same and fence ~= '0' then
+  local last = call('SET', KEYS[2], fence, 'GET')
+  same = not last or last + 0 < fence + 0
+  if not same then call('SET', KEYS[2], last) end
+end
 if same then
-  if ARGV[8] == '1' then redis.call('PERSIST', KEYS[2]) end
-  if fence > 0 then redis.call('SET', KEYS[2], ARGV[6]) end
   local action, forever = ARGV[3], ARGV[5] == '-1'
-  if action == 'erase' then redis.call('DEL', KEYS[1])
+  if action == 'erase' then call('DEL', KEYS[1])
   elseif action == 'return' then
-    redis.call('DEL', KEYS[1])
-    redis.call('SET', KEYS[3], ARGV[4], 'PXAT', ARGV[5])
-  elseif action == 'put' and forever then redis.call('SET', KEYS[1], ARGV[4])
-  elseif action == 'put' then redis.call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
-  elseif forever then redis.call('PERSIST', KEYS[1])
-  else redis.call('PEXPIREAT', KEYS[1], ARGV[5]) end
-  if owner ~= '' then redis.call('DEL', KEYS[3]) end
+    call('DEL', KEYS[1])
+    call('SET', KEYS[3], ARGV[4], 'PXAT', ARGV[5])
+  elseif action == 'put' and forever then call('SET', KEYS[1], ARGV[4])
+  elseif action == 'put' then call('SET', KEYS[1], ARGV[4], 'PXAT', ARGV[5])
+  elseif forever then call('PERSIST', KEYS[1])
+  else call('PEXPIREAT', KEYS[1], ARGV[5]) end
+  if owner ~= '' then call('DEL', KEYS[3]) end
   return 1
 end
 )";
@@ -172,14 +176,25 @@ Command MakeRead(const Target& target) {
   return MakeScript(Access::kRead, script, target);
 }
 
+Command MakeGet(const Target& target) {
+  Command get(Access::kRead, target.slot, "GET");
+  get.Add(target.keys.front());
+  return get;
+}
+
+std::optional<Reading> ParseFinalValue(const Target& target, ReplyView reply) {
+  const std::optional<std::string_view> value = reply.text();
+  if (!value || !target.IsFinal(*value)) return std::nullopt;
+  return Reading{.current = {.exists = true, .value = *value},
+                 .source = Reading::Source::kFinalValue};
+}
+
 absl::StatusOr<Reading> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply) {
   if (!reply.ok()) return reply.status();
   const ReplyView seen = *reply;
-  Current current;
-  if (const std::optional<std::string_view> value = seen[0].text(); value && seen.size() == 1) {
-    current.exists = true;
-    current.value = *value;
-    return Reading{.current = current, .source = Reading::Source::kFinalValue};
+  if (seen.size() == 1) {
+    const std::optional<Reading> final = ParseFinalValue(target, seen[0]);
+    if (final) return *final;
   }
 
   const std::optional<std::int64_t> seconds = NumberIn(seen[0]);
@@ -188,6 +203,7 @@ absl::StatusOr<Reading> ParseRead(const Target& target, const absl::StatusOr<Rep
   const std::optional<std::int64_t> counter = seen[4].text() ? NumberIn(seen[4]) : 0;
   if (!seconds || !micros || !deadline || !counter) return seen.Unexpected();
 
+  Current current;
   current.exists = seen[2].text().has_value();
   current.value = seen[2].text().value_or("");
   current.deadline = FromWire(*deadline);

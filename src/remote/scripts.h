@@ -5,6 +5,7 @@
 #define ONCE_REMOTE_SCRIPTS_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,10 @@ struct Target {
   // The first bytes of a final value. No rule changes such a value, and its meaning does not depend
   // on the time.
   std::string_view final_head{};
+
+  [[nodiscard]] bool IsFinal(std::string_view value) const {
+    return !final_head.empty() && value.starts_with(final_head);
+  }
 };
 
 Command MakeRead(const Target& target);
@@ -51,6 +56,11 @@ struct Reading {
   std::uint64_t now_us = 0;  // By the server's clock. Zero with a final value.
   Source source = Source::kRead;
 };
+
+// Fetches only the value, which costs a server less than any script. That is enough if it is final.
+Command MakeGet(const Target& target);
+// Nothing unless `reply` is a final value. The result views it.
+std::optional<Reading> ParseFinalValue(const Target& target, ReplyView reply);
 
 // Reads the reply to a read, or to a swap that lost. The result views the reply.
 absl::StatusOr<Reading> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply);

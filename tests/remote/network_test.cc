@@ -235,7 +235,7 @@ TEST_P(Network, EachStepOfARequestOrALockCanTakeOneRoundTrip) {
     ASSERT_LT(std::chrono::steady_clock::now(), give_up) << proxy.matches();
     const std::string name = std::to_string(n);
     request.key = name;
-    proxy.Strike("EVAL", Fault::kNone);
+    proxy.Strike("test[*]", Fault::kNone);  // Every command has the key prefix.
     ASSERT_TRUE(client.requests().Begin(request).guard.value().Complete("paid").won());
     ASSERT_EQ(client.requests().Begin(request).answer.response, "paid");
     ASSERT_TRUE(client.locks().Acquire(name, 1h).value().Release().won());
