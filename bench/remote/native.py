@@ -1,6 +1,6 @@
 """Runs native-bench: once:// on once-server, beside hiredis on Valkey with appendfsync always.
 
-Prints a Markdown table for TCP and one for Unix sockets. Exits 1 if the store is under 1.2x anywhere.
+Prints a Markdown table for TCP and one for Unix sockets. Exits 1 if any ratio is under 1.2x.
 """
 
 import argparse
