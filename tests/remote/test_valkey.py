@@ -94,6 +94,28 @@ def test_a_full_server_refuses_new_entries_but_consumes_and_completes():
         assert call(server, "TTL", key) > 0  # Only a done request has one.
 
 
+def test_a_full_server_still_redeems_revokes_and_counts_failures():
+    with valkey() as server, driver(url(server)) as store:
+        redeemed, revoked = store.many("ticket", ["ann"] * 2)
+        assert store.one("code", "ann") == "won"
+        call(server, "CONFIG", "SET", "maxmemory", 1)
+        assert store.one("ticket", "ann").startswith("RESOURCE_EXHAUSTED")
+        assert store.many("guess", ["ann"] * 2) == ["4", "3"]
+        assert store.many("redeem", [redeemed] * 2) == ["won", "refused"]
+        assert store.one("revoke", "ann") == "OK"
+        assert store.one("redeem", revoked) == "refused"
+
+
+def test_tickets_work_between_processes_and_show_nothing_of_their_subject():
+    with valkey() as server, driver(url(server)) as store, driver(url(server)) as other:
+        assert other.one("redeem", "A" * 40) == "refused"
+        assert other.one("guess", "ann") == "0"
+        assert call(server, "DBSIZE") == 0
+        tickets = store.many("ticket", ["ann"] * 20)
+        assert len({ticket[:2] for ticket in tickets}) > 10
+        assert other.many("redeem", tickets) == ["won"] * 20
+
+
 def test_issue_consume_and_claim_are_one_command_each():
     with valkey() as server, driver(url(server)) as store:
         store.one("consume", store.one("issue"))

@@ -54,6 +54,14 @@ std::string Do(const once::Store& store, const std::string& verb, const std::str
     const absl::StatusOr<once::Token> token = store.tokens().Issue(word, 1h);
     return token.ok() ? token->ToString() : token.status().ToString();
   }
+  if (verb == "ticket") {
+    const absl::StatusOr<std::string> ticket = store.tickets().Issue("p", word, 1h);
+    return ticket.ok() ? *ticket : ticket.status().ToString();
+  }
+  if (verb == "redeem") return Show(store.tickets().Redeem("p", word));
+  if (verb == "revoke") return store.tickets().RevokeAll(word).ToString();
+  if (verb == "code") return Show(store.codes().Issue("p", word));
+  if (verb == "guess") return std::to_string(store.codes().Verify("p", word, "").attempts_left());
   if (verb != "lock") return "no such verb";
   once::OutcomeOf<once::Lease> lock = store.locks().Acquire(word, 1h);
   if (!lock.won()) return Show(lock);
