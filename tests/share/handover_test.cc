@@ -237,7 +237,9 @@ TEST_F(Handover, NobodyTakesOverAFolderThatHasLostItsStore) {
   std::filesystem::rename(folder, root / "moved");
   std::filesystem::create_directory(folder);
   holder.Kill();
-  EXPECT_TRUE(Says(guest.keys().Claim("a", "", 1h).status(), kUnavailable, "moved or replaced"));
+  EXPECT_TRUE(Eventually([&]() -> bool {
+    return Says(guest.keys().Claim("a", "", 1h).status(), kUnavailable, "moved or replaced");
+  }));
   EXPECT_TRUE(std::filesystem::is_empty(folder));
 
   std::filesystem::rename(root / "moved", folder);
