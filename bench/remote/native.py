@@ -4,29 +4,12 @@ Prints a Markdown table for TCP and one for Unix sockets. Exits 1 if any ratio i
 """
 
 import argparse
-import contextlib
 import sys
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
 
 from deployments import valkey_program
-from servers import BUILD, once_server, serving
+from durable_server import durable
+from servers import once_server
 from verdict import missed_target
-
-DURABLE = ("--appendonly", "yes", "--appendfsync", "always", "--save", "")
-
-
-@contextlib.contextmanager
-def durable(program: Path) -> Iterator[tuple[int, str]]:
-    """Yields a server's port and the path of its socket."""
-    with (
-        tempfile.TemporaryDirectory() as short,
-        # Not in /tmp, which may be memory, where a sync is free.
-        tempfile.TemporaryDirectory(dir=BUILD) as folder,
-        serving(program, folder, [*DURABLE, "--unixsocket", f"{short}/socket"]) as server,
-    ):
-        yield server.port, f"{short}/socket"
 
 
 def main() -> int:

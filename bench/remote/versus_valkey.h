@@ -36,12 +36,11 @@ inline double TimeScheme(const Scheme& scheme, const Load& load, Side& side) {
                    [&](int, std::size_t i) { Expect(scheme.act(side, jobs[i]), scheme.title); });
 }
 
-// Prints a Markdown table, and returns whether the store was 1.2 times as fast in every cell.
-// The sides take turns in short rounds, and each figure is the median round's. `valkey` is a port
-// or the path of a socket.
-bool CompareWithValkey(const Store& store, const auto& valkey, int rounds,
-                       std::size_t response_bytes = 256) {
-  constexpr double kTarget = 1.2;
+// Prints a Markdown table, and returns whether the store was `target` times as fast as its peer in
+// every cell. The sides take turns in short rounds, and each figure is the median round's.
+// `make_peer(threads)` gives a `Side`.
+bool Compare(const Store& store, auto make_peer, double target, int rounds,
+             std::size_t response_bytes = 256) {
   std::printf("| Threads |");
   for (const Scheme& scheme : kSchemes) std::printf(" %s |", scheme.title);
   std::printf("\n|--:|--:|--:|--:|\n");
@@ -53,7 +52,7 @@ bool CompareWithValkey(const Store& store, const auto& valkey, int rounds,
                        .threads = threads,
                        .calls = static_cast<std::size_t>(20 * threads + 20)};
     StoreSide ours(store);
-    RawSide theirs(threads, valkey);
+    auto theirs = make_peer(threads);
     std::printf("| %d |", threads);
     for (const Scheme& scheme : kSchemes) {
       std::vector<double> our_micros;
@@ -64,12 +63,19 @@ bool CompareWithValkey(const Store& store, const auto& valkey, int rounds,
       }
       const double ratio = Quantile(their_micros, 0.5) / Quantile(our_micros, 0.5);
       std::printf(" %.2fx, %.1f k/s |", ratio, 1e3 / Quantile(our_micros, 0.5));
-      met &= ratio >= kTarget;
+      met &= ratio >= target;
     }
     std::printf("\n");
     std::fflush(stdout);
   }
   return met;
+}
+
+// `valkey` is a port or the path of a socket.
+bool CompareWithValkey(const Store& store, const auto& valkey, int rounds,
+                       std::size_t response_bytes = 256) {
+  const auto make_peer = [&](int threads) { return RawSide(threads, valkey); };
+  return Compare(store, make_peer, 1.2, rounds, response_bytes);
 }
 
 }  // namespace once::bench
