@@ -149,7 +149,7 @@ absl::StatusOr<std::unique_ptr<Connection>> Channel::Errand::Connect() {
 
 absl::Status Channel::Errand::Exchange(Connection& connection) {
   for (const Command* command : pending_) command->QueueOn(connection);
-  const absl::Status sent = connection.Flush();
+  absl::Status sent = connection.Flush();
   if (!sent.ok() && pending_.size() == 1) return sent;
   if (connection.timed_out()) return Doubt(sent);
 
