@@ -26,15 +26,20 @@ constexpr Wording kCompaction = {
     StoreEvent::kCompactionFailed,
     "cannot compact, so the log grows: ", StoreEvent::kCompactionResumed, "compacting works again"};
 
-void ReportChange(const absl::Status& status, absl::StatusCode& reported, const Wording& wording,
+// Whether two statuses are one trouble. Full memory and a full disk have the same code.
+bool Alike(const absl::Status& one, const absl::Status& other) {
+  return one.code() == other.code() && (one == MemoryFullError()) == (other == MemoryFullError());
+}
+
+void ReportChange(const absl::Status& status, absl::Status& reported, const Wording& wording,
                   Changes::Sink sink) {
-  if (status.code() == reported) return;
+  if (Alike(status, reported)) return;
   if (status.ok()) {
     sink({wording.resumed, status, wording.resumed_message});
   } else {
     sink({wording.failed, status, absl::StrCat(wording.before_cause, status.message())});
   }
-  reported = status.code();
+  reported = status;
 }
 
 }  // namespace
@@ -64,6 +69,14 @@ void Changes::Report(const Stats& stats, Sink sink) {
   const bool was_full = stats.write_status.ok() && stats.refused_for_space > refused_for_space_;
   ReportChange(was_full ? MemoryFullError() : stats.write_status, writes_, kWrites, sink);
   refused_for_space_ = stats.refused_for_space;
+
+  // The next compaction may succeed before this looks, and the cause is then forgotten.
+  if (stats.failed_compactions > failed_compactions_ && stats.compaction_status.ok() &&
+      compaction_.ok()) {
+    ReportChange(absl::UnknownError("a failure that has since passed"), compaction_, kCompaction,
+                 sink);
+  }
+  failed_compactions_ = stats.failed_compactions;
   ReportChange(stats.compaction_status, compaction_, kCompaction, sink);
 }
 

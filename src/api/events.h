@@ -32,14 +32,13 @@ class Changes {
   // If this throws `std::bad_alloc`, the next call reports what this one did not.
   void Report(const Stats& stats, Sink sink);
   // Whether a failure has been reported, and its end has not.
-  [[nodiscard]] bool failing() const {
-    return writes_ != absl::StatusCode::kOk || compaction_ != absl::StatusCode::kOk;
-  }
+  [[nodiscard]] bool failing() const { return !writes_.ok() || !compaction_.ok(); }
 
  private:
-  absl::StatusCode writes_ = absl::StatusCode::kOk;
-  absl::StatusCode compaction_ = absl::StatusCode::kOk;
+  absl::Status writes_;  // As last reported.
+  absl::Status compaction_;
   std::uint64_t refused_for_space_ = 0;
+  std::uint64_t failed_compactions_ = 0;
 };
 
 // A thread that gives the changes of an engine to the `on_event` of its options. The destructor

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "api/events.h"
+#include "engine/engine.h"
 #include "once/testing.h"
 
 namespace once {
@@ -68,19 +69,48 @@ TEST(Events, TheCallbackMayCloseItsStore) {
   EXPECT_FALSE(store.has_value());
 }
 
-TEST(Events, AFailureThatLastsIsReportedOnce) {
-  internal::Changes changes;
-  const auto look = [&changes](const Stats& stats) {
+class ChangesTest : public ::testing::Test {
+ protected:
+  Kinds Look(const Stats& stats) {
     Kinds kinds;
-    changes.Report(stats, [&](const StoreEvent& event) { kinds.push_back(event.kind); });
+    changes_.Report(stats, [&](const StoreEvent& event) { kinds.push_back(event.kind); });
     return kinds;
-  };
+  }
+
+ private:
+  internal::Changes changes_;
+};
+
+TEST_F(ChangesTest, AFailureThatLastsIsReportedOnce) {
   Stats failing;
   failing.write_status = failing.compaction_status = absl::ResourceExhaustedError("no space");
-  EXPECT_EQ(look({}), Kinds());
-  EXPECT_EQ(look(failing), (Kinds{StoreEvent::kWritesRefused, StoreEvent::kCompactionFailed}));
-  EXPECT_EQ(look(failing), Kinds());
-  EXPECT_EQ(look({}), (Kinds{StoreEvent::kWritesResumed, StoreEvent::kCompactionResumed}));
+  EXPECT_EQ(Look({}), Kinds());
+  EXPECT_EQ(Look(failing), (Kinds{StoreEvent::kWritesRefused, StoreEvent::kCompactionFailed}));
+  EXPECT_EQ(Look(failing), Kinds());
+  EXPECT_EQ(Look({}), (Kinds{StoreEvent::kWritesResumed, StoreEvent::kCompactionResumed}));
+}
+
+TEST_F(ChangesTest, ACompactionThatFailedBetweenTwoLooksIsReported) {
+  Stats stats;
+  stats.failed_compactions = 1;
+  EXPECT_EQ(Look(stats), (Kinds{StoreEvent::kCompactionFailed, StoreEvent::kCompactionResumed}));
+  EXPECT_EQ(Look(stats), Kinds());
+
+  stats.failed_compactions = 2;
+  stats.compaction_status = absl::InternalError("cannot write");
+  EXPECT_EQ(Look(stats), Kinds{StoreEvent::kCompactionFailed});
+  stats.failed_compactions = 3;
+  stats.compaction_status = absl::OkStatus();
+  EXPECT_EQ(Look(stats), Kinds{StoreEvent::kCompactionResumed});
+}
+
+TEST_F(ChangesTest, AFullDiskIsReportedWhileMemoryIsFull) {
+  Stats stats;
+  stats.write_status = internal::MemoryFullError();
+  EXPECT_EQ(Look(stats), Kinds{StoreEvent::kWritesRefused});
+  stats.write_status = absl::ResourceExhaustedError("no space left on the disk");
+  EXPECT_EQ(Look(stats), Kinds{StoreEvent::kWritesRefused});
+  EXPECT_EQ(Look(stats), Kinds());
 }
 
 TEST(Monitoring, MetricsAndHealthFollowTheStore) {
