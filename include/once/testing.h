@@ -24,9 +24,12 @@ namespace once::testing {
 // the same rules, journal and recovery as `Store::Open`. Every call is safe from any thread, and
 // from inside a request's work.
 //
-// Nothing happens in the background. A `Callback` runs before its call returns, and
-// `Options::on_event` is called by the member below that follows the change. Only a `wait`, for a
-// lock or a duplicate, takes real time, since it waits for another thread.
+// A `Callback` runs before its call returns, unless it has to wait. `Options::on_event` is called
+// by the next `Advance`, `Fail`, `Fill` or `Heal` after a change.
+//
+// A blocking `wait` for a lock or a duplicate, on the thread that made this object, takes no real
+// time: it moves the clock instead. Any other wait leaves the clock alone. It ends when the holder
+// finishes, or when its time has passed, by `Advance` or in reality.
 class TestStore {
  public:
   explicit TestStore(const Options& options = {});

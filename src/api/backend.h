@@ -9,12 +9,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "api/patience.h"
 #include "base/process.h"
 #include "base/worker.h"
 #include "once/outcome.h"
@@ -145,6 +147,9 @@ class Backend : public RequestLimits {
 
   // A caller that waits for a lock or a response submits its next try from here.
   Timer& timer() { return *timer_; }
+  [[nodiscard]] const std::shared_ptr<WaitClock>& wait_clock() const { return wait_clock_; }
+  // Only before the first call.
+  void set_wait_clock(std::shared_ptr<WaitClock> clock) { wait_clock_ = std::move(clock); }
 
   // For a new guard or lease.
   [[nodiscard]] const std::shared_ptr<Tether>& tether() const { return tethers_.ForThisThread(); }
@@ -180,6 +185,7 @@ class Backend : public RequestLimits {
   Engine* in_memory_ = nullptr;
   Forwarder* forwarder_ = nullptr;
   std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
+  std::shared_ptr<WaitClock> wait_clock_ = std::make_shared<WaitClock>();
   Tethers tethers_;
 };
 

@@ -12,13 +12,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <thread>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "api/backend.h"
+#include "api/patience.h"
 #include "base/out_of_memory.h"
 #include "once/holding.h"
 #include "rules/checks.h"
@@ -144,33 +144,14 @@ inline absl::Status CheckWait(std::chrono::milliseconds wait) {
   return absl::OkStatus();
 }
 
-// A wait that starts now.
-class Patience {
- public:
-  explicit Patience(std::chrono::milliseconds wait) : wait_(wait) {}
-
-  // How long to pause before the next try, or nothing if the wait is over. A pause is an eighth of
-  // the time so far, so short waits end promptly and long ones cost little.
-  [[nodiscard]] std::optional<std::chrono::milliseconds> NextPause() const {
-    using std::chrono::milliseconds;
-    const auto waited = std::chrono::floor<milliseconds>(std::chrono::steady_clock::now() - start_);
-    if (waited >= wait_) return std::nullopt;
-    return std::min(std::clamp(waited / 8, milliseconds(1), milliseconds(50)), wait_ - waited);
-  }
-
- private:
-  std::chrono::milliseconds wait_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
 // As `Await`, while `kBusy(result)`.
 template <auto kOperation, auto kBusy, typename... Arguments>
 auto AwaitWhile(Backend& backend, std::chrono::milliseconds wait, const Arguments&... arguments) {
   auto result = Await<kOperation>(backend, arguments...);
   if (kBusy(result)) {
-    const Patience patience(wait);
+    Patience patience(backend.wait_clock(), wait);
     for (auto pause = patience.NextPause(); pause && kBusy(result); pause = patience.NextPause()) {
-      std::this_thread::sleep_for(*pause);
+      backend.wait_clock()->Sleep(*pause);
       result = Await<kOperation>(backend, arguments...);
     }
   }
@@ -185,7 +166,7 @@ class Waiter : public std::enable_shared_from_this<Waiter<kOperation, kBusy, Res
          const Owned&... owned)
       : backend_(backend),
         timer_(backend.timer().shared_from_this()),
-        patience_(wait),
+        patience_(backend.wait_clock(), wait),
         done_(std::move(done)),
         owned_(owned...) {}
 
@@ -225,7 +206,7 @@ class Waiter : public std::enable_shared_from_this<Waiter<kOperation, kBusy, Res
 
   Backend& backend_;
   const std::shared_ptr<Timer> timer_;
-  const Patience patience_;
+  Patience patience_;
   Callback<Result> done_;
   std::atomic<bool> finished_ = false;
   const std::tuple<Owned...> owned_;

@@ -5,11 +5,14 @@
 #include <mutex>
 #include <optional>
 #include <stdexcept>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "api/backend.h"
 #include "api/events.h"
 #include "api/local_backend.h"
+#include "api/patience.h"
 #include "durable/durable_log.h"
 #include "once/testing.h"
 #include "testing/fake_time.h"
@@ -21,6 +24,24 @@ namespace {
 
 using internal::FakeTime;
 using journal::SimulatedDisk;
+
+// The thread that made the test's store would be the one to advance the clock, so its own waits do
+// that. Any other thread really pauses, since the test may be about to end what it waits for.
+class TestWaitClock final : public internal::WaitClock {
+ public:
+  explicit TestWaitClock(std::shared_ptr<FakeTime> time) : time_(std::move(time)) {}
+
+  [[nodiscard]] std::chrono::nanoseconds Now() const override {
+    return std::chrono::nanoseconds(time_->BootNanos());
+  }
+  void Sleep(std::chrono::milliseconds pause) override {
+    std::this_thread::get_id() == tests_thread_ ? time_->Advance(pause) : WaitClock::Sleep(pause);
+  }
+
+ private:
+  const std::shared_ptr<FakeTime> time_;
+  const std::thread::id tests_thread_ = std::this_thread::get_id();
+};
 
 // One run of the store, from an open to a crash. The handles that a test has given out share it, so
 // the clock and the disk outlive the store.
@@ -131,6 +152,7 @@ class TestStore::Impl {
  private:
   void Open(std::unique_ptr<SimulatedDisk> disk) {
     process_ = Start(options_, time_, std::move(disk));
+    process_->store->backend().set_wait_clock(wait_clock_);
     store_ = Store(std::shared_ptr<internal::Backend>(process_, &process_->store->backend()));
     left_by_crash_ = nullptr;
     changes_ = {};
@@ -138,12 +160,17 @@ class TestStore::Impl {
   }
 
   void ReportChanges() {
-    if (on_event_ && left_by_crash_ == nullptr) changes_.Report(store_->stats(), on_event_);
+    if (!on_event_ || left_by_crash_ != nullptr) return;
+    // The callback may call this object, so `changes_` must be done with first.
+    std::vector<StoreEvent> events;
+    changes_.Report(store_->stats(), [&](const StoreEvent& event) { events.push_back(event); });
+    for (const StoreEvent& event : events) on_event_(event);
   }
 
   Options options_;
   const std::function<void(const StoreEvent&)> on_event_;
   const std::shared_ptr<FakeTime> time_ = std::make_shared<FakeTime>();
+  const std::shared_ptr<TestWaitClock> wait_clock_ = std::make_shared<TestWaitClock>(time_);
 
   std::recursive_mutex mutex_;  // Guards the rest. `on_event_` may ask for the store.
   std::shared_ptr<Process> process_;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <future>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -169,6 +170,62 @@ TEST_F(TestStoreTest, CallbacksAndEventsComeBeforeTheCallReturns) {
   test.Reopen();
   EXPECT_EQ(events, (std::vector{StoreEvent::kCreated, StoreEvent::kWritesRefused,
                                  StoreEvent::kWritesResumed, StoreEvent::kRecovered}));
+}
+
+TEST_F(TestStoreTest, AWaitOnTheTestsThreadMovesTheClock) {
+  const Locks locks = test.store().locks();
+  const auto start = test.now();
+  const auto held = locks.Acquire("job", 3s);
+  EXPECT_EQ(locks.Acquire("job", 1s, /*wait=*/2s), kRefused);
+  ASSERT_EQ(test.now() - start, 2s);
+  EXPECT_EQ(locks.Acquire("job", 1s, /*wait=*/1h), kWon);
+  EXPECT_LT(test.now() - start, 4s);
+
+  const Admission running = test.store().requests().Begin(order);
+  Request duplicate = order;
+  duplicate.wait = 1h;
+  EXPECT_EQ(test.store().requests().Begin(duplicate).answer.kind, Kind::kUnknown);
+}
+
+TEST_F(TestStoreTest, AWaitOnAnotherThreadLeavesTheClockAlone) {
+  const Locks locks = test.store().locks();
+  const auto start = test.now();
+  auto held = std::optional(locks.Acquire("job", 1h));
+  const auto wait_for_lock = [&](std::chrono::milliseconds wait) {
+    return std::async(std::launch::async, [=] { return locks.Acquire("job", 1s, wait).won(); });
+  };
+  EXPECT_FALSE(wait_for_lock(5ms).get());
+  std::future<bool> won = wait_for_lock(1h);
+  held.reset();
+  EXPECT_TRUE(won.get());
+  EXPECT_EQ(test.now(), start);
+}
+
+TEST_F(TestStoreTest, AdvancingEndsTheWaitOfACallback) {
+  const auto held = test.store().locks().Acquire("job", 24h);
+  std::promise<bool> promise;
+  std::future<bool> refused = promise.get_future();
+  test.store().locks().Acquire("job", 1s, /*wait=*/1h,
+                               [promise = std::move(promise)](const auto& lock) mutable {
+                                 promise.set_value(lock.refused());
+                               });
+  test.Advance(1h);
+  ASSERT_EQ(refused.wait_for(10s), std::future_status::ready);
+  EXPECT_TRUE(refused.get());
+}
+
+TEST(TestStore, AnEventsCallbackMayControlTheStore) {
+  std::vector<StoreEvent::Kind> events;
+  TestStore test({.on_event = [&](const StoreEvent& event) {
+    events.push_back(event.kind);
+    if (event.kind != StoreEvent::kWritesRefused || events.size() > 10) return;
+    test.Advance(1s);
+    test.Reopen();
+  }});
+  test.Fail();
+  test.Advance(1s);
+  EXPECT_EQ(events, (std::vector{StoreEvent::kCreated, StoreEvent::kWritesRefused,
+                                 StoreEvent::kRecovered}));
 }
 
 TEST(TestStore, ItsStoreMayOutliveIt) {
