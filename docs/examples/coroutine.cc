@@ -1,20 +1,23 @@
 // Requests from Asio coroutines. Three duplicates share one thread: one charges, and the others
 // wait for its response without holding the thread up.
 
+#include <gtest/gtest.h>
+
 #include <chrono>
 #include <exception>
 #include <iostream>
 #include <string>
 #include <utility>
+#include <vector>
 
 // Asio 1.22 uses std::exchange without including <utility>.
 #include <asio/co_spawn.hpp>
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
-#include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
 
 #include "once/store.h"
+#include "once/testing.h"
 
 namespace {
 
@@ -38,8 +41,8 @@ asio::awaitable<Result> Await(auto start) {
 int charges = 0;
 
 asio::awaitable<std::string> Charge() {
-  asio::steady_timer bank(co_await asio::this_coro::executor, std::chrono::milliseconds(20));
-  co_await bank.async_wait(asio::use_awaitable);
+  // Other coroutines run while the bank answers.
+  co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
   co_return "receipt " + std::to_string(++charges);
 }
 
@@ -58,19 +61,38 @@ asio::awaitable<std::string> Pay(once::Store store, std::string user, std::strin
   co_return receipt;
 }
 
-}  // namespace
+class Coroutines : public testing::Test {
+ protected:
+  Coroutines() { charges = 0; }
 
-int main() {
-  asio::io_context loop;
-  const once::Store store = once::Store::InMemory();
-  int receipts = 0;
-  for (int duplicate = 0; duplicate < 3; ++duplicate) {
-    asio::co_spawn(loop, Pay(store, "alice", "key-1"),
-                   [&](const std::exception_ptr&, const std::string& response) {
-                     std::cout << response << "\n";
-                     if (response == "receipt 1") ++receipts;
-                   });
+  // Runs the duplicates on one thread, and returns their responses.
+  std::vector<std::string> PayAtOnce(int duplicates) {
+    asio::io_context loop;
+    std::vector<std::string> responses;
+    const auto collect = [&](const std::exception_ptr&, const std::string& response) {
+      responses.push_back(response);
+    };
+    for (int i = 0; i < duplicates; ++i) {
+      asio::co_spawn(loop, Pay(test.store(), "alice", "key-1"), collect);
+    }
+    loop.run();
+    return responses;
   }
-  loop.run();
-  return charges == 1 && receipts == 3 ? 0 : 1;
+
+  once::testing::TestStore test;
+};
+
+TEST_F(Coroutines, ThreeDuplicatesShareOneCharge) {
+  EXPECT_EQ(PayAtOnce(3), std::vector<std::string>(3, "receipt 1"));
+  EXPECT_EQ(charges, 1);
 }
+
+TEST_F(Coroutines, NothingIsChargedWhileTheStoreFails) {
+  test.Fail();
+  EXPECT_EQ(PayAtOnce(1).at(0), "no response yet");
+  EXPECT_EQ(charges, 0);
+  test.Heal();
+  EXPECT_EQ(PayAtOnce(1).at(0), "receipt 1");
+}
+
+}  // namespace
