@@ -120,6 +120,19 @@ TEST(Verdict, AFixedRateIsJudgedByLatency) {
   EXPECT_NEAR(Spread(slow).value_or(0), 0.2, 1e-9);
 }
 
+TEST(Verdict, TheLatencyOfARateThatWasNotKeptProvesNothing) {
+  const Row behind = AtRate(Redis({10, 10, 10}), 100, {110, 90, 100});
+  EXPECT_EQ(VerdictOn({behind, AtRate(Linked(1024, {100, 100, 100}), 100, {24, 25, 26})}),
+            "once 1 (linked in, memory) kept the rate, and Redis 8 (memory) did not.");
+  EXPECT_TRUE(VerdictOn({AtRate(Linked(1, {10, 10, 10}), 100, {110, 90, 100}),
+                         AtRate(Linked(1024, {100, 100, 100}), 100, {24, 25, 26})})
+                  .ends_with("Slower: 1 (rate not kept)."));
+  const Row also_behind = AtRate(Linked(1024, {70, 70, 70}), 100, {24, 25, 26});
+  EXPECT_TRUE(VerdictOn({behind, also_behind}).ends_with("lower --rate."));
+  EXPECT_TRUE(VerdictOn({AtRate(Linked(1, {10, 10, 10}), 100, {110, 90, 100}), also_behind})
+                  .ends_with("lower --rate."));
+}
+
 TEST(Verdict, AStoreThatAnswersWronglyDoesNotWin) {
   std::vector rows = {Redis({900, 900, 900}), Linked(1024, {1, 1, 1})};
   rows[0].repeats[2].wrong = 2;

@@ -29,6 +29,13 @@ Gap GapBetween(const Row& better, const Row& worse) {
   return Scores(better).front() > Scores(worse).back() ? Gap::kClear : Gap::kNoisy;
 }
 
+const Row& Best(const Group& rows) {
+  return *std::ranges::max(rows, {}, [](const Row* row) { return MedianScore(*row); });
+}
+
+// Behind its rate, a row's latency measures the length of the run more than the store.
+bool KeptRate(const Row& row) { return RepeatsBehind(row) == 0; }
+
 // Why these rows cannot be judged. It is empty if they can.
 std::string Obstacle(const Group& rows) {
   for (const Row* row : rows) {
@@ -36,11 +43,7 @@ std::string Obstacle(const Group& rows) {
     if (row->repeats.size() < kRepeatsToJudge) return "it takes at least 3 repeats of each";
     if (Operations(Median(*row)) == 0) return "a run made no operations";
   }
-  return "";
-}
-
-const Row& Best(const Group& rows) {
-  return *std::ranges::max(rows, {}, [](const Row* row) { return MedianScore(*row); });
+  return KeptRate(Best(rows)) ? "" : "even the best fell behind the rate, so lower --rate";
 }
 
 const Row* WithDefaultShards(const Group& rows) {
@@ -70,6 +73,10 @@ std::string CompareStores(const Row& ours, const Row& baseline, Rows rows) {
     return absl::StrCat("No verdict on ", both, ": their repeats overlap, so ", kMeasureLonger,
                         ".");
   }
+  if (!KeptRate(worse)) {
+    return absl::StrCat(StoreName(better, rows), " kept the rate, and ", StoreName(worse, rows),
+                        " did not.");
+  }
   return absl::StrCat(StoreName(better, rows), " ", Lead(better, worse), " ",
                       StoreName(worse, rows), ".");
 }
@@ -85,7 +92,9 @@ std::string ChooseShards(const Group& rows) {
     if (row == &best) continue;
     const Gap gap = GapBetween(best, *row);
     std::string& text = others[gap].emplace_back(absl::StrCat(row->plan.shards));
-    if (gap == Gap::kClear) {
+    if (!KeptRate(*row)) {
+      text += " (rate not kept)";
+    } else if (gap == Gap::kClear) {
       absl::StrAppendFormat(&text, " (%.2fx)", MedianScore(*row) / MedianScore(best));
     }
   }
