@@ -89,6 +89,7 @@ def test_a_shared_library_exports_no_internals_and_shares_a_store(prefix, tmp_pa
 def test_a_project_that_fetches_once_compiles_only_what_it_links(tmp_path):
     options = ["-DONCE_GIT_URL=unused", f"-DFETCHCONTENT_SOURCE_DIR_ONCE={ROOT}"]
     options += ["-DONCE_SERVER=ON", "-DONCE_REMOTE=ON"]
+    options += ["-DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON"]  # Only once-bench needs it.
     run("cmake", "-S", HERE / "consumer", "-B", tmp_path, "-G", "Ninja", *options)
 
     def compiled_for(goal):
