@@ -7,7 +7,7 @@
 namespace once::internal {
 
 TestLog& TestLog::AttachTo(Engine& engine) {
-  auto owned = std::make_unique<TestLog>();
+  auto owned = std::make_unique<TestLog>(engine);
   TestLog& log = *owned;
   log.durable_ = engine.AttachLog(std::move(owned));
   return log;
@@ -66,6 +66,15 @@ void TestLog::KeepUp() {
   if (durable().synced() < kept_up_to_ + kSyncsBetweenRounds) return;
   kept_up_to_ = durable().synced();
   durable().journal().Prepare();
+
+  // Each write here takes a whole block, so the compactor's own schedule would copy hundreds of
+  // entries for every write to a large store.
+  constexpr Position kEntriesCopiedForASync = 16;
+  if (kept_up_to_ < next_compaction_) return;
+  const Stats stats = engine_.stats();
+  const Position entries = stats.tokens + stats.keys + stats.requests + stats.records +
+                           stats.locks + stats.tickets + stats.codes;
+  next_compaction_ = kept_up_to_ + entries / kEntriesCopiedForASync;
   while (durable().compactor().Step().value_or(Compactor::kWhileIdle) < Compactor::kWhileIdle) {
   }
 }

@@ -21,6 +21,8 @@ class TestLog final : public Log {
   // Puts a new one in front of the log of an engine from `OpenEngine`, which then owns it.
   static TestLog& AttachTo(Engine& engine);
 
+  explicit TestLog(const Engine& engine) : engine_(engine) {}
+
   // Every commit fails with `cause`, until this is called with OK.
   void set_fault(absl::Status cause);
   // Once this returns, the log confirms nothing more. So the disk already has all that it
@@ -42,6 +44,7 @@ class TestLog final : public Log {
   [[nodiscard]] DurableLog& durable() const { return static_cast<DurableLog&>(*durable_); }
   void KeepUp();
 
+  const Engine& engine_;
   std::unique_ptr<Log> durable_;
 
   mutable Mutex mutex_;
@@ -51,6 +54,7 @@ class TestLog final : public Log {
 
   Mutex upkeep_mutex_;
   Position kept_up_to_ ABSL_GUARDED_BY(upkeep_mutex_) = 0;
+  Position next_compaction_ ABSL_GUARDED_BY(upkeep_mutex_) = 0;
 };
 
 }  // namespace once::internal

@@ -160,6 +160,15 @@ TEST_F(TestStoreTest, ALongTestKeepsTheDiskSmall) {
   EXPECT_LT(test.store().stats().disk_bytes, 4U << 20);
 }
 
+TEST_F(TestStoreTest, ALargerStoreIsCompactedLessOften) {
+  auto compactions_after = [this, claims = 0](int total) mutable {
+    while (claims < total) EXPECT_EQ(Claim(std::to_string(++claims)), kWon);
+    return test.store().stats().compactions;
+  };
+  const auto at_first = compactions_after(10'000);
+  EXPECT_LT(compactions_after(20'000) - at_first, at_first / 2);
+}
+
 TEST_F(TestStoreTest, CallbacksAndEventsComeBeforeTheCallReturns) {
   std::optional<Outcome> outcome;
   test.store().tokens().Consume(Issue(), "ann", [&](const Outcome& got) { outcome = got; });
