@@ -23,6 +23,8 @@ class Dump {
   Dump(Engine& engine, std::size_t page_slots) : engine_(engine), page_slots_(page_slots) {}
 
   [[nodiscard]] bool done() const { return scanned_ && put_off_.empty(); }
+  // How far the scan has come.
+  [[nodiscard]] std::uint64_t cursor() const { return cursor_; }
   // Valid until the next call.
   std::string_view NextPage();
 

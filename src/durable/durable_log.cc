@@ -141,7 +141,12 @@ absl::StatusOr<Position> DurableLog::Append(std::string_view effects, bool essen
   if (newest_time_ < 0) [[unlikely]] {
     if (absl::StatusOr<Position> anchored = RecordTimePast(0); !anchored.ok()) return anchored;
   }
-  return journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
+  absl::StatusOr<Position> position =
+      journal_->Append(effects, essential ? journal::Room::kKept : journal::Room::kOrdinary);
+  if (tap_.open() && position.ok()) [[unlikely]] {
+    tap_.Add(effects);
+  }
+  return position;
 }
 
 void DurableLog::StartUpkeep() {

@@ -16,6 +16,7 @@
 #include "base/worker.h"
 #include "durable/compactor.h"
 #include "durable/durability.h"
+#include "durable/tap.h"
 #include "engine/engine.h"
 #include "engine/log.h"
 #include "journal/folder.h"
@@ -64,6 +65,7 @@ class DurableLog final : public Log {
 
   journal::Journal& journal() { return *journal_; }
   Compactor& compactor() { return *compactor_; }
+  Tap& tap() { return tap_; }
 
  private:
   absl::StatusOr<Position> AppendAnchor(const Anchor& anchor, journal::Room room)
@@ -73,6 +75,7 @@ class DurableLog final : public Log {
 
   Engine& engine_;
   Durability durability_;
+  Tap tap_;
 
   Tally<std::uint64_t> syncs_;
   Tally<std::int64_t> sync_nanos_;

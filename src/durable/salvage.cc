@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "durable/durable_log.h"
+#include "durable/rebuild.h"
 #include "durable/replay.h"
 #include "once/recovery.h"
 #include "rules/codes.h"
@@ -24,8 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kDroppedList[] = "dropped.txt";
-// More fencing numbers than the unreadable writes can have taken.
-constexpr std::uint64_t kFenceMargin = std::uint64_t{1} << 36;
 // The deadline that marks a code's entry as in doubt, until a later write gives it a real one.
 constexpr Millis kInDoubt = kNever;
 
@@ -68,30 +67,17 @@ class Salvage {
     if (report_.damage.empty()) return report_;
     if (lost_since_) CloseWindow("the store stopped");
     replay_.Finish(durability_.boot_id);
-    engine_.RaiseFences(engine_.HighestFence() + kFenceMargin);
+    SkipLostFences(engine_);
     LockCodesInDoubt();
 
     absl::Status status = KeepEvidence();
-    // The anchor goes to a new segment, and the snapshot then replaces all the segments before it.
-    if (status.ok()) status = log.WriteAnchor();
-    log.compactor().Request();
-    while (status.ok() && log.compactor().finished() == 0) status = log.compactor().Step().status();
+    if (status.ok()) status = ReplaceHistory(log);
     if (!status.ok()) return status;
-    ForEach(engine_, engine_.clock().Now(), [this](auto&&...) { ++report_.entries_kept; });
+    ForEachEntry(engine_, engine_.clock().Now(), [this](auto&&...) { ++report_.entries_kept; });
     return report_;
   }
 
  private:
-  static void ForEach(Engine& engine, Millis now, Transaction::Visitor visit) {
-    Transaction transaction(engine);
-    transaction.LockAll();
-    transaction.FreezeAt(now);
-    std::uint64_t cursor = 0;
-    do {
-      cursor = transaction.Scan(cursor, SIZE_MAX, visit);
-    } while (cursor != 0);
-  }
-
   absl::Status Apply(std::string_view effects) {
     const std::int64_t before = replay_.anchor().value_or(Anchor{}).store_nanos;
     absl::Status applied = replay_.Apply(effects);
@@ -129,7 +115,7 @@ class Salvage {
     Effects changes;
     Effects listed;
     const Millis intact_until = replay_.anchor().value_or(Anchor{}).store_nanos / 1'000'000;
-    ForEach(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
+    ForEachEntry(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
       if (HarmlessIfStale(space, entry)) return;
       const Key key = engine_.MakeKey(space, text);
       // Dropping a code's entry would forget its failures.
@@ -146,7 +132,7 @@ class Salvage {
 
   void LockCodesInDoubt() {
     std::vector<std::string> in_doubt;
-    ForEach(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
+    ForEachEntry(engine_, 0, [&](Space space, std::string_view text, const Entry& entry) {
       if (space == kCodeSpace && entry.deadline() == kInDoubt) in_doubt.emplace_back(text);
     });
     if (in_doubt.empty()) return;
@@ -194,17 +180,19 @@ class Salvage {
   bool ListDropped(const fs::path& path) {
     std::ofstream out(path);
     for (const std::string& warning : report_.warnings) out << "# " << warning << '\n';
-    ForEach(dropped_, engine_.clock().Now(), [&](Space space, std::string_view text, const Entry&) {
-      const Key key = engine_.MakeKey(space, text);
-      Transaction kept(engine_);
-      kept.Lock(key);
-      if (kept.Contains(key)) return;
-      ++report_.entries_dropped;
-      if (space == kTokenSpace || space == kRequestSpace || space >= kTicketSpace) return;
-      const int database = static_cast<int>(space) - static_cast<int>(Database(0));
-      out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
-          << absl::CHexEscape(std::string(text)) << "\"\n";
-    });
+    ForEachEntry(dropped_, engine_.clock().Now(),
+                 [&](Space space, std::string_view text, const Entry&) {
+                   const Key key = engine_.MakeKey(space, text);
+                   Transaction kept(engine_);
+                   kept.Lock(key);
+                   if (kept.Contains(key)) return;
+                   ++report_.entries_dropped;
+                   if (space == kTokenSpace || space == kRequestSpace || space >= kTicketSpace)
+                     return;
+                   const int database = static_cast<int>(space) - static_cast<int>(Database(0));
+                   out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
+                       << absl::CHexEscape(std::string(text)) << "\"\n";
+                 });
     return out.flush().good();
   }
 
