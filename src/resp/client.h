@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "base/mutex.h"
@@ -14,6 +15,10 @@
 #include "resp/multi.h"
 #include "resp/reply.h"
 #include "resp/service.h"
+
+namespace once::internal {
+class Backup;
+}  // namespace once::internal
 
 namespace once::resp {
 
@@ -78,6 +83,8 @@ class Client {
   internal::Position position = 0;
   Multi multi;
   Subscriber subscriber;
+  // The backup that it is reading, if any. A `shared_ptr` can be destroyed without the definition.
+  std::shared_ptr<internal::Backup> backup;
 
  private:
   ClientList& list_;

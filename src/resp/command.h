@@ -103,6 +103,7 @@ inline constexpr std::string_view kRedisVersion = "7.2.4";
 void Info(Call& call);
 
 // The rows of the command table. Each group has a file in commands/.
+std::span<const Command> AdminCommands();
 std::span<const Command> ConnectionCommands();
 std::span<const Command> CredentialCommands();
 std::span<const Command> DatabaseCommands();

@@ -10,9 +10,10 @@ namespace once::resp {
 namespace {
 
 constexpr std::span<const Command> (*kGroups[])() = {
-    ConnectionCommands, CredentialCommands, DatabaseCommands, HashCommands,   KeyCommands,
-    LockCommands,       NativeCommands,     RecordCommands,   PubSubCommands, RequestCommands,
-    ServerCommands,     SetCommands,        StringCommands,   TokenCommands,  TransactionCommands};
+    AdminCommands,  ConnectionCommands, CredentialCommands, DatabaseCommands,
+    HashCommands,   KeyCommands,        LockCommands,       NativeCommands,
+    RecordCommands, PubSubCommands,     RequestCommands,    ServerCommands,
+    SetCommands,    StringCommands,     TokenCommands,      TransactionCommands};
 
 // The other commands of Redis 8.8 and Valkey 9.1, starting with those of script/. A star stands for
 // any ending.
