@@ -41,7 +41,7 @@ install(FILES ${PROJECT_BINARY_DIR}/package/onceConfig.cmake
               ${PROJECT_BINARY_DIR}/package/onceConfigVersion.cmake src/cmake/httplib.cmake
         DESTINATION ${package_dir} COMPONENT development)
 
-foreach(program once-server once-import once-bench)
+foreach(program once-server once-admin once-import once-bench)
   if(TARGET ${program})
     install(TARGETS ${program} COMPONENT programs)
   endif()

@@ -1,0 +1,36 @@
+// How a command gives up. It throws, so that the store is closed and temporary files are removed.
+
+#ifndef ONCE_PROGRAMS_ONCE_ADMIN_FAILURE_H_
+#define ONCE_PROGRAMS_ONCE_ADMIN_FAILURE_H_
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace once::admin {
+
+// The exit statuses.
+enum Verdict : int { kFine = 0, kNeedsAttention = 1, kFailed = 2 };
+
+// Its message is shown, so it must hold no password.
+class Failure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline void Must(const absl::Status& status) {
+  if (!status.ok()) throw Failure(std::string(status.message()));
+}
+
+template <typename T>
+T Must(absl::StatusOr<T> result) {
+  Must(result.status());
+  return *std::move(result);
+}
+
+}  // namespace once::admin
+
+#endif  // ONCE_PROGRAMS_ONCE_ADMIN_FAILURE_H_
