@@ -95,9 +95,9 @@ inline void Transaction::DeleteBox(const Slot& gone, const Slot& kept) {
   }
 }
 
-void Transaction::FreeFlushed() {
-  flushes_.clear();
-  if (freeing_ == Freeing::kInCommit) table_.FreeFlushed();
+void Transaction::FreeAndPack() {
+  if (std::exchange(owes_freeing_, false)) table_.FreeFlushed();
+  if (std::exchange(owes_packing_, false)) table_.Pack();
 }
 
 // Makes the writes visible. Nothing here can fail, since the journal has them already.
@@ -117,12 +117,11 @@ void Transaction::FreeFlushed() {
   for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
   const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
   if (freeing_) [[unlikely]] {
-    FreeFlushed();
+    flushes_.clear();
+    owes_freeing_ = freeing_ == Freeing::kInCommit;
   }
+  owes_packing_ = may_have_allocated && table_.needs_packing();
   End();
-  if (may_have_allocated && table_.needs_packing()) [[unlikely]] {
-    table_.Pack();
-  }
 }
 
 inline bool Transaction::FindRoom() {
@@ -131,7 +130,7 @@ inline bool Transaction::FindRoom() {
          (flushes_.empty() && table_.FreeFlushedForRoom(held_));
 }
 
-absl::Status Transaction::Commit(Position& position) {
+absl::Status Transaction::CommitWithoutUpkeep(Position& position) {
   if (grown_bytes_ > 0 && !FindRoom()) [[unlikely]] {
     CountNow(Event::kRefusedForSpace);
     failure_.Update(MemoryFullError());

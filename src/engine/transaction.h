@@ -120,7 +120,20 @@ class Transaction {
   //   kResourceExhausted   `MemoryFullError()` if it would grow a full store
   //   kInvalidArgument     a key, a value or all of them together are too large
   //   any of the log's
-  absl::Status Commit(Position& position);
+  absl::Status Commit(Position& position) {
+    absl::Status status = CommitWithoutUpkeep(position);
+    DoUpkeep();
+    return status;
+  }
+  // The same in two steps. The second frees what a flush hid, and packs a table that has outgrown
+  // its limit. It may wait for any shard, so the caller must first give up any lock that the holder
+  // of a shard may want. It never throws.
+  absl::Status CommitWithoutUpkeep(Position& position);
+  void DoUpkeep() {
+    if (owes_freeing_ || owes_packing_) [[unlikely]] {
+      FreeAndPack();
+    }
+  }
 
   // Undoes the writes and unlocks.
   void Rollback();
@@ -174,7 +187,7 @@ class Transaction {
   void RemoveMark(const Slot& slot);
   // Whether the store may grow by this transaction. It frees flushed entries if that helps.
   bool FindRoom();
-  void FreeFlushed();
+  void FreeAndPack();
   void Revert(const Undo& undo);
   // The entry in the table that is bit for bit `entry`, or null.
   Slot* FindExactly(const Slot& entry);
@@ -191,6 +204,9 @@ class Transaction {
   bool ignore_memory_limit_ = false;
   bool essential_ = true;  // As for `Log::Append`.
   bool missed_ = false;    // It has found something absent, which may have expired.
+  // What the last commit left to `DoUpkeep`.
+  bool owes_freeing_ = false;
+  bool owes_packing_ = false;
   absl::Status failure_;
   absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
   absl::InlinedVector<Undo, 2> undos_;

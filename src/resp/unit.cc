@@ -47,6 +47,9 @@ void Unit::Run(const Command& command, Call& call) {
     call.reply.Error(error_);
   }
   if (!messages_.empty()) Deliver(call.client.position);
+  // The upkeep waits for shards, whose holders may be waiting for the turn.
+  if (turn.owns_lock()) turn.unlock();
+  transaction_.DoUpkeep();
 }
 
 inline void Unit::Take(std::span<const internal::Key> keys) {
@@ -56,7 +59,8 @@ inline void Unit::Take(std::span<const internal::Key> keys) {
 
 inline void Unit::Commit(Client& client) {
   held_ = Held::kNothing;
-  if (const absl::Status status = transaction_.Commit(client.position); !status.ok()) [[unlikely]] {
+  const absl::Status status = transaction_.CommitWithoutUpkeep(client.position);
+  if (!status.ok()) [[unlikely]] {
     Abort(ErrorText(status));
   }
 }

@@ -1,5 +1,6 @@
 // FLUSHALL and FLUSHDB with ASYNC, which hide the keys at once and free them later.
 
+#include <atomic>
 #include <string>
 #include <thread>
 
@@ -120,6 +121,59 @@ TEST_F(Flush, IsAtomicForOtherThreadsWhileItsKeysAreFreed) {
     const std::string count = Run("EXISTS a b c d e");
     ASSERT_TRUE(count == Integer(0) || count == Integer(5)) << count;
   }
+}
+
+// Giving memory back waits for shards, whose holders may be waiting for their turn to publish.
+class BesideAPublisher : public Flush {
+ protected:
+  // Publishes after a write on another thread, until the result is destroyed.
+  std::jthread KeepPublishing() {
+    return std::jthread([this](const std::stop_token& stop) {
+      Connection subscriber(*this);
+      subscriber.Run("SUBSCRIBE news");
+      for (Connection other(*this); !stop.stop_requested(); subscriber.Read()) {
+        other.Run("MULTI\r\nDEL k\r\nPUBLISH news m\r\nEXEC");
+        published_ = true;
+      }
+    });
+  }
+  void AwaitPublisher() {
+    for (published_ = false; !published_;) std::this_thread::yield();
+  }
+
+ private:
+  std::atomic<bool> published_ = false;
+};
+
+TEST_F(BesideAPublisher, ATransactionThatFlushesAndPublishesEnds) {
+  const std::jthread publisher = KeepPublishing();
+  for (int round = 0; round < 20; ++round) {
+    Fill(2000);
+    AwaitPublisher();
+    EXPECT_EQ(Run("MULTI\r\nPUBLISH news m\r\nFLUSHALL"), kOk + "+QUEUED\r\n+QUEUED\r\n");
+    ASSERT_EQ(Run("EXEC"), "*2\r\n" + Integer(1) + kOk);
+    ASSERT_EQ(memory(), 0);
+  }
+}
+
+TEST_F(BesideAPublisher, ATransactionThatMustPackAndPublishesEnds) {
+  Start({}, {.max_memory_bytes = 8 << 20, .shards = 4});
+  const std::jthread publisher = KeepPublishing();
+  // Each size of value leaves gaps that the next cannot use.
+  for (const size_t bytes : {1000, 1500, 2200, 3300}) {
+    AwaitPublisher();
+    const auto name = [&](size_t key) { return std::to_string(bytes * 10'000 + key); };
+    const size_t keys = (4 << 20) / bytes;
+    for (size_t key = 0; key < keys; ++key) {
+      Run("MULTI\r\nPUBLISH news m");
+      Run({"SET", name(key), std::string(bytes, 'v')});
+      ASSERT_EQ(Run("EXEC"), "*2\r\n" + Integer(1) + kOk);
+    }
+    for (size_t key = 0; key < keys; ++key) {
+      if (key % 8 != 0) Run({"DEL", name(key)});
+    }
+  }
+  EXPECT_FALSE(service().engine().table().needs_packing());
 }
 
 }  // namespace
