@@ -24,6 +24,17 @@ TEST_F(ScriptTest, EvalFillsTheCacheForEveryThreadUntilItIsFlushed) {
   EXPECT_EQ(other.Run({"EVALSHA", kShaOfReturnOne, "0"}), Integer(1));
 }
 
+// A script's first run takes a different path from its second, and that from its later ones.
+TEST_F(ScriptTest, RepeatedScriptsAreNotMistakenForNewOnes) {
+  const std::string loaded = Load("return 'loaded'");
+  for (int round = 0; round < 4; ++round) {
+    EXPECT_EQ(Eval("return 'repeated'"), Bulk("repeated"));
+    EXPECT_EQ(Eval("return " + std::to_string(round)), Integer(round));
+    EXPECT_EQ(Run({"EVALSHA", loaded, "0"}), Bulk("loaded"));
+  }
+  EXPECT_EQ(Run({"EVALSHA", kShaOfReturnOne, "0"}), Integer(1));
+}
+
 TEST_F(ScriptTest, BadArgumentsGetRedisErrors) {
   EXPECT_EQ(Run("EVAL return x"), Error("ERR value is not an integer or out of range"));
   EXPECT_EQ(Run("EVAL return -1"), Error("ERR Number of keys can't be negative"));

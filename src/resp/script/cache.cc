@@ -63,7 +63,7 @@ absl::StatusOr<std::shared_ptr<const Script>> MakeScript(std::string sha, std::s
 absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source, Keep keep,
                                                          const TimeLimit& time_limit) {
   const std::string sha = Sha1Hex(source);
-  std::shared_ptr<const Script> script = Find(sha);
+  std::shared_ptr<const Script> script = FindExactly(sha);
   if (script == nullptr) {
     auto made = MakeScript(sha, source, time_limit);
     if (!made.ok()) return made;
@@ -82,7 +82,7 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
   }
   if (!known) {
     script->forgotten = false;  // It may have left the cache since Find.
-    entry = entries_.emplace(sha, Entry{script, keep}).first;
+    entry = entries_.emplace(script->sha, Entry{script, keep}).first;
   }
   script = entry->second.script;
   if (claims) {
@@ -105,18 +105,21 @@ absl::StatusOr<std::shared_ptr<const Script>> Cache::Add(std::string_view source
 void Cache::ForgetOldest() {
   const Script& oldest = *evaluated_.front();
   evaluated_bytes_ -= oldest.bytes();
-  if (entries_.at(oldest.sha).keep == Keep::kWhileThereIsRoom) {
+  if (const auto entry = entries_.find(oldest.sha); entry->second.keep == Keep::kWhileThereIsRoom) {
     oldest.forgotten = true;
-    entries_.erase(oldest.sha);
+    entries_.erase(entry);
   }
   evaluated_.pop_front();
 }
 
 std::shared_ptr<const Script> Cache::Find(std::string_view sha) const {
   if (sha.size() != kShaSize) return nullptr;
-  const std::string lower_case = absl::AsciiStrToLower({sha.data(), sha.size()});
+  return FindExactly(absl::AsciiStrToLower({sha.data(), sha.size()}));
+}
+
+std::shared_ptr<const Script> Cache::FindExactly(std::string_view sha) const {
   const internal::MutexLock lock(mutex_);
-  const auto entry = entries_.find(lower_case);
+  const auto entry = entries_.find(sha);
   return entry == entries_.end() ? nullptr : entry->second.script;
 }
 

@@ -32,6 +32,8 @@ struct Script {
   Access access = Access::kUndeclared;
   // Set when it leaves the cache, so that a thread can keep it at hand and take no lock.
   mutable std::atomic<bool> forgotten = false;
+  // Set when any interpreter first loads it.
+  mutable std::atomic<bool> loaded_before = false;
 
   // With an allowance for the bookkeeping.
   size_t bytes() const { return source.size() + bytecode.size() + 512; }
@@ -58,10 +60,13 @@ class Cache {
     Keep keep;
   };
 
+  // `sha` is in lower case.
+  std::shared_ptr<const Script> FindExactly(std::string_view sha) const;
   void ForgetOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   mutable internal::Mutex mutex_;
-  std::unordered_map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  // Each key points into its entry's script.
+  std::unordered_map<std::string_view, Entry> entries_ ABSL_GUARDED_BY(mutex_);
   size_t kept_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // What EVAL added, oldest first. SCRIPT LOAD may have claimed some of them since.
   std::deque<std::shared_ptr<const Script>> evaluated_ ABSL_GUARDED_BY(mutex_);

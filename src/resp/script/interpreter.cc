@@ -71,6 +71,7 @@ Interpreter::Interpreter() {
     redis_name_ = KeepText(lua, "redis");
     keys_name_ = KeepText(lua, "KEYS");
     argv_name_ = KeepText(lua, "ARGV");
+    newcomer_.reference = KeepText(lua, "");
   });
   PushKept(lua, message_handler);
   PushKept(lua, starter);
@@ -82,6 +83,14 @@ const Interpreter::Function* Interpreter::Find(const Index& index, std::string_v
 }
 
 const Interpreter::Function& Interpreter::Load(std::shared_ptr<const Script> script) {
+  if (!script->loaded_before.exchange(true)) {
+    Protect(lua_.get(), [&] {
+      PushCompiled(lua_.get(), script->bytecode);
+      lua_rawseti(lua_.get(), LUA_REGISTRYINDEX, newcomer_.reference);
+    });
+    newcomer_.script = std::move(script);
+    return newcomer_;
+  }
   if (const Function* loaded = FindBySha(script->sha)) return *loaded;
   int reference = 0;
   Protect(lua_.get(), [&] {

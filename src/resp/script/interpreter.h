@@ -33,6 +33,8 @@ class Interpreter {
   // Null unless the script is loaded here and is still in the cache. Valid until the next Load.
   const Function* FindBySha(std::string_view sha) const { return Find(by_sha_, sha); }
   const Function* FindBySource(std::string_view source) const { return Find(by_source_, source); }
+  // Clients that put values in a script's text never send it twice. So a script's first load, on
+  // whichever thread, lasts only until the next Load, and the two above do not find it.
   const Function& Load(std::shared_ptr<const Script> script);
 
   // Runs the function as a part of `call`, and writes its reply. Aborts the unit at a limit.
@@ -62,6 +64,7 @@ class Interpreter {
   Index by_sha_;
   Index by_source_;
   size_t loaded_bytes_ = 0;
+  Function newcomer_{};  // The last script that was loaded for the first time.
   int error_line_ = 0;
 
   // The current run.
