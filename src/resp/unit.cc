@@ -142,8 +142,9 @@ bool Unit::ScanStep(Client& client, uint64_t& cursor, size_t slots,
 
 void Unit::Clear(internal::Space space, bool async) {
   using Freeing = internal::Transaction::Freeing;
-  // Only a store that the unit's later writes could fill needs the room at once.
-  if (nested_ && !async &&
+  // A flush frees nothing before it commits, so a store that the unit's later writes could fill has
+  // its keys erased one by one.
+  if (nested_ &&
       !service_.engine().HasRoom(internal::kMaxTransactionBytes, internal::Reserve::kSpare)) {
     return transaction_.Clear(space);
   }

@@ -73,12 +73,16 @@ TEST_F(Flush, AFullStoreTakesWritesStraightAfterIt) {
   EXPECT_LE(memory(), 200'000);
 }
 
-TEST_F(Flush, WithoutAsyncItMakesRoomForTheLaterWritesOfItsTransaction) {
-  Start({}, {.max_memory_bytes = 200'000});
-  for (int key = 0; Run({"SET", std::to_string(key), "v"}) == kOk;) ASSERT_LT(++key, 100'000);
-  Run("MULTI\r\nFLUSHALL");
-  Run({"SET", "large", std::string(100'000, 'v')});
-  EXPECT_EQ(Run("EXEC\r\nKEYS *"), "*2\r\n" + kOk + kOk + Array({"large"}));
+TEST_F(Flush, MakesRoomForTheLaterWritesOfItsTransaction) {
+  for (const char* flush : {"FLUSHALL", "FLUSHALL ASYNC"}) {
+    Start({}, {.max_memory_bytes = 200'000});
+    for (int key = 0; Run({"SET", std::to_string(key), "v"}) == kOk;) ASSERT_LT(++key, 100'000);
+    Run("MULTI");
+    Run(flush);
+    Run({"SET", "large", std::string(100'000, 'v')});
+    EXPECT_EQ(Run("EXEC"), "*2\r\n" + kOk + kOk) << flush;
+    EXPECT_EQ(Run("DBSIZE"), Integer(1)) << flush;
+  }
 }
 
 TEST_F(Flush, IsUndoneWithItsTransaction) {
