@@ -117,6 +117,8 @@ void Engine::Tidy() {
   table_.FreeFlushed();
   const Millis now = clock_.Now();
   table_.Reclaim(now);
+  // Counting drops the marks of requests that have expired, and nobody else may ever count.
+  if (Stats unused; now / 1000 != last_tidy_ / 1000) CountUnknown(unused);
   expiry_lag_ = std::max<Millis>(clock_.Now() - last_tidy_ - Wheel::kTickMs, 0);
   last_tidy_ = now;
 }

@@ -130,7 +130,8 @@ void RequestMarks::VisitUnknown(Millis from, Table& table, Millis now,
 }
 
 void RequestMarks::Recount(Table& table, Millis now, Unknown& unknown) {
-  std::size_t count = single_.lease_end < now && single_.deadline >= now ? 1 : 0;
+  if (single_.deadline < now) single_.lease_end = kNever;
+  std::size_t count = single_.lease_end < now ? 1 : 0;
   Millis oldest_lapse = count > 0 ? single_.lease_end : kNever;
   if (runs_ != nullptr) {
     DropExpired(now);

@@ -180,6 +180,13 @@ TEST_F(RequestCommandsTest, ARenewalLetsNothingElseIntoAFullStore) {
   EXPECT_TRUE(Run("EXEC").starts_with("-OOM "));
 }
 
+TEST_F(RequestCommandsTest, ForgottenRequestsGiveBackTheirMemoryThoughNobodyCountsThem) {
+  Start({}, {.max_memory_bytes = 1'000'000, .shards = 4, .unknown_request_lifetime = minutes(1)});
+  for (int key = 0; key < 4000; ++key) Begin("u " + std::to_string(key) + " f a");
+  Advance(minutes(2));
+  EXPECT_EQ(Run({"SET", "large", std::string(950'000, 'v')}), kOk);
+}
+
 TEST_F(RequestCommandsTest, ACompletionThatIsRolledBackCanStillBecomeUnknown) {
   Start({}, {.shards = 1});
   Begin("u k f a");
