@@ -70,6 +70,7 @@ class RequestMarks {
     Tally<std::uint64_t> count;
     Tally<Millis> oldest_lapse;  // The earliest end of a lease among them.
   };
+  // Also drops the marks of requests that have expired.
   void Recount(Table& table, Millis now, Unknown& unknown);
 
  private:
@@ -97,7 +98,7 @@ class RequestMarks {
   void Charge(Table& table);
 
   // Most requests end before the shard's next one begins, and their marks never leave this member.
-  // It is vacant if its lease never ends.
+  // A `lease_end` of `kNever` means that it holds no mark.
   Mark single_{kNever, 0, 0};
   std::unique_ptr<Runs> runs_;  // If it is not null, it has a run.
 };

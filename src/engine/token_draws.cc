@@ -22,7 +22,8 @@ void TokenDraws::Refill(Table& table) {
       homes[i] = table.SpotOf(table.codec().MakeRandomKey(&token).hash).home;
       PrefetchToWrite(*homes[i].summary);
     }
-    // A branch on whether a bucket is full would often be mispredicted.
+    // A branch on whether a bucket is full would often be mispredicted. So a dropped token is
+    // prefetched for too, but at this object, which is in the cache already.
     for (std::size_t i = 0; i < kBatch; ++i) {
       const Summary::Lanes vacant = homes[i].summary->vacant();
       kept |= std::uint64_t{static_cast<bool>(vacant)} << (kBatch + i);

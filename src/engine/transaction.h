@@ -81,7 +81,7 @@ class Transaction {
   void Clear(Space space);
   // The same in a time and memory that do not depend on the size of the space, unless it holds
   // tokens or requests. The entries are freed once the locks are released, by the background
-  // thread or before `Commit` returns.
+  // thread or before `Commit` returns. Until then they count against the memory limit.
   enum class Freeing : std::uint8_t { kInBackground, kInCommit };
   void Flush(Space space, Freeing freeing);
 

@@ -19,7 +19,7 @@ struct WatchedKey {
   std::uint64_t writes = 0;
   std::uint64_t watches = 0;
 };
-// A shard's, by their hashes. A collision would be a harmless false alarm.
+// The watched keys of one shard, by their hashes. A collision would be a harmless false alarm.
 struct WatchedKeys : std::unordered_map<std::uint64_t, WatchedKey> {
   // Most writes are to other keys. In a sparse map their lookups end at an empty bucket.
   WatchedKeys() { max_load_factor(0.25F); }

@@ -56,8 +56,8 @@ class Unit {
   [[nodiscard]] bool ScanStep(Client& client, uint64_t& cursor, size_t slots,
                               internal::Transaction::Visitor visit);
 
-  // Deletes a database's keys. Unless `async`, their memory is free by the end of the unit, and
-  // counts as room for its later writes. Needs LockAll.
+  // Deletes a database's keys, and makes room for the unit's later writes. Unless `async`, their
+  // memory is free by the end of the unit. Needs LockAll.
   void Clear(internal::Space space, bool async);
 
   // The one limit for all that the unit's scripts take to compile and run, since it holds its locks
