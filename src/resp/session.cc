@@ -33,8 +33,10 @@ std::string Unknown(const Call& call) {
   }
   constexpr size_t kQuotedBytes = 128;
   std::string quoted;
+  // The arguments of a mistyped ONCE.* command may hold a token, a ticket or a code.
+  const bool secret = Is(args[0].substr(0, 4), "once");
   for (const std::string_view word : args.subspan(1)) {
-    if (quoted.size() >= kQuotedBytes) break;
+    if (secret || quoted.size() >= kQuotedBytes) break;
     quoted += Join({"'", Excerpt(word, kQuotedBytes - quoted.size()), "' "});
   }
   return Join({"ERR unknown command '", Excerpt(args[0]), "'",

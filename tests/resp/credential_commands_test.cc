@@ -51,6 +51,7 @@ TEST_F(CredentialCommands, BadArgumentsGetOneErrorThatQuotesNothing) {
            "ONCE.TICKET.ISSUE p ann 1 PAYLOAD",
            "ONCE.TICKET.ISSUE p \"\" 1",
            "ONCE.TICKET.REDEEM \"\" SECRET",
+           "once.ticket.redeam p SECRET",
            "ONCE.TICKET.ROTATE p SECRET 0",
            "ONCE.TICKET.ROTATE p 1000 SECRET",
            "ONCE.TICKET.ROTATE p SECRET 1 GRACE",
@@ -72,15 +73,30 @@ TEST_F(CredentialCommands, BadArgumentsGetOneErrorThatQuotesNothing) {
 
 TEST_F(CredentialCommands, RunOnceInATransactionThatHoldsOtherKeys) {
   const std::string ticket = Bulks(Run("ONCE.TICKET.ISSUE p ann 60000")).at(0);
-  ASSERT_TRUE(Run("ONCE.CODE.ISSUE p ann").starts_with("*2"));
   Run("MULTI");
   Run("SET k v");
-  Run("ONCE.CODE.VERIFY p ann x");
   Run({"ONCE.TICKET.REDEEM", "p", ticket});
   Run({"ONCE.TICKET.REDEEM", "p", ticket});
-  EXPECT_EQ(Run("EXEC"), "*4\r\n" + kOk + WithNumber("wrong", 4) + Array({"won", "ann", ""}) +
-                             Array({"reused", "ann"}));
-  EXPECT_EQ(store().stats().codes_wrong, 1);
+  EXPECT_EQ(Run("EXEC"), "*3\r\n" + kOk + Array({"won", "ann", ""}) + Array({"reused", "ann"}));
+  EXPECT_EQ(store().stats().tickets_redeemed, 1);
+}
+
+// A full store undoes this script after a wrong guess, and not after the right one.
+TEST_F(CredentialCommands, NoUnitThatCanBeUndoneLooksAtACode) {
+  const std::string code = Bulks(Run("ONCE.CODE.ISSUE p ann")).at(1);
+  internal::EngineOf(store()).SetBallast(int64_t{1} << 50);
+  const auto guess = [&](std::string_view typed) {
+    return Run({"EVAL",
+                "local verdict = redis.call('ONCE.CODE.VERIFY', 'p', 'ann', ARGV[1])[1] "
+                "if verdict ~= 'won' then redis.call('INCR', KEYS[1]) end return verdict",
+                "1", "failures", typed});
+  };
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(guess("x").starts_with("-"));
+  EXPECT_TRUE(guess(code).starts_with("-ERR This Redis command is not allowed from script"));
+  Run("MULTI");
+  EXPECT_TRUE(Run({"ONCE.CODE.VERIFY", "p", "ann", code}).starts_with("-ERR"));
+  EXPECT_TRUE(Run("EXEC").starts_with("-EXECABORT"));
+  EXPECT_EQ(Run("ONCE.CODE.VERIFY p ann x"), WithNumber("wrong", 4));
 }
 
 TEST_F(CredentialCommands, AScriptRedeemsATicketThatItIssued) {

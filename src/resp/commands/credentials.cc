@@ -116,8 +116,9 @@ void Revoke(Call& call) {
   const auto purpose = call.args.size() > 2 ? std::optional(call.args[3]) : std::nullopt;
   if (!Passes(call, internal::CheckRevocation(call.args[1], purpose))) return;
   UnitEntries entries(call);
-  if (Passes(call, internal::RevokeTickets(entries, call.args[1], purpose)))
+  if (Passes(call, internal::RevokeTickets(entries, call.args[1], purpose))) {
     call.reply.Status("OK");
+  }
 }
 
 bool ReadCodeOptions(Call& call, CodeOptions& options) {
@@ -165,7 +166,8 @@ void VerifyCode(Call& call) {
 constexpr Command kCommands[] = {
     {"once.code.issue", -3, kWrite, kNoKeys, IssueCode,
      "Gives a subject a short code, or says how long to wait for one."},
-    {"once.code.verify", 4, kWrite, kNoKeys, VerifyCode,
+    // A script or an EXEC can be undone, and a failure that was undone would be a free guess.
+    {"once.code.verify", 4, kWrite | kNoScript | kNoMulti, kNoKeys, VerifyCode,
      "Spends a subject's code if it is right, and counts a failure if not."},
     {"once.ticket.issue", -4, kWrite, kNoKeys, IssueTicket,
      "Gives a subject a one-time ticket for a purpose."},
