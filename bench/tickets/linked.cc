@@ -203,9 +203,9 @@ bool Revoking() {
   }
   const double small = Quantile(nanoseconds[0], 0.5);
   const double large = Quantile(nanoseconds[1], 0.5);
-  std::printf("revoke: %.0f ns among 1,000 tickets, %.0f ns among 10M\n", small, large);
-  constexpr double kCacheMissesNs = 500;
-  return large < small + kCacheMissesNs;
+  std::printf("revoke: %.0f ns among 1,000 tickets, %.0f ns among 10M; %.2fx (target 1x)\n", small,
+              large, small / large);
+  return large <= small;
 }
 
 bool Others() {
