@@ -5,15 +5,36 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/crypto.h>
 #include <openssl/err.h>
+#include <openssl/evp.h>
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 
 #include <cstring>
+#include <memory>
 #include <new>
 
 #include "base/random.h"
 
 namespace once::internal {
+namespace {
+
+void Require(bool succeeded) {
+  if (succeeded) return;
+  ERR_clear_error();  // This thread's next TLS call would mistake the error for its own.
+  throw std::bad_alloc();
+}
+
+// Looking the algorithm up costs more than an HMAC does, so it is done once.
+const EVP_MD* Sha256Algorithm() {
+  static const EVP_MD* const algorithm = [] {
+    const EVP_MD* const fetched = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+    Require(fetched != nullptr);
+    return fetched;
+  }();
+  return algorithm;
+}
+
+}  // namespace
 
 Digest Sha256(std::string_view bytes) {
   SHA256_CTX context;
@@ -25,13 +46,15 @@ Digest Sha256(std::string_view bytes) {
 }
 
 Digest HmacSha256(std::string_view key, std::string_view message) {
+  // A context that was kept for the next call would keep the key, which may be a ticket.
+  const std::unique_ptr<HMAC_CTX, void (*)(HMAC_CTX*)> context(HMAC_CTX_new(), HMAC_CTX_free);
   Digest digest;
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-           reinterpret_cast<const unsigned char*>(message.data()), message.size(),
-           reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
-    ERR_clear_error();  // This thread's next TLS call would mistake the error for its own.
-    throw std::bad_alloc();
-  }
+  Require(context != nullptr &&
+          HMAC_Init_ex(context.get(), key.data(), static_cast<int>(key.size()), Sha256Algorithm(),
+                       nullptr) == 1 &&
+          HMAC_Update(context.get(), reinterpret_cast<const unsigned char*>(message.data()),
+                      message.size()) == 1 &&
+          HMAC_Final(context.get(), reinterpret_cast<unsigned char*>(digest.data()), nullptr) == 1);
   return digest;
 }
 

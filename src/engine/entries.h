@@ -3,6 +3,8 @@
 #ifndef ONCE_ENGINE_ENTRIES_H_
 #define ONCE_ENGINE_ENTRIES_H_
 
+#include <array>
+#include <cstddef>
 #include <span>
 #include <string_view>
 
@@ -14,8 +16,9 @@ namespace once::internal {
 // A subclass says how the transaction begins and ends.
 class TransactedEntries : public Entries {
  public:
-  absl::Status Update(Cohort cohort, std::span<const NamedEntry> names, JointRule rule) final;
-  absl::Status Glance(Cohort route, std::string_view nonce, NamedEntry name,
+  void Name(std::size_t index, Space space, std::string_view key) final;
+  absl::Status Update(Cohort cohort, std::size_t count, JointRule rule) override;
+  absl::Status Glance(Cohort route, std::string_view nonce,
                       absl::FunctionRef<void(std::string_view value)> visit) final;
 
  protected:
@@ -29,16 +32,20 @@ class TransactedEntries : public Entries {
   [[nodiscard]] virtual bool holds_locks() const { return false; }
 
   [[nodiscard]] Engine& engine() const { return engine_; }
+  [[nodiscard]] std::span<const Key> keys(std::size_t count) const { return {keys_.data(), count}; }
 
  private:
   Engine& engine_;
+  std::array<Key, kMostJointEntries> keys_;
 };
 
-// Commits each update as a transaction of its own, and raises `position` as a commit does.
+// Commits each update on its own, and raises `position` as a commit does.
 class LocalEntries final : public TransactedEntries {
  public:
   LocalEntries(Engine& engine, Position& position)
       : TransactedEntries(engine), position_(position) {}
+
+  absl::Status Update(Cohort cohort, std::size_t count, JointRule rule) override;
 
  private:
   absl::Status Transact(std::span<const Key> keys,

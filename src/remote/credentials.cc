@@ -138,8 +138,8 @@ absl::StatusOr<std::string> RoutingKey::Get(bool create) {
   return key_;
 }
 
-absl::Status ServerEntries::Update(Cohort cohort, std::span<const internal::NamedEntry> names,
-                                   internal::JointRule rule) {
+absl::Status ServerEntries::Update(Cohort cohort, std::size_t count, internal::JointRule rule) {
+  const std::span names = std::span(names_).first(count);
   Keys keys;
   for (const auto& [space, key] : names) keys.push_back(layout_.CohortKey(cohort, space, key));
   std::array<Current, kMostJointEntries> all_current;
@@ -166,11 +166,12 @@ absl::Status ServerEntries::Update(Cohort cohort, std::span<const internal::Name
   return reply.status();
 }
 
-absl::Status ServerEntries::Glance(Cohort route, std::string_view nonce, internal::NamedEntry name,
+absl::Status ServerEntries::Glance(Cohort route, std::string_view nonce,
                                    absl::FunctionRef<void(std::string_view value)> visit) {
   const absl::StatusOr<std::string> routing_key = routing_key_.Get(/*create=*/false);
   if (!routing_key.ok() || routing_key->empty()) return routing_key.status();
-  const RemoteKey key = layout_.CohortKey(Masked(route, *routing_key, nonce), name.space, name.key);
+  const auto& [space, name] = names_.front();
+  const RemoteKey key = layout_.CohortKey(Masked(route, *routing_key, nonce), space, name);
   Command get(Access::kRead, key.slot, "GET");
   get.Add(key.text);
   const absl::StatusOr<Reply> reply = router_.Run(std::move(get));

@@ -8,9 +8,12 @@
 #ifndef ONCE_REMOTE_CREDENTIALS_H_
 #define ONCE_REMOTE_CREDENTIALS_H_
 
+#include <array>
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -48,9 +51,12 @@ class ServerEntries final : public internal::Entries {
   ServerEntries(Router& router, const Layout& layout, RoutingKey& routing_key, Counter count)
       : router_(router), layout_(layout), routing_key_(routing_key), count_(count) {}
 
-  absl::Status Update(internal::Cohort cohort, std::span<const internal::NamedEntry> names,
+  void Name(std::size_t index, internal::Space space, std::string_view key) override {
+    names_.at(index) = {space, key};
+  }
+  absl::Status Update(internal::Cohort cohort, std::size_t count,
                       internal::JointRule rule) override;
-  absl::Status Glance(internal::Cohort route, std::string_view nonce, internal::NamedEntry name,
+  absl::Status Glance(internal::Cohort route, std::string_view nonce,
                       absl::FunctionRef<void(std::string_view value)> visit) override;
   absl::StatusOr<internal::Cohort> Route(internal::Cohort cohort, std::string_view nonce,
                                          internal::Cohort random) override;
@@ -61,6 +67,7 @@ class ServerEntries final : public internal::Entries {
   const Layout& layout_;
   RoutingKey& routing_key_;
   Counter count_;
+  std::array<std::pair<internal::Space, std::string_view>, internal::kMostJointEntries> names_{};
 };
 
 }  // namespace once::remote

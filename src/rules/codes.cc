@@ -112,7 +112,7 @@ template <typename Result>
 Result Update(Entries& entries, std::string_view purpose, std::string_view subject, auto rule) {
   const Digest digest = Sha256(subject);
   const PurposeKey key(purpose, digest);
-  const NamedEntry name = {kCodeSpace, key.text()};
+  entries.Name(0, kCodeSpace, key.text());
   std::optional<CodeEntry> entry;
   std::optional<Result> result;
   const auto decoding = [&](std::span<const Current> current, std::span<Change> changes) {
@@ -122,7 +122,7 @@ Result Update(Entries& entries, std::string_view purpose, std::string_view subje
     result = entry ? rule(*entry, now, changes[0])
                    : Result(absl::DataLossError("the code's entry has an unknown format"));
   };
-  absl::Status status = entries.Update(CohortOf(digest), {&name, 1}, decoding);
+  absl::Status status = entries.Update(CohortOf(digest), 1, decoding);
   return status.ok() && result ? *std::move(result) : Result(std::move(status));
 }
 
@@ -176,8 +176,9 @@ Verification VerifyCode(Entries& entries, std::string_view purpose, std::string_
                         std::string_view typed) {
   const std::string code = WithoutSeparators(typed);
   const auto rule = [&](CodeEntry& entry, Millis now, Change& change) {
-    if (now < entry.locked_until)
+    if (now < entry.locked_until) {
       return Verification::Locked(milliseconds(entry.locked_until - now));
+    }
     if (now > entry.code_deadline) return Verification::Invalid();
     const bool won = SameSecret(View(MacOf(entry.salt, code)), View(entry.mac));
     if (won) {

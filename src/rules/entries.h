@@ -22,11 +22,6 @@
 
 namespace once::internal {
 
-struct NamedEntry {
-  Space space;
-  std::string_view key;
-};
-
 // A rule over several entries, which sees each and sets what each becomes. A change starts as
 // `Change::Keep()`, and takes no fence. `kSetDeadline` may only lengthen a life. Only the first
 // change may have an event. See rule.h.
@@ -38,15 +33,19 @@ inline constexpr std::size_t kMostJointEntries = 3;
 using Cohort = std::uint16_t;
 inline Cohort CohortOf(const Digest& subject) { return Load<Cohort>(&subject[16]) & 0xfff; }
 
-// The store, as one call sees it. A call makes at most one update.
+// The store, as one call sees it. A call names its entries, and then makes at most one update.
 class Entries {
  public:
-  // Runs the rule on the named entries, atomically.
-  virtual absl::Status Update(Cohort cohort, std::span<const NamedEntry> names, JointRule rule) = 0;
+  // Puts an entry at `index` of the update. `key` must outlive the update. A local store starts to
+  // load the entry, so name each one as early as possible.
+  virtual void Name(std::size_t index, Space space, std::string_view key) = 0;
 
-  // Shows `visit` the value of a ticket's entry, if it exists, to learn what the update must name.
-  // `route` and `nonce` are from the ticket.
-  virtual absl::Status Glance(Cohort route, std::string_view nonce, NamedEntry name,
+  // Runs the rule on the first `count` entries, atomically.
+  virtual absl::Status Update(Cohort cohort, std::size_t count, JointRule rule) = 0;
+
+  // Shows `visit` the value of the first entry, a ticket's, if it exists. That tells the caller
+  // what else to name. `route` and `nonce` are from the ticket.
+  virtual absl::Status Glance(Cohort route, std::string_view nonce,
                               absl::FunctionRef<void(std::string_view value)> visit) = 0;
 
   // The twelve bits by which `Glance` will find a new ticket. They must not reveal the cohort.

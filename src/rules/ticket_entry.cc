@@ -20,10 +20,16 @@ static_assert(TicketText::kSuccessorSize == Tickets::kMaxTicketBytes);
 constexpr std::size_t kHeaderBytes = 11;
 constexpr unsigned kHasChain = 0x80;
 
+constexpr std::array<std::uint8_t, 256> kNumbers = [] {
+  std::array<std::uint8_t, 256> numbers{};
+  for (std::uint8_t i = 0; i < 64; ++i) numbers[static_cast<unsigned char>(kAlphabet[i])] = i;
+  return numbers;
+}();
+
 // A character outside the alphabet gives some number. No hash or seal will match its ticket.
 std::uint64_t ReadNumber(std::string_view text) {
   std::uint64_t number = 0;
-  for (const char c : text) number = number << 6 | (kAlphabet.find(c) & 63);
+  for (const unsigned char c : text) number = number << 6 | kNumbers[c];
   return number;
 }
 

@@ -22,6 +22,7 @@ using Generation = std::array<char, 8>;
 constexpr std::size_t kTicket = 0;
 constexpr std::size_t kOfSubject = 1;
 constexpr std::size_t kOfPurpose = 2;
+constexpr std::size_t kAllThree = 3;
 
 // The names of a subject's generations.
 class SubjectNames {
@@ -30,12 +31,12 @@ class SubjectNames {
       : digest_(Sha256(subject)), with_purpose_(purpose, digest_) {}
 
   [[nodiscard]] Cohort cohort() const { return CohortOf(digest_); }
-  [[nodiscard]] NamedEntry of_subject() const { return {kSubjectSpace, {digest_.data(), 16}}; }
-  [[nodiscard]] NamedEntry of_purpose() const { return {kSubjectSpace, with_purpose_.text()}; }
+  [[nodiscard]] std::string_view of_subject() const { return {digest_.data(), 16}; }
+  [[nodiscard]] std::string_view of_purpose() const { return with_purpose_.text(); }
 
-  absl::Status Update(Entries& entries, const PurposeKey& ticket, JointRule rule) const {
-    const std::array names = {NamedEntry{kTicketSpace, ticket.text()}, of_subject(), of_purpose()};
-    return entries.Update(cohort(), names, rule);
+  void NameIn(Entries& entries) const {
+    entries.Name(kOfSubject, kSubjectSpace, of_subject());
+    entries.Name(kOfPurpose, kSubjectSpace, of_purpose());
   }
 
  private:
@@ -55,6 +56,8 @@ absl::Status UnknownFormatError() {
   return absl::DataLossError("the ticket's entry has an unknown format");
 }
 
+enum class Finding : std::uint8_t { kInvalid, kReused, kWon };
+
 // One run of the rule for a presented ticket.
 class Judgement {
  public:
@@ -72,17 +75,19 @@ class Judgement {
         scratch_(scratch),
         now_(current[kTicket].now) {}
 
-  Redemption Decide() {
+  // A rotation that wins sets `successor`.
+  Finding Decide(std::string& successor) {
     const bool newest = !entry_.chain || IsNewest(hash_);
-    if (newest && NewestIsLive(Word(View(hash_)))) return Win();
-    if (presented_.use == Use::kPeek) return Redemption::Invalid();
+    if (newest && NewestIsLive(Word(View(hash_)))) return Win(successor);
+    if (presented_.use == Use::kPeek) return Finding::kInvalid;
     if (newest) {
       const bool spent = entry_.state == State::kSpent && entry_.bond == Word(View(hash_));
-      return spent && now_ <= newest_deadline() ? Reuse() : Redemption::Invalid();
+      return spent && now_ <= newest_deadline() ? Reuse() : Finding::kInvalid;
     }
-    if (now_ > DeadlineOfRotated().value_or(-1)) return Redemption::Invalid();
-    if (std::optional<std::string> successor = SuccessorInGrace()) {
-      return Won(*std::move(successor));
+    if (now_ > DeadlineOfRotated().value_or(-1)) return Finding::kInvalid;
+    if (std::optional<std::string> same = SuccessorInGrace()) {
+      successor = *std::move(same);
+      return Finding::kWon;
     }
     if (entry_.state == State::kLive) End(State::kVoided);
     return Reuse();
@@ -126,16 +131,17 @@ class Judgement {
            entry_.bond == (hash ^ generation());
   }
 
-  Redemption Win() {
-    if (presented_.use == Use::kRotate) return Rotate();
+  Finding Win(std::string& successor) {
+    if (presented_.use == Use::kRotate) successor = Rotate();
     if (presented_.use == Use::kRedeem) {
       End(State::kSpent);
       changes_[kTicket].event = Event::kTicketRedeemed;
     }
-    return Won({});
+    return Finding::kWon;
   }
 
-  Redemption Rotate() {
+  // Returns the successor.
+  std::string Rotate() {
     const std::string_view salt = View(fresh_).substr(0, 16);
     const Millis deadline = now_ + presented_.ttl;
     TicketEntry next = entry_;
@@ -157,9 +163,10 @@ class Judgement {
     changes_[kTicket] =
         Change::Put(next.Encode(scratch_), std::max(deadline, current_[kTicket].deadline));
     changes_[kTicket].event = Event::kTicketRotated;
-    for (const std::size_t i : {kOfSubject, kOfPurpose})
+    for (const std::size_t i : {kOfSubject, kOfPurpose}) {
       changes_[i] = Prolong(current_[i], deadline);
-    return Won(std::move(successor));
+    }
+    return successor;
   }
 
   // Keeps only what reporting a reuse needs.
@@ -172,13 +179,9 @@ class Judgement {
     changes_[kTicket] = PutEvenIfFull(next.Encode(scratch_), current_[kTicket].deadline);
   }
 
-  [[nodiscard]] Redemption Won(std::string successor) const {
-    return Redemption::Won(
-        {std::string(entry_.subject), std::string(entry_.payload), std::move(successor)});
-  }
-  Redemption Reuse() {
+  Finding Reuse() {
     changes_[kTicket].event = Event::kTicketReused;
-    return Redemption::Reused(std::string(entry_.subject));
+    return Finding::kReused;
   }
 
   const Presentation& presented_;
@@ -217,6 +220,7 @@ absl::Status CheckRevocation(std::string_view subject, std::optional<std::string
 
 absl::StatusOr<std::string> IssueTicket(Entries& entries, const NewTicket& ticket) {
   const SubjectNames subject(ticket.purpose, ticket.subject);
+  subject.NameIn(entries);
   std::array<char, 2 * sizeof(Generation)> fresh;
   entries.Draw(fresh);
   std::string text(TicketText::kFirstSize, '\0');
@@ -229,6 +233,7 @@ absl::StatusOr<std::string> IssueTicket(Entries& entries, const NewTicket& ticke
   TicketText::SpellNumber(*route, std::span(text).first(TicketText::kRouteSize));
 
   const PurposeKey key(ticket.purpose, Sha256(TicketText(text).chain()));
+  entries.Name(kTicket, kTicketSpace, key.text());
   const Digest hash = Sha256(text);
   Scratch scratch;
   const auto rule = [&](std::span<const Current> current, std::span<Change> changes) {
@@ -246,51 +251,59 @@ absl::StatusOr<std::string> IssueTicket(Entries& entries, const NewTicket& ticke
     changes[kTicket] = Change::Put(entry.Encode(scratch), deadline);
     changes[kTicket].event = Event::kTicketIssued;
   };
-  if (absl::Status status = subject.Update(entries, key, rule); !status.ok()) return status;
+  absl::Status status = entries.Update(subject.cohort(), kAllThree, rule);
+  if (!status.ok()) return status;
   return text;
 }
 
 Redemption PresentTicket(Entries& entries, const Presentation& presented) {
-  Redemption result = Redemption::Invalid();
   const std::optional<TicketText> ticket = TicketText::Parse(presented.ticket);
-  if (!ticket) return result;
+  if (!ticket) return Redemption::Invalid();
   const PurposeKey key(presented.purpose, Sha256(ticket->chain()));
+  entries.Name(kTicket, kTicketSpace, key.text());
+  const Digest hash = Sha256(presented.ticket);
 
   // A chain's subject never changes, so it is safe to read ahead of the update.
-  std::optional<SubjectNames> subject;
-  absl::Status status = entries.Glance(
-      ticket->route(), ticket->nonce(), {kTicketSpace, key.text()}, [&](std::string_view value) {
-        const std::optional<TicketEntry> entry = TicketEntry::Decode(value);
-        if (entry) {
-          subject.emplace(presented.purpose, entry->subject);
-        } else {
-          result = Redemption(UnknownFormatError());
-        }
-      });
-  if (status.ok() && subject) {
-    const Digest hash = Sha256(presented.ticket);
-    Digest fresh{};
-    if (presented.use == Use::kRotate) entries.Draw(fresh);
-    Scratch scratch;
-    const auto rule = [&](std::span<const Current> current, std::span<Change> changes) {
-      const std::optional<TicketEntry> entry = TicketEntry::Decode(current[kTicket].value);
-      result = entry ? Judgement(presented, hash, fresh, *entry, current, changes, scratch).Decide()
-                     : Redemption::Invalid();
-    };
-    status = subject->Update(entries, key, rule);
-  }
-  if (!status.ok()) result = Redemption(std::move(status));
-  return result;
+  TicketInfo info;
+  bool readable = true;
+  absl::Status status = entries.Glance(ticket->route(), ticket->nonce(), [&](auto value) {
+    const std::optional<TicketEntry> entry = TicketEntry::Decode(value);
+    readable = entry.has_value();
+    if (entry) info.subject.append(entry->subject);
+  });
+  if (!readable) status.Update(UnknownFormatError());
+  if (!status.ok()) return Redemption(std::move(status));
+  if (info.subject.empty()) return Redemption::Invalid();
+
+  const SubjectNames subject(presented.purpose, info.subject);
+  subject.NameIn(entries);
+  Digest fresh{};
+  if (presented.use == Use::kRotate) entries.Draw(fresh);
+  Scratch scratch;
+  Finding finding = Finding::kInvalid;
+  const auto rule = [&](std::span<const Current> current, std::span<Change> changes) {
+    const std::optional<TicketEntry> entry = TicketEntry::Decode(current[kTicket].value);
+    finding = Finding::kInvalid;
+    if (!entry) return;
+    Judgement judgement(presented, hash, fresh, *entry, current, changes, scratch);
+    finding = judgement.Decide(info.successor);
+    if (finding == Finding::kWon) info.payload = entry->payload;
+  };
+  status = entries.Update(subject.cohort(), kAllThree, rule);
+  if (!status.ok()) return Redemption(std::move(status));
+  if (finding == Finding::kWon) return Redemption::Won(std::move(info));
+  if (finding == Finding::kReused) return Redemption::Reused(std::move(info.subject));
+  return Redemption::Invalid();
 }
 
 absl::Status RevokeTickets(Entries& entries, std::string_view subject,
                            std::optional<std::string_view> purpose) {
   const SubjectNames names(purpose.value_or(""), subject);
-  const NamedEntry name = purpose ? names.of_purpose() : names.of_subject();
+  entries.Name(0, kSubjectSpace, purpose ? names.of_purpose() : names.of_subject());
   const auto rule = [](std::span<const Current> current, std::span<Change> changes) {
     if (current[0].exists) changes[0] = Change::Erase();
   };
-  return entries.Update(names.cohort(), {&name, 1}, rule);
+  return entries.Update(names.cohort(), 1, rule);
 }
 
 }  // namespace once::internal

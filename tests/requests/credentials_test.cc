@@ -5,7 +5,9 @@
 #include <set>
 #include <string>
 
+#include "absl/strings/escaping.h"
 #include "base/random.h"
+#include "base/secrets.h"
 #include "fixture.h"
 #include "support/credentials.h"
 #include "support/failing_allocations.h"
@@ -205,6 +207,34 @@ TEST_F(CredentialTest, ACallThatRunsOutOfMemorySpendsNothing) {
   }
   EXPECT_GT(allowed, 1);
   EXPECT_TRUE(store.tickets().Peek("p", rotated.value().value().successor).valid());
+}
+
+// One shard grows many times, each time at one of the three entries of an issue.
+TEST_F(CredentialTest, AnIssueThatRunsOutOfMemoryLeavesNothing) {
+  Reopen({.shards = 1});
+  int failures = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const std::string subject = std::to_string(i);
+    const std::uint64_t bytes = store.stats().memory_bytes;
+    std::string ticket;
+    for (int allowed = 0; ticket.empty(); ++allowed) {
+      ASSERT_EQ(store.stats().memory_bytes, bytes);
+      try {
+        const testing::FailingAllocations failing(allowed);
+        ticket = Ticket(1h, subject);
+      } catch (const std::bad_alloc&) {
+        failures += allowed > 0 ? 1 : 0;  // The first allocation is the ticket's text.
+      }
+    }
+    ASSERT_TRUE(store.tickets().Peek("p", ticket).valid());
+  }
+  EXPECT_GT(failures, 0);
+}
+
+TEST(Secrets, TheHmacIsThatOfRfc4231) {
+  const internal::Digest mac = internal::HmacSha256("Jefe", "what do ya want for nothing?");
+  EXPECT_EQ(absl::BytesToHexString({mac.data(), mac.size()}),
+            "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
 }
 
 }  // namespace
