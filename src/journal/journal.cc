@@ -70,7 +70,7 @@ absl::Status Journal::Recover(const Layout& layout) {
   }
   if (status.ok() && layout.snapshot_bytes > 0) status = SyncFile(*folder_, kSnapshotName);
   for (const auto& [number, bytes] : layout.segments) {
-    if (status.ok() && number < layout.end_segment) {
+    if (status.ok() && number <= layout.end_segment) {
       status = SyncFile(*folder_, SegmentName(number));
     }
   }

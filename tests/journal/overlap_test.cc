@@ -214,6 +214,22 @@ TEST_F(OverlappingGroups, NothingIsWrittenUntilThereIsSpaceToErase) {
   EXPECT_EQ(Recovered(disk.files()), "-y");
 }
 
+TEST_F(OverlappingGroups, WhatWasReadIsSyncedThoughThereIsNoSpaceToErase) {
+  fault_ = [](Operation operation, std::size_t group) {
+    const bool skipped = operation == Operation::kSync || group == 1;
+    return skipped ? absl::CancelledError() : absl::OkStatus();
+  };
+  AllLanded();
+  const std::unique_ptr<SimulatedDisk> killed = disk_.AfterKill();
+  killed->set_hook([&](Operation operation, const std::string&) {
+    return operation == Operation::kWrite ? absl::ResourceExhaustedError("full") : absl::OkStatus();
+  });
+  const std::unique_ptr<Journal> journal = Open(*killed).value();
+  ASSERT_EQ(read_, "-a");
+  std::mt19937_64 random(1);
+  for (int cut = 0; cut < 20; ++cut) ASSERT_EQ(Recovered(killed->AfterPowerCut(random)), "-a");
+}
+
 TEST_F(OverlappingGroups, AFailedSyncFailsTheLaterGroupsThatHadLanded) {
   fault_ = [](Operation operation, std::size_t group) {
     const bool fails = operation == Operation::kSync && group == 1;
