@@ -176,7 +176,8 @@ class PosixFolder final : public Folder {
 
   std::uint64_t FreeBytes() const override {
     struct statvfs disk{};
-    return fstatvfs(fd_.get(), &disk) == 0 ? std::uint64_t{disk.f_bavail} * disk.f_frsize : 0;
+    const bool known = fstatvfs(fd_.get(), &disk) == 0 && disk.f_blocks > 0;
+    return known ? std::uint64_t{disk.f_bavail} * disk.f_frsize : std::uint64_t{1} << 60;
   }
 
   absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) override {

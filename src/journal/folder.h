@@ -68,7 +68,7 @@ class Folder {
   virtual absl::StatusOr<std::map<std::string, std::uint64_t>> List() = 0;
   // NotFound if there is no such file.
   virtual absl::StatusOr<std::uint64_t> SizeOf(const std::string& name) = 0;
-  // The space that the disk has left, or 0 if it does not say.
+  // The space that the disk has left. One that does not say, such as ramfs, seems to have plenty.
   virtual std::uint64_t FreeBytes() const = 0;
   virtual absl::StatusOr<std::unique_ptr<File>> Open(const std::string& name) = 0;
   // Makes an empty file, or empties the one that is there.

@@ -273,7 +273,7 @@ std::uint64_t Segments::next_bytes() const {
   constexpr std::uint64_t kShareOfFreeSpace = 32;
   const std::uint64_t free = folder_.FreeBytes();
   const MutexLock lock(mutex_);
-  return free == 0 ? next_bytes_ : std::min(next_bytes_, RoundUpToBlock(free / kShareOfFreeSpace));
+  return std::min(next_bytes_, RoundUpToBlock(free / kShareOfFreeSpace));
 }
 
 std::uint64_t Segments::SpareBytes() const {

@@ -1,5 +1,6 @@
 #include "journal/snapshot_room.h"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -19,6 +20,7 @@ absl::Status SnapshotRoom::Hold(absl::FunctionRef<Need()> measure, bool full) {
   tight_ = most > usual && held_bytes_ + folder_.FreeBytes() < most + (most - usual);
   const std::uint64_t wanted = wanted_bytes_ = RoundUpToBlock(tight_ ? most : usual);
   unheld_bytes_ = tight_ ? 0 : RoundUpToBlock(most - usual);
+  margin_bytes_ = usual - least;
   // A little too much is left alone, or a busy store would resize the file at every call.
   if (held_bytes_ > wanted + least / 20) {
     held_bytes_ = wanted;
@@ -32,17 +34,21 @@ absl::Status SnapshotRoom::Hold(absl::FunctionRef<Need()> measure, bool full) {
 
 absl::Status SnapshotRoom::Grow(std::uint64_t bytes) {
   const MutexLock lock(mutex_);
-  const bool crowded = unheld_bytes_ > 0 && folder_.FreeBytes() < unheld_bytes_ + bytes;
+  const bool crowded = folder_.FreeBytes() < unheld_bytes_ + bytes;
   if (lent_ && (short_when_lent_ || crowded)) {
     return absl::ResourceExhaustedError(
         absl::StrCat("cannot reserve space for ", folder_.PathOf(kNewSnapshotName),
                      ": No space left on device, until a compaction has made some"));
   }
-  if (lent_ || wanted_bytes_ == 0) return absl::OkStatus();
-  if (crowded) wanted_bytes_ += std::exchange(unheld_bytes_, 0);
-  absl::Status held = HoldAtLeast(wanted_bytes_ + bytes);
-  if (held.ok()) wanted_bytes_ += bytes;
-  return held;
+  if (lent_) {
+    unheld_bytes_ += bytes;
+  } else if (wanted_bytes_ > 0) {
+    if (crowded) wanted_bytes_ += std::exchange(unheld_bytes_, 0);
+    if (absl::Status held = HoldAtLeast(wanted_bytes_ + bytes); !held.ok()) return held;
+    wanted_bytes_ += bytes;
+  }
+  margin_bytes_ += bytes;
+  return absl::OkStatus();
 }
 
 void SnapshotRoom::HoldWhatIsLeft() {
@@ -76,7 +82,10 @@ absl::Status SnapshotRoom::Install(File& file, std::uint64_t bytes) {
   const MutexLock lock(mutex_);
   lent_ = false;
   file_.reset();
-  held_bytes_ = unheld_bytes_ = 0;
+  held_bytes_ = 0;
+  // The log may grow before the next Hold, so what the next snapshot needs is worked out now.
+  const std::uint64_t needed = RoundUpToBlock(bytes + margin_bytes_);
+  unheld_bytes_ = needed - std::min(needed, wanted_bytes_.load());
   return status;
 }
 

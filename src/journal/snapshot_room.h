@@ -35,8 +35,8 @@ class SnapshotRoom {
   void HoldWhatIsLeft();
 
   // Gives the caller sole use of the file, until it calls Return or Install. Meanwhile the file
-  // cannot grow, so Grow fails if the disk is `full` or too short of space for the snapshot.
-  // Otherwise Grow succeeds, since the snapshot then frees more than the log can add.
+  // cannot grow, so Grow counts on free space instead. It fails if the disk lacks that, is `full`,
+  // or was too short of space for the snapshot.
   absl::StatusOr<File*> Lend(bool full);
   // Gives back any space that the borrower took beyond what was held.
   void Return();
@@ -57,8 +57,10 @@ class SnapshotRoom {
   std::unique_ptr<File> file_ ABSL_GUARDED_BY(mutex_);
   bool lent_ ABSL_GUARDED_BY(mutex_) = false;
   bool short_when_lent_ ABSL_GUARDED_BY(mutex_) = false;
-  // The part of `most` that is not held. The log must leave this much of the disk free.
+  // The space that is needed and not held. The log must leave this much of the disk free.
   std::uint64_t unheld_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  // What the log could add to a snapshot: the margin of the last Hold, and each Grow since.
+  std::uint64_t margin_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // Changed under mutex_, or by the borrower.
   std::atomic<bool> tight_ = false;
   std::atomic<std::uint64_t> held_bytes_ = 0;

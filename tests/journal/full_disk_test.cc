@@ -56,6 +56,24 @@ class FullOfKeys : public ::testing::Test {
     return true;
   }
 
+  // A snapshot repeats a hash's key for each field, and memory holds it once. So the store's
+  // estimate of its snapshot is far too low.
+  bool ChangeTenFields(int first, bool erase) {
+    const std::string name(380, 'k');
+    const Key hash = EngineOf(*store_).MakeKey(Database(0), name);
+    Transaction transaction(EngineOf(*store_));
+    transaction.Lock(hash);
+    for (int field = first; field < first + 10; ++field) {
+      if (erase) {
+        transaction.EraseField(hash, std::to_string(field));
+      } else {
+        transaction.SetField(hash, std::to_string(field), "v");
+      }
+    }
+    Position position = 0;
+    return transaction.Commit(position).ok() && LogOf(*store_).Wait(position).ok();
+  }
+
   // The threads get a turn after this many writes, and when one is refused.
   void Fill(int writes_in_a_burst = 1) {
     do {
@@ -213,34 +231,37 @@ TEST_F(FullOfKeys, SlowsDeletesMoreAsTheKeptRoomRunsOut) {
   store_.reset();
 }
 
-// A snapshot repeats a hash's key for each field, and memory holds it once.
 TEST_F(FullOfKeys, GetsOutWhenTheSnapshotIsFarLargerThanTheMemoryInUse) {
-  const std::string name(380, 'k');
-  const auto change_ten = [&](int first, bool erase) {
-    const Key hash = EngineOf(*store_).MakeKey(Database(0), name);
-    Transaction transaction(EngineOf(*store_));
-    transaction.Lock(hash);
-    for (int field = first; field < first + 10; ++field) {
-      if (erase) {
-        transaction.EraseField(hash, std::to_string(field));
-      } else {
-        transaction.SetField(hash, std::to_string(field), "v");
-      }
-    }
-    Position position = 0;
-    return transaction.Commit(position).ok() && LogOf(*store_).Wait(position).ok();
-  };
   durability_.slack_bytes = 1 << 30;  // So that no early compaction corrects the estimate.
   Reopen();
   int fields = 0;
-  for (LetThreadsRun(); change_ten(fields, /*erase=*/false); LetThreadsRun()) fields += 10;
+  for (LetThreadsRun(); ChangeTenFields(fields, /*erase=*/false); LetThreadsRun()) fields += 10;
   ASSERT_GT(fields * 400, kCapacity / 4);
   for (int first = 0; first < fields; first += 10) {
     LetThreadsRun();
-    ASSERT_TRUE(change_ten(first, /*erase=*/true)) << first;
+    ASSERT_TRUE(ChangeTenFields(first, /*erase=*/true)) << first;
   }
   EXPECT_EQ(store_->stats().failed_compactions, 0);
   ExpectToBeOut();
+}
+
+TEST_F(FullOfKeys, LeavesRoomForTheNextSnapshotWhenItFillsDuringACompaction) {
+  durability_.journal.max_segment_bytes = 64 * kBlockBytes;
+  durability_.slack_bytes = 1 << 30;
+  disk_.set_capacity(3 * kCapacity);
+  Reopen();
+  int fields = 0;
+  for (;; fields += 10) {
+    // With one step for each write, the compactor cannot keep up.
+    LogOf(*store_).journal().Prepare();
+    LogOf(*store_).compactor().Step().IgnoreError();
+    if (ChangeTenFields(fields, /*erase=*/false)) continue;
+    LetThreadsRun();
+    if (!ChangeTenFields(fields, /*erase=*/false)) break;
+  }
+  ASSERT_GT(fields * 400, 3 * kCapacity / 4);
+  EXPECT_EQ(Compact(*store_), absl::OkStatus());
+  EXPECT_EQ(store_->stats().failed_compactions, 0);
 }
 
 TEST_F(FullOfKeys, RefusesNothingWhileASmallDiskHasRoomForTheLiveKeys) {
