@@ -104,8 +104,9 @@ void Compactor::KeepUp() {
   const std::uint64_t logged = files_.synced_bytes() - history_at_start_;
   const std::uint64_t slack = durability_.slack_bytes;
   behind_ = journal_.full() || logged + excess_ > written * 2 / 5 + slack / 4;
-  // This is at least 0.15 L, so it rises faster than a slowed log can grow.
   const std::uint64_t whole = std::max({written, live_at_start_, std::uint64_t{1}});
+  // `gradual` is at least 0.15 L, so the limit rises faster than a slowed log, which grows at an
+  // eighth of the snapshot's speed.
   const std::uint64_t gradual = whole * 2 / 5 + slack / 2 - excess_;
   const double done = static_cast<double>(written) / static_cast<double>(whole);
   const auto most = static_cast<std::int64_t>(slack / 2) +
