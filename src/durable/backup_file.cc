@@ -116,7 +116,7 @@ absl::Status ReadBackup(const fs::path& path, const BackupVisitor& visit) {
   if (!size.ok()) return size.status();
   const auto file = (*folder)->Open(path.filename());
   if (!file.ok()) return file.status();
-  const absl::Status status = ReadGroups(**file, *size, visit);
+  absl::Status status = ReadGroups(**file, *size, visit);
   if (!absl::IsDataLoss(status) && !absl::IsFailedPrecondition(status)) return status;
   return {status.code(),
           absl::StrCat(path.string(), " is not a usable backup: ", status.message())};
