@@ -16,22 +16,24 @@ namespace {
 
 constexpr std::chrono::milliseconds kLongestPause(20);
 
-// RESP has few codes for errors, so some of the library's are known by their words.
+bool IsUnknownCommand(const Reply& reply) {
+  return reply.error().starts_with("ERR unknown command");
+}
+
+// After ONCE.HELLO, an error of the store starts with the name of its status code.
 absl::Status ErrorOf(const Reply& reply) {
-  const absl::Status status = reply.Unexpected();
-  const auto says = [&](std::string_view words) {
-    return reply.error_code() == "ERR" && reply.error().find(words) != std::string_view::npos;
-  };
-  absl::StatusCode code = status.code();
-  if (says(" must ") || says(" exceeds the limit ")) code = absl::StatusCode::kInvalidArgument;
-  if (says("No space left") || says("quota exceeded")) code = absl::StatusCode::kResourceExhausted;
-  if (says("has an unknown format")) code = absl::StatusCode::kDataLoss;
-  if (says("unknown command")) code = absl::StatusCode::kFailedPrecondition;
-  return {code, status.message()};
+  absl::Status status = reply.Unexpected();
+  if (IsUnknownCommand(reply)) return absl::FailedPreconditionError(status.message());
+  using enum absl::StatusCode;
+  for (int n = static_cast<int>(kCancelled); n <= static_cast<int>(kUnauthenticated); ++n) {
+    const auto code = static_cast<absl::StatusCode>(n);
+    if (reply.error_code() == absl::StatusCodeToString(code)) return {code, status.message()};
+  }
+  return status;
 }
 
 absl::Status CheckGreeting(const Reply& hello, const RemoteOptions& options) {
-  if (hello.error().starts_with("ERR unknown command")) {
+  if (IsUnknownCommand(hello)) {
     return absl::FailedPreconditionError(
         "once:// needs once-server 0.2.0 or later; for Valkey, Redis or an older once-server, use "
         "redis://");
@@ -75,6 +77,7 @@ class Channel::Errand {
   const std::chrono::milliseconds timeout_ = channel_.options().timeout;
   Clock::time_point deadline_ = Clock::now() + timeout_;
   bool hopeless_ = false;
+  bool lost_a_connection_ = false;
 };
 
 absl::Status Channel::Errand::Finish() {

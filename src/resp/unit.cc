@@ -61,7 +61,7 @@ inline void Unit::Commit(Client& client) {
   held_ = Held::kNothing;
   const absl::Status status = transaction_.CommitWithoutUpkeep(client.position);
   if (!status.ok()) [[unlikely]] {
-    Abort(ErrorText(status));
+    Abort(ErrorText(status, client));
   }
 }
 
@@ -104,7 +104,7 @@ bool Unit::RunNested(const Command& command, Call& call) {
   // lock, or a long wait for that lock would show this unit keys that others have seen expire.
   if (held_ != Held::kNothing) transaction_.now();
   command.run(call);
-  if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status()));
+  if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status(), call.client));
   return CheckSize(call.reply);
 }
 
@@ -192,9 +192,10 @@ void Unit::DropMessages() {
   message_bytes_ = 0;
 }
 
-std::string ErrorText(const absl::Status& status) {
-  const std::string message(status.message());
-  return message.starts_with("OOM ") ? message : "ERR " + message;
+std::string ErrorText(const absl::Status& status, const Client& client) {
+  std::string message(status.message());
+  if (message.starts_with("OOM ")) return message;
+  return (client.native ? absl::StatusCodeToString(status.code()) : "ERR") + " " + message;
 }
 
 }  // namespace once::resp

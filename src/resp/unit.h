@@ -113,8 +113,9 @@ class Unit {
   std::optional<TimeLimit> script_time_;
 };
 
-// The error reply, starting with its code, for a failure of the store.
-std::string ErrorText(const absl::Status& status);
+// The error reply, starting with its code, for a failure of the store. A client that has sent
+// ONCE.HELLO gets the name of the status's code in place of ERR.
+std::string ErrorText(const absl::Status& status, const Client& client);
 
 }  // namespace once::resp
 

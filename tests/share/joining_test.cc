@@ -185,6 +185,23 @@ TEST_F(Joining, IdleConnectionsMakeRoomWhenTheHolderIsShortOfDescriptors) {
   }
 }
 
+TEST_F(Joining, AGuestGetsTheSameErrorCodeAsTheHolder) {
+  folder = root / "no word of this path must count";
+  Child process([this](Child&) {
+    const Store holder = Enter();
+    const Store guest = Enter();
+    std::signal(SIGXFSZ, SIG_IGN);
+    const rlimit small = {1 << 20, 1 << 20};
+    setrlimit(RLIMIT_FSIZE, &small);
+    const std::string large(32 << 20, 'v');
+    return absl::IsResourceExhausted(holder.keys().Put("key", large)) &&
+           absl::IsResourceExhausted(guest.keys().Put("key", large)) &&
+           absl::IsInvalidArgument(holder.requests().ListUnknown("?").status()) &&
+           absl::IsInvalidArgument(guest.requests().ListUnknown("?").status());
+  });
+  EXPECT_TRUE(process.Succeeded());
+}
+
 TEST_F(Joining, AProgramThatSharesHasNoLua) {
   const Store store = Enter();
   std::ifstream file("/proc/self/maps");

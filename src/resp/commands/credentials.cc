@@ -8,6 +8,7 @@
 
 #include "engine/entries.h"
 #include "resp/command.h"
+#include "resp/commands/rules.h"
 #include "resp/unit.h"
 #include "rules/codes.h"
 #include "rules/tickets.h"
@@ -37,12 +38,7 @@ class UnitEntries final : public internal::TransactedEntries {
   Call& call_;
 };
 
-// Each of the next three replies with the error, if there is one, and then returns false.
-
-bool Passes(Call& call, const absl::Status& status) {
-  if (!status.ok()) call.reply.Error(ErrorText(status));
-  return status.ok();
-}
+// Each of the next two replies with the error, if there is one, and then returns false.
 
 bool Fails(Call& call, string_view error) {
   call.reply.Error(error);
@@ -85,7 +81,7 @@ void Present(Call& call, const Presentation& presented) {
   if (!Passes(call, Check(presented))) return;
   UnitEntries entries(call);
   const Redemption result = internal::PresentTicket(entries, presented);
-  if (result.error()) return call.reply.Error(ErrorText(result.status()));
+  if (result.error()) return call.reply.Error(ErrorText(result.status(), call.client));
   if (result.reused()) return Answer(call, {"reused", result.reused_subject()});
   if (!result.won()) return Answer(call, {"invalid"});
   const TicketInfo& info = result.value();
@@ -148,7 +144,7 @@ void IssueCode(Call& call) {
   if (!Passes(call, internal::CheckLabels(call.args[1], call.args[2]))) return;
   UnitEntries entries(call);
   const IssuedCode code = internal::IssueCode(entries, call.args[1], call.args[2], options);
-  if (code.error()) return call.reply.Error(ErrorText(code.status()));
+  if (code.error()) return call.reply.Error(ErrorText(code.status(), call.client));
   code.won() ? Answer(call, {"issued", code.value()}) : Answer(call, {"wait"}, code.wait().count());
 }
 
@@ -157,7 +153,7 @@ void VerifyCode(Call& call) {
   UnitEntries entries(call);
   const Verification result =
       internal::VerifyCode(entries, call.args[1], call.args[2], call.args[3]);
-  if (result.error()) return call.reply.Error(ErrorText(result.status()));
+  if (result.error()) return call.reply.Error(ErrorText(result.status(), call.client));
   if (result.wrong()) return Answer(call, {"wrong"}, result.attempts_left());
   if (result.locked()) return Answer(call, {"locked"}, result.wait().count());
   Answer(call, {result.won() ? "won" : "invalid"});

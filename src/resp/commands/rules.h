@@ -17,7 +17,7 @@ namespace once::resp {
 
 // Replies with the error, if there is one.
 inline bool Passes(Call& call, const absl::Status& status) {
-  if (!status.ok()) call.reply.Error(ErrorText(status));
+  if (!status.ok()) call.reply.Error(ErrorText(status, call.client));
   return status.ok();
 }
 

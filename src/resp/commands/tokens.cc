@@ -4,6 +4,7 @@
 #include "engine/tokens.h"
 #include "once/token.h"
 #include "resp/command.h"
+#include "resp/commands/rules.h"
 #include "resp/unit.h"
 #include "rules/checks.h"
 
@@ -14,9 +15,7 @@ void Issue(Call& call) {
   const std::string_view owner = call.args[1];
   const std::optional<int64_t> ttl = ParseInteger(call.args[2]);
   if (!ttl) return call.reply.Error(kNotAnInteger);
-  if (const absl::Status status = internal::CheckIssue(owner, *ttl); !status.ok()) {
-    return call.reply.Error(ErrorText(status));
-  }
+  if (!Passes(call, internal::CheckIssue(owner, *ttl))) return;
   const Token token = internal::RandomToken();
   const internal::Key key = internal::TokenKey(call.transaction.engine(), token);
   call.transaction.engine().PrefetchToken(key);
