@@ -95,6 +95,8 @@ std::optional<Reading> RemoteEntries::Guess(const Target& target, std::string& v
   if (!now_us || !target.owner.empty()) return std::nullopt;  // A token's deadline must be read.
   const auto now = static_cast<internal::Millis>(*now_us / 1000);
   Current current = recent_.Recall(target.keys.front(), now, value);
+  // To fetch a final value, guess that the entry is absent. The failed swap returns just the value.
+  if (target.IsFinal(current.value)) current = {};
   current.now = now;
   current.fence = *now_us;
   return Reading{.current = current, .now_us = *now_us, .source = Reading::Source::kGuess};
@@ -121,12 +123,7 @@ absl::StatusOr<std::optional<internal::Event>> RemoteEntries::Update(
     return Learn(target, *answered);
   };
 
-  std::optional<Reading> guess = Guess(target, guessed_value);
-  if (guess && target.IsFinal(guess->current.value)) {
-    router_.Run({&answered.emplace(MakeGet(target)), 1});
-    if (!answered->reply.ok()) return answered->reply.status();
-    guess = ParseFinalValue(target, *answered->reply);
-  }
+  const std::optional<Reading> guess = Guess(target, guessed_value);
   absl::StatusOr<Reading> seen = guess ? *guess : read();
   absl::Status doubt;  // Why a write of this update may have happened unseen.
   std::optional<Undo> undo;

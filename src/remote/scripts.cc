@@ -176,25 +176,13 @@ Command MakeRead(const Target& target) {
   return MakeScript(Access::kRead, script, target);
 }
 
-Command MakeGet(const Target& target) {
-  Command get(Access::kRead, target.slot, "GET");
-  get.Add(target.keys.front());
-  return get;
-}
-
-std::optional<Reading> ParseFinalValue(const Target& target, ReplyView reply) {
-  const std::optional<std::string_view> value = reply.text();
-  if (!value || !target.IsFinal(*value)) return std::nullopt;
-  return Reading{.current = {.exists = true, .value = *value},
-                 .source = Reading::Source::kFinalValue};
-}
-
 absl::StatusOr<Reading> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply) {
   if (!reply.ok()) return reply.status();
   const ReplyView seen = *reply;
-  if (seen.size() == 1) {
-    const std::optional<Reading> final = ParseFinalValue(target, seen[0]);
-    if (final) return *final;
+  if (const std::string_view value = seen[0].text().value_or("");
+      seen.size() == 1 && target.IsFinal(value)) {
+    return Reading{.current = {.exists = true, .value = value},
+                   .source = Reading::Source::kFinalValue};
   }
 
   const std::optional<std::int64_t> seconds = NumberIn(seen[0]);

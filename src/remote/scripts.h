@@ -5,7 +5,6 @@
 #define ONCE_REMOTE_SCRIPTS_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -56,11 +55,6 @@ struct Reading {
   std::uint64_t now_us = 0;  // By the server's clock. Zero with a final value.
   Source source = Source::kRead;
 };
-
-// Fetches only the value, which costs a server less than any script. That is enough if it is final.
-Command MakeGet(const Target& target);
-// Nothing unless `reply` is a final value. The result views it.
-std::optional<Reading> ParseFinalValue(const Target& target, ReplyView reply);
 
 // Reads the reply to a read, or to a swap that lost. The result views the reply.
 absl::StatusOr<Reading> ParseRead(const Target& target, const absl::StatusOr<Reply>& reply);
