@@ -43,7 +43,6 @@ Command MakeBegin(const Request& request, string_view attempt) {
                        attempt, "LEASE", request.lease.count(), "KEEP", request.keep.count());
   if (!request.note.empty()) begin.Add("NOTE").Add(request.note);
   if (request.issued) begin.Add("ISSUED");
-  if (request.takeover) begin.Add("TAKEOVER");
   return begin;
 }
 
@@ -323,24 +322,30 @@ Outcome Forwarding::ReleaseLock(Text name, Text holder) {
 
 absl::Status Forwarding::BeginRequest(const Request& request, Text attempt, Opening& opening,
                                       std::optional<std::string>& response) {
-  // An attempt that a takeover replaced may have done its work, so the key must not become free.
+  // A begin that fails is taken back. That frees the key, unless the begin replaced an attempt that
+  // may have done its work. So a takeover is asked for only once there is something to take over.
+  bool takeover = false;
   const auto make_undo = [&] {
-    return Make(kRepeatable, request.takeover ? "ONCE.ABANDON" : "ONCE.RELEASE", request.scope,
-                request.key, attempt);
+    return Make(kRepeatable, takeover ? "ONCE.ABANDON" : "ONCE.RELEASE", request.scope, request.key,
+                attempt);
   };
   while (true) {
     Command begin = MakeBegin(request, attempt);
+    if (takeover) begin.Add("TAKEOVER");
     if (absl::Status status = ReadOpening(Take(begin, make_undo), opening); !status.ok()) {
       return status;
     }
     if (opening.kind == Opening::Kind::kDone) response = (*begin.reply)[1].text();
-    if (opening.kind != Opening::Kind::kUnknown || !begin.in_doubt) return absl::OkStatus();
-    // The unknown attempt may be this one, whose lease ended while the server was away.
-    Command undo = make_undo();
-    if (!Run(undo).ok()) {
+    if (opening.kind != Opening::Kind::kUnknown) return absl::OkStatus();
+    if (begin.in_doubt) {
+      // The unknown attempt may be this one, whose lease ended while the server was away.
+      Command undo = make_undo();
+      if (Run(undo).ok()) continue;
       KeepSending(make_undo());
       return undo.reply.status();
     }
+    if (takeover || !request.takeover) return absl::OkStatus();
+    takeover = true;
   }
 }
 
