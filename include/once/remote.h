@@ -23,8 +23,8 @@ namespace once {
 
 // The empty initializers let a caller name only some members without a warning.
 struct RemoteOptions {
-  // Only for redis://. Starts the name of every key. Processes share a store if they use the same prefix. It may not
-  // contain braces, which would put all keys in one cluster slot.
+  // Only for redis://. Starts the name of every key. Processes share a store if they use the same
+  // prefix. It may not contain braces, which would put all keys in one cluster slot.
   std::string key_prefix = "once:";
 
   // How long to wait for a connection or a reply, and how long to keep trying while a server
@@ -38,8 +38,8 @@ struct RemoteOptions {
   // As in `Options`. With once:// the server's setting decides, and a different one is refused.
   std::optional<std::chrono::milliseconds> unknown_request_lifetime{};
 
-  // For onces:// and rediss://, in PEM: the authorities to trust in place of the system's, and this client's
-  // certificate and key, if the server asks for one.
+  // For onces:// and rediss://, in PEM: the authorities to trust in place of the system's, and this
+  // client's certificate and key, if the server asks for one.
   std::filesystem::path tls_ca_file{};
   std::filesystem::path tls_cert_file{};
   std::filesystem::path tls_key_file{};

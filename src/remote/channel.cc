@@ -107,6 +107,8 @@ absl::Status Channel::Errand::TryOnce() {
     hopeless_ = true;
   } else {
     channel_.pool_.CloseIdle();
+    // The wait for a server that is away starts now, however long it took to go.
+    if (!std::exchange(lost_a_connection_, true)) deadline_ = Clock::now() + timeout_;
   }
   return status;
 }

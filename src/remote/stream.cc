@@ -4,6 +4,7 @@
 #include <hiredis.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -168,7 +169,7 @@ absl::Status Stream::WriteSocket(std::string_view bytes) {
     if (sent >= 0) {
       bytes.remove_prefix(sent);
       if (!bytes.empty()) began = Clock::now();
-    } else if (absl::Status status = AfterFailure(began); !status.ok()) {
+    } else if (absl::Status status = AfterFailure(began, POLLOUT); !status.ok()) {
       return status;
     }
   }
@@ -185,17 +186,20 @@ absl::StatusOr<std::size_t> Stream::ReadSocket(std::span<char> buffer) {
     if (!may_spin_ || !spin_.Until([&] { return receive(MSG_DONTWAIT); })) receive(0);
     if (received > 0) return static_cast<std::size_t>(received);
     if (received == 0) return absl::UnavailableError("the server closed the connection");
-    if (absl::Status status = AfterFailure(began); !status.ok()) return status;
+    if (absl::Status status = AfterFailure(began, POLLIN); !status.ok()) return status;
   }
 }
 
-absl::Status Stream::AfterFailure(Clock::time_point began) {
+absl::Status Stream::AfterFailure(Clock::time_point began, std::int16_t awaited) {
   const int code = errno;
   if (code != EINTR && code != EAGAIN) {
     return absl::UnavailableError(std::generic_category().message(code));
   }
   // Each signal restarts the socket's own timer, so a profiler could hold it off for ever.
   if (code == EINTR && Clock::now() - began < timeout_) return absl::OkStatus();
+  // It may be this process that was away, stopped by a signal, while the server did its part.
+  pollfd socket = {context_->fd, awaited, 0};
+  if (code == EINTR && poll(&socket, 1, 0) > 0) return absl::OkStatus();
   timed_out_ = true;
   return absl::UnavailableError(absl::StrCat("no answer within ", timeout_.count(), " ms"));
 }

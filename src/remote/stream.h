@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -106,8 +107,9 @@ class Stream {
   absl::Status SetUp();
   absl::Status WriteSocket(std::string_view bytes);
   absl::StatusOr<std::size_t> ReadSocket(std::span<char> buffer);
-  // Judges a socket call, begun at `began`, that set `errno`. OK means to repeat it.
-  absl::Status AfterFailure(Clock::time_point began);
+  // Judges a socket call, begun at `began`, that set `errno` while it waited for the poll event
+  // `awaited`. OK means to repeat the call.
+  absl::Status AfterFailure(Clock::time_point began, std::int16_t awaited);
   // Repeats an OpenSSL call, moving bytes for it, until it succeeds.
   absl::StatusOr<std::size_t> DriveTls(absl::FunctionRef<int()> call);
 

@@ -1,11 +1,13 @@
 // What a once:// store shares with its server, and what it does when the network lets it down.
 // `served` is the server's own store, and `client` reaches it through a proxy.
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 #include "remote/native.h"
@@ -174,10 +176,32 @@ TEST_F(Native, ABeginThatFailedIsReleasedOnceTheServerAnswers) {
 TEST_F(Native, ATakeoverThatFailedLeavesTheRequestUnknown) {
   ASSERT_TRUE(served.requests().Begin(request).guard.has_value());
   request.takeover = true;
-  FailAt("ONCE.BEGIN");
+  FailAt("TAKEOVER");
   ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
   ASSERT_EQ(Stored().value().state, RequestInfo::State::kRunning);
   EXPECT_TRUE(Recover([&] { return Stored().value().state == RequestInfo::State::kUnknown; }));
+}
+
+TEST_F(Native, AFailedBeginThatHadNothingToTakeOverIsReleased) {
+  request.takeover = true;
+  FailAt("ONCE.BEGIN");
+  ASSERT_TRUE(InDoubt(client.requests().Begin(request).answer.status));
+  ASSERT_TRUE(Recover([&] {
+    const std::optional<RequestInfo> stored = Stored();
+    return !stored || stored->state != RequestInfo::State::kRunning;
+  }));
+  EXPECT_FALSE(Stored().has_value());
+}
+
+TEST_F(Native, ATakeoverFindsOutWhatBecameOfEachLostCall) {
+  request.takeover = true;
+  ASSERT_TRUE(served.requests().Begin(request).guard.has_value());
+  for (const char* lost : {"ONCE.BEGIN", "TAKEOVER"}) {
+    proxy.Strike(lost, Fault::kLoseReply);
+    const RequestGuard guard = client.requests().Begin(request).guard.value();
+    EXPECT_EQ(guard.fence(), Stored().value().fence) << lost;
+    request.wait = kPatience;  // The guard is abandoned in the background.
+  }
 }
 
 TEST_F(Native, ALockThatFailedIsReleasedOnceTheServerAnswers) {
@@ -203,6 +227,9 @@ TEST_F(Native, AForkedChildFailsAndLeavesTheParentsConnectionsAlone) {
 // greeting, before it hangs up.
 class Scripted {
  public:
+  // A script that says nothing, and does not hang up.
+  static constexpr char kSilence[] = "";
+
   explicit Scripted(std::vector<std::string> scripts, const RemoteOptions& options = {},
                     std::chrono::milliseconds wait = 0ms)
       : scripts_(std::move(scripts)),
@@ -214,6 +241,16 @@ class Scripted {
 
   [[nodiscard]] Tokens tokens() const { return store_->tokens(); }
 
+  // Another thread may play the server of the first connection with these.
+  void AwaitOnTheFirst(std::string_view command) const {
+    first_.wait(-1);
+    std::string heard;
+    for (char byte = 0; !heard.ends_with(command) && read(first_, &byte, 1) == 1;) heard += byte;
+  }
+  void SayOnTheFirst(std::string_view text) const {
+    send(first_, text.data(), text.size(), MSG_NOSIGNAL);
+  }
+
  private:
   absl::StatusOr<int> Dial(std::chrono::milliseconds wait) {
     if (ends_.size() == scripts_.size()) return absl::UnavailableError("nobody is there");
@@ -222,13 +259,16 @@ class Scripted {
     EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, pair.data()), 0);
     const std::string said = "*2\r\n+version\r\n+any\r\n" + scripts_[ends_.size()];
     EXPECT_EQ(write(pair[1], said.data(), said.size()), std::ssize(said));
-    shutdown(pair[1], SHUT_WR);
+    if (scripts_[ends_.size()] != kSilence) shutdown(pair[1], SHUT_WR);
     ends_.push_back(pair[1]);
+    first_ = ends_.front();
+    first_.notify_all();
     return pair[0];
   }
 
   std::vector<std::string> scripts_;
   std::vector<int> ends_;
+  std::atomic<int> first_ = -1;
   std::optional<Store> store_;
 };
 
@@ -252,6 +292,24 @@ TEST(NativeChannel, TimeSpentDiallingCountsAgainstNoCall) {
   const Scripted server({"-CLOSING\r\n", ":1\r\n:1\r\n:1\r\n:1\r\n:1\r\n:1\r\n"},
                         {.timeout = 300ms, .max_connections = 1}, 350ms);
   EXPECT_EQ(CountWinners([&] { return server.tokens().Consume(Token(), "ann").won(); }), 6);
+}
+
+// A signal whose handler outlasts the timeout stands for SIGSTOP, which interrupts a read likewise.
+TEST(NativeChannel, ACallerThatWasStoppedHeedsWhatCameMeanwhile) {
+  static constexpr auto kTimeout = 400ms;
+  const auto before = std::signal(SIGUSR1, [](int) { poll(nullptr, 0, kTimeout.count()); });
+  for (const std::string_view came : {":1\r\n", "-CLOSING\r\n"}) {
+    Scripted server({Scripted::kSilence, ":1\r\n"}, {.timeout = kTimeout});
+    const std::jthread stopper([&, caller = pthread_self()] {
+      server.AwaitOnTheFirst("ONCE.CONSUME");
+      OutlastBrief();
+      pthread_kill(caller, SIGUSR1);
+      OutlastBrief();
+      server.SayOnTheFirst(came);
+    });
+    EXPECT_EQ(Show(server.tokens().Consume(Token(), "ann")), "won") << came;
+  }
+  std::signal(SIGUSR1, before);
 }
 
 }  // namespace
