@@ -25,6 +25,8 @@ namespace once {
 //   it may or may not have happened. Calls on requests find out their true result instead.
 // - A call gets `kUnavailable` after 5 seconds with neither an answer nor progress in a recovery,
 //   as when the holder is stopped. There is never a second holder.
+// - A guest runs calls that take a callback in no particular order, and releases a destroyed lease
+//   in the background.
 //
 // It is `kFailedPrecondition` if `Store::Open` or a server has the folder, or if those who share it
 // have another user, an incompatible release, or another `max_memory_bytes` or
