@@ -9,8 +9,10 @@
 #include "engine/tokens.h"
 #include "engine/transaction.h"
 #include "rules/checks.h"
+#include "rules/codes.h"
 #include "rules/request_entry.h"
 #include "rules/request_name.h"
+#include "rules/ticket_entry.h"
 
 namespace once::internal {
 namespace {
@@ -30,18 +32,41 @@ std::optional<std::uint64_t> ParseCounter(std::string_view text) {
   return number;
 }
 
-// A redis:// client writes Unix times into a request. The result views `scratch`.
-std::optional<std::string_view> InStoreTime(std::string_view value, Millis wall_offset,
-                                            Scratch& scratch) {
+// A redis:// client writes Unix times into its entries. This turns one into the store's time, and
+// returns false if it is implausible. Zero stands for no time.
+struct ToStoreTime {
+  bool operator()(Millis& time) const {
+    if (time < 0 || time >= kImplausible) return false;
+    if (time != 0) time = std::max<Millis>(time - wall_offset, 1);
+    return true;
+  }
+
+  Millis wall_offset;
+};
+
+// The results of these two view `scratch`.
+std::optional<std::string_view> ConvertRequest(std::string_view value, ToStoreTime convert,
+                                               Scratch& scratch) {
   RequestEntry request = RequestEntry::Decode(value);
   RequestEntry::Header& header = request.header;
-  if (header.stage == RequestEntry::Stage::kUnreadable) return std::nullopt;
-  if (header.keep < 0 || header.keep > kMaxTtlMs) return std::nullopt;
-  for (Millis* time : {&header.started, &header.lease_end, &header.token_deadline}) {
-    if (*time < 0 || *time >= kImplausible) return std::nullopt;
-    if (*time != 0) *time = std::max<Millis>(*time - wall_offset, 1);
+  if (header.stage == RequestEntry::Stage::kUnreadable || header.keep < 0 ||
+      header.keep > kMaxTtlMs || !convert(header.started) || !convert(header.lease_end) ||
+      !convert(header.token_deadline)) {
+    return std::nullopt;
   }
   return request.Encode(scratch);
+}
+
+std::optional<std::string_view> ConvertTicket(std::string_view value, ToStoreTime convert,
+                                              Scratch& scratch) {
+  std::optional<TicketEntry> ticket = TicketEntry::Decode(value);
+  if (!ticket) return std::nullopt;
+  std::optional<TicketEntry::Chain>& chain = ticket->chain;
+  if (chain && !(convert(chain->newest_deadline) && convert(chain->first_deadline) &&
+                 convert(chain->grace_end))) {
+    return std::nullopt;
+  }
+  return ticket->Encode(scratch);
 }
 
 // A redis:// client's fencing numbers follow the wall clock, and so are ahead of the engine's.
@@ -108,9 +133,16 @@ class Move {
   }
 
   std::optional<std::string_view> Convert(std::string_view value) {
+    const ToStoreTime convert{engine_.clock().WallOffset()};
+    if (hosted_.space == kTicketSpace) return ConvertTicket(value, convert, scratch_);
+    if (hosted_.space == kCodeSpace) {
+      code_ = value;
+      if (!ConvertCodeTimes(code_, convert)) return std::nullopt;
+      return code_;
+    }
     if (hosted_.space == kRequestSpace) {
       if (SplitRequestName(hosted_.name).key.empty()) return std::nullopt;
-      return InStoreTime(value, engine_.clock().WallOffset(), scratch_);
+      return ConvertRequest(value, convert, scratch_);
     }
     // A claim that is named like a hosted key would be adopted again, perhaps as a token.
     const std::optional<HostedKey> inner = HostedKey::Parse(hosted_.name);
@@ -123,6 +155,7 @@ class Move {
   const HostedKey& hosted_;
   const Key from_;
   Scratch scratch_;
+  std::string code_;
   Transaction transaction_;
 };
 
@@ -152,9 +185,9 @@ absl::StatusOr<std::uint64_t> AdoptStep(Engine& engine, std::uint64_t cursor, Ad
   const auto visit = [&](Space space, std::string_view key, const Entry& entry) {
     if (space < Database(0) || space >= Database(kDatabases)) return;
     const std::optional<HostedKey> hosted = HostedKey::Parse(key);
-    if (!hosted || hosted->prefix != adoption.prefix) return;
-    if (space != Database(adoption.database)) {
-      ++adoption.elsewhere;
+    if (!hosted) return;
+    if (hosted->prefix != adoption.prefix || space != Database(adoption.database)) {
+      ++(hosted->prefix == adoption.prefix ? adoption.elsewhere : adoption.foreign);
       return;
     }
     found.emplace_back(key);

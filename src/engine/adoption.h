@@ -35,6 +35,7 @@ struct Adoption {
   // Leaving one for a later run could undo a revocation made in between.
   std::int64_t voided = 0;
   std::int64_t elsewhere = 0;  // Keys with this prefix in other databases.
+  std::int64_t foreign = 0;    // Hosted keys with other prefixes.
   // The keys that stay where they are, because they are malformed or their place is taken.
   std::vector<std::string> left{};
 };

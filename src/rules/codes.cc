@@ -206,4 +206,14 @@ Change AssumeLockout(const Current& current, std::string& bytes) {
   return PutEvenIfFull(bytes, entry->deadline(current.now));
 }
 
+bool ConvertCodeTimes(std::string& bytes, absl::FunctionRef<bool(Millis&)> convert) {
+  std::optional<CodeEntry> entry = CodeEntry::Decode(bytes);
+  if (!entry || !convert(entry->issued_at) || !convert(entry->code_deadline) ||
+      !convert(entry->locked_until) || !convert(entry->failures_until)) {
+    return false;
+  }
+  bytes = entry->bytes();
+  return true;
+}
+
 }  // namespace once::internal

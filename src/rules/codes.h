@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "once/codes.h"
 #include "rules/entries.h"
@@ -28,6 +29,10 @@ Verification VerifyCode(Entries& entries, std::string_view purpose, std::string_
 // For an entry whose later writes were lost. Those may have spent its code or used up its attempts,
 // so this voids the code and begins the next lockout. The change views `bytes`.
 Change AssumeLockout(const Current& current, std::string& bytes);
+
+// Lets `convert` change each time in a code's entry. False if it does not accept one of them, or if
+// the entry's format is unknown.
+[[nodiscard]] bool ConvertCodeTimes(std::string& bytes, absl::FunctionRef<bool(Millis&)> convert);
 
 }  // namespace once::internal
 

@@ -179,6 +179,29 @@ TEST(AdoptionTest, ARequestKeepsItsLeaseWhenTheWallClockHasBeenSet) {
   EXPECT_EQ(state(), RequestInfo::State::kUnknown);
 }
 
+TEST(AdoptionTest, CodesAndRotatedTicketsExpireOnTimeWhenTheWallClockHasBeenSet) {
+  FakeTime time;
+  const Store store = StoreOn(time, {.shards = 1});
+  time.StepWallClock(24h);
+  const Store clients = StoreOn(time, {.shards = 1});  // Its times are Unix times, as theirs are.
+  const std::string first = clients.tickets().Issue("session", "ann", 48h).value();
+  const std::string ticket = clients.tickets().Rotate("session", first, 1h).value().successor;
+  const std::string anns = clients.codes().Issue("login", "ann").value();
+  const std::string bobs = clients.codes().Issue("login", "bob").value();
+  ForEachEntry(EngineOf(clients), 0, [&](Space space, std::string_view name, const Entry& entry) {
+    const auto key = remote::Layout("p:").CohortKey(0, space, name);
+    ASSERT_TRUE(store.keys().Claim(key.text, entry.value(), 48h).won());
+  });
+
+  Adoption adoption{.prefix = "p:"};
+  Position position = 0;
+  ASSERT_EQ(AdoptStep(EngineOf(store), 0, adoption, position).value(), 0);
+  EXPECT_TRUE(store.codes().Verify("login", "ann", anns).won());
+  time.Advance(2h);
+  EXPECT_FALSE(store.codes().Verify("login", "bob", bobs).won());
+  EXPECT_FALSE(store.tickets().Redeem("session", ticket).won());
+}
+
 TEST_F(AdminTest, AdoptingKeepsEveryKindOfEntry) {
   const Store store = Store::InMemory();
   const auto server = Server::Start(store, {.port = 0}).value();

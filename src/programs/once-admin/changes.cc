@@ -77,13 +77,15 @@ std::string Consequence(const Selection& selection, const Purged& found) {
   return absl::StrCat("This drops ", found.done, " done and ", found.unknown,
                       " unknown requests of ", selection.description,
                       ". A retry of any of them will run again. ", found.running,
-                      " running requests stay, unless they end before the purge reaches them.");
+                      " running requests stay. Any request of the scope that ends before the purge "
+                      "reaches it is dropped too, even one that is made after this count.");
 }
 
 struct Adopted {
   std::int64_t moved = 0;
   std::int64_t voided = 0;
   std::int64_t elsewhere = 0;
+  std::int64_t foreign = 0;
   std::int64_t left = 0;
   std::vector<std::string> examples;  // Of the keys left.
 };
@@ -96,7 +98,8 @@ Adopted SweepAdopt(const Target& target, const std::string& doing, const std::st
     adopted.moved += NumberAt(page, 2);
     adopted.voided += NumberAt(page, 3);
     adopted.elsewhere += NumberAt(page, 4);
-    const remote::ReplyView left = page[5];
+    adopted.foreign += NumberAt(page, 5);
+    const remote::ReplyView left = page[6];
     adopted.left += std::ssize(left);
     for (std::size_t i = 0; i < left.size() && adopted.examples.size() < kMostExamples; ++i) {
       adopted.examples.emplace_back(left[i].text().value_or(""));
@@ -135,10 +138,12 @@ Verdict Adopt(const Arguments& arguments, Report& report) {
   // Whatever a second pass can move was written during the first.
   const Adopted second = SweepAdopt(target, "verifying", prefix, database);
   const bool still_written = second.moved + second.voided > 0;
+  const bool missed = first.moved + first.voided == 0 && second.elsewhere + second.foreign > 0;
 
   report.Add("moved", Value::Number(first.moved + second.moved));
   report.Add("generations_voided", Value::Number(first.voided + second.voided));
   report.Add("in_other_databases", Value::Number(second.elsewhere));
+  report.Add("with_other_prefixes", Value::Number(second.foreign));
   report.Add("left", Value::Number(second.left));
   report.BeginList("left_keys");
   for (const std::string& key : second.examples) report.AddRow({{"key", Value::Quoted(key)}});
@@ -148,10 +153,14 @@ Verdict Adopt(const Arguments& arguments, Report& report) {
     report.Say("warning",
                "The keys left are malformed, or the store has another entry of the same name. "
                "Delete whichever of the two is wrong, and run adopt again.");
+  } else if (missed) {
+    report.Say("warning",
+               "Nothing was moved, but redis:// clients have keys under another prefix or in "
+               "another database. Check PREFIX, including any final colon, and --database.");
   } else if (first.moved == 0) {
     report.Say("note", "Nothing is stored under that prefix in database " + database + ".");
   }
-  return still_written || second.left > 0 ? kNeedsAttention : kFine;
+  return still_written || second.left > 0 || missed ? kNeedsAttention : kFine;
 }
 
 }  // namespace once::admin

@@ -2,8 +2,8 @@
 // of a pass, and answers an array that starts with the next cursor and with how many thousandths of
 // the pass are done. The first and the last cursor are 0.
 //
-// No subcommand touches a file or shows a token. Each commits in steps of its own, so none can be
-// part of a transaction or a script, and one that fails may have done part of its page.
+// No subcommand touches a file or shows an unspent token. Each commits in steps of its own, so none
+// can be part of a transaction or a script, and one that fails may have done part of its page.
 
 #include <cstdint>
 #include <memory>
@@ -118,8 +118,9 @@ void Adopt(Call& call) {
   const auto step = [&](Engine& engine, uint64_t at) {
     return AdoptStep(engine, at, adoption, call.client.position);
   };
-  if (!RunPage(call, 4, step)) return;
-  for (const int64_t count : {adoption.moved, adoption.voided, adoption.elsewhere}) {
+  if (!RunPage(call, 5, step)) return;
+  for (const int64_t count :
+       {adoption.moved, adoption.voided, adoption.elsewhere, adoption.foreign}) {
     call.reply.Integer(count);
   }
   call.reply.Array(adoption.left.size());
