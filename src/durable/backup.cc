@@ -5,6 +5,7 @@
 
 #include "durable/anchor.h"
 #include "durable/replay.h"
+#include "engine/adoption.h"
 #include "rules/request_entry.h"
 
 namespace once::internal {
@@ -13,15 +14,36 @@ namespace {
 // An event loop serves nobody else while it reads a page.
 constexpr std::size_t kPageSlots = 512;
 
-// Writes what takes the place of a request that is not done.
-void Disown(const Key& key, RequestEntry request, Millis deadline, Millis now, Effects& out) {
-  if (request.released()) return out.Erase(key);
-  request.attempt = {};
-  request.header.lease_end = std::min(request.header.lease_end, now - 1);
-  // A deadline that has long passed keeps a verdict of "retry" from putting the token back.
-  request.header.token_deadline = std::min<Millis>(request.header.token_deadline, 1);
-  Scratch scratch;
-  out.Put(key, request.Encode(scratch), deadline);
+// Appends what a restored store may have of an effect on a request. `now` is on the same clock as
+// the times in the request.
+void SiftRequest(Engine& engine, const Effect& effect, std::string_view encoded, Source source,
+                 Millis now, std::string& out) {
+  if (effect.kind != EffectKind::kPut) {
+    // A client can make a hash under a hosted request's name.
+    if (effect.kind != EffectKind::kSetField) out += encoded;
+    return;
+  }
+  RequestEntry request = RequestEntry::Decode(effect.value);
+  if (!request.open() && !request.released()) {
+    const bool known = effect.space == kRequestSpace || request.done();
+    if (known) out += encoded;
+    return;
+  }
+  // The key of a released request is a live token. Only the log needs it, to undo an earlier put.
+  if (request.released() && source == Source::kDump) return;
+  const Key key = engine.MakeKey(effect.space, effect.key);
+  Effects changed;
+  if (request.released()) {
+    changed.Erase(key);
+  } else {
+    request.attempt = {};
+    request.header.lease_end = std::min(request.header.lease_end, now - 1);
+    // A deadline that has long passed keeps a verdict of "retry" from putting the token back.
+    request.header.token_deadline = std::min<Millis>(request.header.token_deadline, 1);
+    Scratch scratch;
+    changed.Put(key, request.Encode(scratch), effect.deadline);
+  }
+  out += changed.bytes();
 }
 
 }  // namespace
@@ -54,8 +76,8 @@ absl::StatusOr<std::string> Backup::NextPage(Position& position) {
   const auto every_key = [](std::string_view) { return true; };
   std::string page;
   page.reserve(entries.size() + logged->size());
-  absl::Status status = Sift(engine_, entries, now, every_key, page);
-  status.Update(Sift(engine_, *logged, now, every_key, page));
+  absl::Status status = Sift(engine_, entries, Source::kDump, now, every_key, page);
+  status.Update(Sift(engine_, *logged, Source::kLog, now, every_key, page));
   if (!status.ok()) return status;
   if (!done()) return page;
 
@@ -70,10 +92,10 @@ absl::StatusOr<std::string> Backup::NextPage(Position& position) {
   return page;
 }
 
-absl::Status Sift(Engine& engine, std::string_view effects, Millis now, KeyFilter keeps_key,
-                  std::string& out) {
+absl::Status Sift(Engine& engine, std::string_view effects, Source source, Millis now,
+                  KeyFilter keeps_key, std::string& out) {
+  const Millis wall_now = engine.clock().WallNanos() / Clock::kNanosPerMilli;
   Effect effect;
-  Effects changed;
   while (!effects.empty()) {
     const char* const start = effects.data();
     if (!DecodeEffect(effects, effect)) return MalformedEffectError();
@@ -81,18 +103,16 @@ absl::Status Sift(Engine& engine, std::string_view effects, Millis now, KeyFilte
     if (effect.kind == EffectKind::kFence) continue;  // The anchor has the highest.
     if (effect.kind == EffectKind::kAnchor) {
       out += encoded;
-    } else if (effect.space >= Database(0) && effect.space < Database(kDatabases)) {
-      if (!effect.has_key() || keeps_key(effect.key)) out += encoded;
     } else if (effect.space == kRequestSpace) {
-      const RequestEntry request =
-          RequestEntry::Decode(effect.kind == EffectKind::kPut ? effect.value : "");
-      if (!request.open() && !request.released()) {
-        out += encoded;
-        continue;
-      }
-      Disown(engine.MakeKey(kRequestSpace, effect.key), request, effect.deadline, now, changed);
-      out += changed.bytes();
-      changed.Reset();
+      SiftRequest(engine, effect, encoded, source, now, out);
+    } else if (effect.space < Database(0) || effect.space >= Database(kDatabases)) {
+      continue;
+    } else if (const auto hosted = HostedKey::Parse(effect.has_key() ? effect.key : ""); !hosted) {
+      if (!effect.has_key() || keeps_key(effect.key)) out += encoded;
+    } else if (hosted->space == kRequestSpace) {
+      SiftRequest(engine, effect, encoded, source, wall_now, out);
+    } else if (hosted->space == Database(0) && (keeps_key(hosted->name) || keeps_key(effect.key))) {
+      out += encoded;
     }
   }
   return absl::OkStatus();

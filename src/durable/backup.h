@@ -46,9 +46,13 @@ class Backup {
 // Appends to `out` the effects that a restored store may have, which hold no token and no secret
 // of the store's. Those are on requests, and on the keys that `keeps_key` accepts. A request that
 // is running at `now` becomes unknown, and loses its holder and its token.
+//
+// A redis:// client keeps every kind of entry in a key. Each such key is treated as the entry that
+// it holds, so no `keeps_key` can keep a token.
+enum class Source : bool { kDump, kLog };
 using KeyFilter = absl::FunctionRef<bool(std::string_view key)>;
-absl::Status Sift(Engine& engine, std::string_view effects, Millis now, KeyFilter keeps_key,
-                  std::string& out);
+absl::Status Sift(Engine& engine, std::string_view effects, Source source, Millis now,
+                  KeyFilter keeps_key, std::string& out);
 
 }  // namespace once::internal
 

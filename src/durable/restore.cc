@@ -65,18 +65,12 @@ absl::StatusOr<Restored> Restore(const fs::path& backup, const fs::path& folder,
   const absl::StatusOr<fs::path> path = FindVacant(folder);
   if (!path.ok()) return path.status();
 
-  // A redis:// client keeps even its tokens in keys, and no pattern makes claims of those.
-  const auto keeps_key = [&](std::string_view key) {
-    if (!is_claim(key)) return false;
-    const std::optional<HostedKey> hosted = HostedKey::Parse(key);
-    return !hosted || hosted->space == Database(0);
-  };
   Engine engine({});
   Replay replay(engine);
   std::string kept;
   absl::Status status = ReadBackup(backup, [&](std::string_view effects, double share_read) {
     kept.clear();
-    absl::Status applied = Sift(engine, effects, kNever, keeps_key, kept);
+    absl::Status applied = Sift(engine, effects, Source::kLog, kNever, is_claim, kept);
     if (applied.ok()) applied = replay.Apply(kept);
     return applied.ok() ? go_on(share_read) : applied;
   });
@@ -93,8 +87,9 @@ absl::StatusOr<Restored> Restore(const fs::path& backup, const fs::path& folder,
   Restored restored{.highest_fence = engine.HighestFence()};
   restored.backed_up += std::chrono::milliseconds(anchor->wall_nanos / Clock::kNanosPerMilli);
   ForEachEntry(
-      engine, engine.clock().Now(), [&](Space space, std::string_view, const Entry& entry) {
-        if (space != kRequestSpace) {
+      engine, engine.clock().Now(), [&](Space space, std::string_view key, const Entry& entry) {
+        const std::optional<HostedKey> hosted = HostedKey::Parse(key);
+        if (space != kRequestSpace && !(hosted && hosted->space == kRequestSpace)) {
           ++restored.keys;
         } else {
           ++(RequestEntry::Decode(entry.value()).done() ? restored.done : restored.unknown);

@@ -1,6 +1,7 @@
 """once-admin as an operator runs it, on servers and on stopped folders."""
 
 import json
+import os
 import subprocess
 import time
 import uuid
@@ -167,17 +168,19 @@ def test_a_restore_is_never_worse_than_starting_empty(server, tmp_path):
     fence = call(server, *begin("ann", running, "ISSUED", "LEASE", 3_600_000))[1]
     call(server, "ONCE.RECORD.CREATE", "order", "cart")
     call(server, "ONCE.LOCK.ACQUIRE", "lock", "holder", 3_600_000)
-    many(server, [("SET", key, "1", "EX", 3600) for key in ("claim:1", "permit:1", hosted)])
-    call(server, "HSET", "claim:2", "field", "value")
     # A counter far ahead of the clock shows that the backup's own highest number is heeded.
     highest = time.time_ns() // 1000 + 2**40
     call(server, "SET", "far:{000}fence", highest)
     admin(server, "adopt", "far:")
+    many(server, [("SET", key, "1", "EX", 3600) for key in ("claim:1", "permit:1", hosted)])
+    call(server, "HSET", "claim:2", "field", "value")
 
     backup = tmp_path / "backup"
     assert report(server, "backup", backup)["point_in_time"]
     assert backup.stat().st_mode & 0o777 == 0o600
-    assert uuid.UUID(token.decode()).bytes not in backup.read_bytes()
+    for live in token, released, hosted[-36:].encode():
+        assert live not in backup.read_bytes()
+        assert uuid.UUID(live.decode()).bytes not in backup.read_bytes()
     (new := tmp_path / "new").mkdir()
     patterns = ["--keep-keys", "claim:*", "--keep-keys", "once:*"]
     restored = report(new / "once-data", "restore", backup, *patterns)
@@ -200,6 +203,37 @@ def test_a_restore_is_never_worse_than_starting_empty(server, tmp_path):
         assert call(after, "ONCE.LOCK.ACQUIRE", "lock", "other", 1000) > highest + 2**36
         assert sorted(call(after, "KEYS", "*")) == [b"claim:1", b"claim:2"]
         assert 3000 < call(after, "TTL", "claim:1") <= 3600
+
+
+def test_a_restore_treats_the_state_of_redis_clients_like_the_servers_own(server, tmp_path):
+    with driver(url(server)) as client:
+        token = client.one("issue", "ann")
+        assert client.many("run", ["k"]) + client.many("claim", ["claim:1", "other"]) == ["won"] * 3
+    # The same request as a client stores it while it runs: stage 1, with a lease of an hour.
+    (key,) = call(server, "KEYS", "once:*q:*")
+    value = call(server, "GET", key)
+    lease_end = (time.time_ns() // 10**6 + 3_600_000).to_bytes(8, "little")
+    call(server, "SET", "running" + key.decode(), b"\1" + value[1:24] + lease_end + value[32:])
+
+    admin(server, "backup", backup := tmp_path / "backup")
+    (new := tmp_path / "new").mkdir()
+    restored = report(new / "once-data", "restore", backup, "--keep-keys", "claim:*")
+    assert [restored[n] for n in ("done_requests", "unknown_requests", "keys")] == [1, 1, 1]
+    with serving(once_server(), new) as after, driver(url(after)) as client:
+        assert client.one("run", "k") == "refused"
+        assert client.many("claim", ["claim:1", "other"]) == ["refused", "won"]
+        assert client.one("consume", token) == "refused"
+        assert report(url(after), "unknown", "--key-prefix", "runningonce:", status=1)["unknown"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can write in another user's folder")
+def test_root_may_not_restore_a_store_that_its_service_could_not_open(server, tmp_path):
+    admin(server, "backup", backup := tmp_path / "backup")
+    (home := tmp_path / "home").mkdir()
+    os.chown(home, 12345, 12345)
+    for folder in home / "once-data", f"{home}/once-data/":
+        assert "sudo -u '#12345'" in admin(folder, "restore", backup, status=2).stderr
+    assert list(home.iterdir()) == []
 
 
 def test_fences_start_above_the_clock(server, tmp_path):
@@ -227,6 +261,7 @@ def test_a_bad_backup_or_target_is_refused_and_nothing_changes(server, tmp_path_
     assert "exists" in admin(server, "backup", bad, status=2).stderr
     assert files(folder) == before
     (empty := folder / "empty").mkdir()
+    assert "no store" in admin(empty, "status", status=2).stderr  # Looking must leave it empty.
     assert report(f"{empty}/", "restore", backup)["done_requests"] == 2000
 
 
@@ -303,12 +338,20 @@ def test_adopting_lasts_and_running_it_again_revives_nothing(server, tmp_path):
         driver(f"once://127.0.0.1:{again.port}") as new,
     ):
         assert set(new.many("consume", tokens)) == {"won"}
+        assert report(again, "adopt", "once:", "--database", 3)["moved"] == 1
         assert report(again, "adopt", "once:")["moved"] == 0
         assert set(new.many("consume", tokens)) == {"refused"}
         assert set(new.many("run", [str(n) for n in range(500)])) == {"refused"}
         assert int(new.one("lock")) > fence
-        assert report(again, "adopt", "once:", "--database", 3)["moved"] == 1
         assert sorted(call(again, "KEYS", "*")) == [b"ann", b"once:mine"]
+
+
+def test_adopting_the_wrong_prefix_or_database_is_no_success(server):
+    with driver(url(server) + "/3") as old:
+        old.one("claim")
+    assert report(server, "adopt", "once:", status=1)["in_other_databases"] == 1
+    assert report(server, "adopt", "once", "--database", 3, status=1)["with_other_prefixes"] == 1
+    assert report(server, "adopt", "once:", "--database", 3)["moved"] == 1
 
 
 def test_adopting_overwrites_nothing_and_names_what_it_leaves(server):
@@ -356,6 +399,14 @@ def test_the_server_command_cannot_hide_in_a_script_or_a_transaction(server):
         assert isinstance(client.call("ONCE.ADMIN", "PURGE", 0, "DROP", "TOKENS"), Error)
 
 
+def test_the_server_command_can_be_removed(tmp_path):
+    with serving(once_server(), tmp_path, ["--rename-command", "ONCE.ADMIN", ""]) as server:
+        token = issue(server)
+        for words in ["top"], ["backup", tmp_path / "backup"], ["purge", "--all-tokens", "--yes"]:
+            assert "unknown command" in admin(server, *words, status=2).stderr
+        assert call(server, "ONCE.CONSUME", token, "ann") == 1
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -371,6 +422,7 @@ def test_the_server_command_cannot_hide_in_a_script_or_a_transaction(server):
         "purge --yes --owner ann --owner bob",
         "purge --yes --owner-hash 12",
         "resolve ann k 1 done",
+        "backup -",
         "adopt once: --database 16",
         "check",
     ],

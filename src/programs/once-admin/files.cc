@@ -1,5 +1,7 @@
 // check, salvage, backup and restore: the commands on a store's files.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
@@ -80,6 +82,7 @@ Verdict Salvage(const Arguments& arguments, Report& report) {
 
 Verdict BackUp(const Arguments& arguments, Report& report) {
   const std::string& path = arguments.operands[0];
+  if (path == "-") throw Failure("a backup goes to a file, and cannot go to standard output");
   const Target target(arguments);
   const bool durable = target.store().stats().durable;
   DeferInterrupts();
@@ -100,6 +103,10 @@ Verdict BackUp(const Arguments& arguments, Report& report) {
 Verdict Restore(const Arguments& arguments, Report& report) {
   const std::filesystem::path folder = FolderOf(arguments);
   RequireOwnership(folder);
+  // A store that root makes in a service's folder is one that the service cannot open.
+  if (geteuid() == 0 && !std::filesystem::exists(folder)) {
+    RequireOwnership(std::filesystem::weakly_canonical(std::filesystem::absolute(folder) / ".."));
+  }
   std::vector<std::string> patterns;
   for (const auto& [flag, pattern] : arguments.flags) {
     if (flag != "--keep-keys") continue;

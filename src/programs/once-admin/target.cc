@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "api/local_backend.h"
+#include "journal/reader.h"
 #include "once/remote.h"
 #include "once/share.h"
 #include "programs/once-admin/console.h"
@@ -96,7 +98,11 @@ void Target::Open(const fs::path& folder) {
     return;
   }
   RequireOwnership(folder);
-  const absl::StatusOr<Store> held = Share(folder, {.must_exist = true});
+  const Options options{.must_exist = true};
+  // `Share` would leave its lock file in an empty folder, which `restore` would then refuse.
+  Must(journal::FindJournal(
+      *Must(internal::OpenStoreFolder(folder, options, journal::Use::kExclusive))));
+  const absl::StatusOr<Store> held = Share(folder, options);
   if (held.status().message().find("exclusive holder") != absl::string_view::npos) {
     throw Failure(folder.string() +
                   " is in use by once-server or Store::Open. Give the server's once:// URL, stop "
