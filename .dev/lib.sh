@@ -20,7 +20,7 @@ CLANG_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 # shellcheck disable=SC2034
 CLANG_OPTIONS=(
   -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=ON -DONCE_WERROR=ON
-  -DONCE_PRECOMPILE=ON -DONCE_ASSERTIONS=ON
+  -DONCE_ASSERTIONS=ON
 )
 
 say() { echo "dev: $*" >&2; }
@@ -159,7 +159,8 @@ need_java() {
 configure() {
   local generator=()
   [[ -e $1/CMakeCache.txt ]] || generator=(-G Ninja)
-  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release "${@:2}" >&2
+  cmake -S . -B "$1" "${generator[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+    -DONCE_PRECOMPILE=ON "${@:2}" >&2
 }
 
 # configure_with_benchmarks FOLDER [CMAKE_OPTION...]: installs the libraries that once is compared
