@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/strings/str_cat.h"
 #include "base/secrets.h"
 #include "remote/text.h"
 #include "remote/tokens.h"
@@ -71,7 +72,7 @@ Command MakeRead(const Keys& keys) {
 
 Command MakeSwap(const Keys& keys, std::span<const Current> current,
                  std::span<const Change> changes) {
-  static const Script& script = *new Script(std::string(kSwap) + kTell);
+  static const Script& script = *new Script(absl::StrCat(kSwap, kTell));
   Command swap = MakeScript(Access::kWrite, script, keys);
   swap.Add(changes.front().ignores_memory_limit ? "1" : "0");
   for (std::size_t i = 0; i < keys.size(); ++i) {
