@@ -103,7 +103,7 @@ Command MakeScript(Access access, const Script& script, const Target& target) {
 
 Command MakeSwapFor(std::string_view action, const Target& target, const Reading& reading,
                     const Change& change) {
-  static const Script& script = Keep(std::string(kGet) + kSwap + kTell);
+  static const Script& script = Keep(absl::StrCat(kGet, kSwap, kTell));
   const Current& current = reading.current;
   Command swap = MakeScript(Access::kWrite, script, target);
   swap.Add(current.value).Add(current.exists ? ToWire(current.deadline) : kNoKey);
@@ -172,7 +172,7 @@ return 1)");
 }
 
 Command MakeRead(const Target& target) {
-  static const Script& script = Keep(std::string(kGet) + kTell);
+  static const Script& script = Keep(absl::StrCat(kGet, kTell));
   return MakeScript(Access::kRead, script, target);
 }
 
