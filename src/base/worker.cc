@@ -88,9 +88,11 @@ Worker::Worker(ThreadStarter start, const char* name, std::function<Rest()> step
                                             : std::make_shared<ClockAlarm>()),
       thread_(start(name, [alarm = alarm_, step = std::move(step)](const std::stop_token& stop) {
         while (!stop.stop_requested()) {
-          Rest rest = std::chrono::milliseconds(10);  // If the step runs out of memory.
-          WithinMemory([&] { rest = step(); });
-          alarm->Sleep(rest);
+          // Do not preset a variable for the step to overwrite. g++ 12 drops such a store although
+          // the step may throw.
+          if (!WithinMemory([&] { alarm->Sleep(step()); })) {
+            alarm->Sleep(std::chrono::milliseconds(10));
+          }
         }
       })) {}
 
