@@ -135,8 +135,7 @@ absl::StatusOr<Url> ParseUrl(std::string_view text) {
     text.remove_prefix(at + 1);
   }
   if (text.find_first_of("?#") != kNone) return BadUrl("may not have a query or a fragment");
-  const absl::Status status =
-      scheme->unix_socket ? ParsePath(text, url.address) : ParseServer(text, url);
+  absl::Status status = scheme->unix_socket ? ParsePath(text, url.address) : ParseServer(text, url);
   if (!status.ok()) return status;
   return url;
 }

@@ -35,7 +35,7 @@ TEST(Crash, TicketsAreAsAnswered) {
       if (choice == 2) return Answered(tickets.Rotate("p", before, ttl));
       if (choice <= 5) {
         auto issued = tickets.Issue("p", subject, ttl, {.payload = "x", .replace = choice == 3});
-        if (issued.ok()) newest = *std::move(issued);
+        if (issued.ok()) newest = *issued;
         return issued.status();
       }
       Redemption next = tickets.Rotate("p", newest, ttl, 100ms);

@@ -86,10 +86,10 @@ TEST_F(CredentialCommands, NoUnitThatCanBeUndoneLooksAtACode) {
   const std::string code = Bulks(Run("ONCE.CODE.ISSUE p ann")).at(1);
   internal::EngineOf(store()).SetBallast(int64_t{1} << 50);
   const auto guess = [&](std::string_view typed) {
-    return Run({"EVAL",
-                "local verdict = redis.call('ONCE.CODE.VERIFY', 'p', 'ann', ARGV[1])[1] "
-                "if verdict ~= 'won' then redis.call('INCR', KEYS[1]) end return verdict",
-                "1", "failures", typed});
+    constexpr std::string_view kScript =
+        "local verdict = redis.call('ONCE.CODE.VERIFY', 'p', 'ann', ARGV[1])[1] "
+        "if verdict ~= 'won' then redis.call('INCR', KEYS[1]) end return verdict";
+    return Run({"EVAL", kScript, "1", "failures", typed});
   };
   for (int i = 0; i < 10; ++i) EXPECT_TRUE(guess("x").starts_with("-"));
   EXPECT_TRUE(guess(code).starts_with("-ERR This Redis command is not allowed from script"));
