@@ -33,7 +33,7 @@ inline std::string KeyOfShape(std::string_view shape, std::uint64_t number,
   }
   if (shape == "numeric") return "order:paid:" + std::to_string(202'701'020'000'000'000 + number);
   // A String as a plain RedisTemplate serializes it.
-  if (shape == "java") return std::string("\xac\xed\0\5t\0\x30", 7) + "order_token_" + Uuid(random);
+  if (shape == "java") return std::string("\xac\xed\0\5t\0\x30order_token_", 19) + Uuid(random);
   if (shape == "prefixes") return "user:" + std::to_string(number) + ":token:" + Uuid(random);
   throw std::invalid_argument("unknown shape " + std::string(shape));
 }
