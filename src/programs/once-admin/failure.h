@@ -4,11 +4,8 @@
 #define ONCE_PROGRAMS_ONCE_ADMIN_FAILURE_H_
 
 #include <stdexcept>
-#include <string>
-#include <utility>
 
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
+#include "base/must.h"
 
 namespace once::admin {
 
@@ -21,15 +18,7 @@ class Failure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-inline void Must(const absl::Status& status) {
-  if (!status.ok()) throw Failure(std::string(status.message()));
-}
-
-template <typename T>
-T Must(absl::StatusOr<T> result) {
-  Must(result.status());
-  return *std::move(result);
-}
+using internal::Must;
 
 }  // namespace once::admin
 

@@ -28,14 +28,14 @@ std::string Word(std::string_view text) {
 }
 
 remote::InfoFields Info(remote::Connection& connection) {
-  const remote::Reply reply = ValueOf(connection.Call({"INFO"}));
+  const remote::Reply reply = Must(connection.Call({"INFO"}));
   // Without this, a missing password would show only when this server's turn came.
-  if (reply.error_code() == "NOAUTH") Check(reply.Unexpected());
+  if (reply.error_code() == "NOAUTH") Must(reply.Unexpected());
   return remote::ParseInfo(reply.text().value_or(""));
 }
 
 std::optional<std::string> Setting(remote::Connection& connection, std::string_view name) {
-  const remote::Reply reply = ValueOf(connection.Call({"CONFIG", "GET", name}));
+  const remote::Reply reply = Must(connection.Call({"CONFIG", "GET", name}));
   const std::optional<std::string_view> value = reply[1].text();
   return value ? std::optional(Word(*value)) : std::nullopt;
 }
@@ -57,7 +57,7 @@ std::string Durability(remote::Connection& connection, remote::InfoFields& info)
 
 Server::Server(const std::string& url)
     : url_(url),
-      settings_(ValueOf(remote::Settings::From(url, {.timeout = std::chrono::seconds(30)}))) {}
+      settings_(Must(remote::Settings::From(url, {.timeout = std::chrono::seconds(30)}))) {}
 
 std::string Server::Address() const {
   const remote::Url& url = settings_.url;
@@ -68,14 +68,14 @@ std::string Server::Address() const {
 }
 
 std::unique_ptr<remote::Connection> Server::Open() const {
-  return ValueOf(remote::Connection::Open(settings_.url.address, settings_));
+  return Must(remote::Connection::Open(settings_.url.address, settings_));
 }
 
 Store Server::Connect(std::size_t threads) const {
   RemoteOptions options = settings_.options;
   options.max_connections = threads;
   options.spin_for_replies = false;  // The client for redis:// does not poll either.
-  return ValueOf(once::Connect(url_, options));
+  return Must(once::Connect(url_, options));
 }
 
 Label Server::Identify() const try {

@@ -16,7 +16,7 @@ namespace {
 constexpr std::string_view kOwner = "user_001";
 
 bool Won(const Outcome& outcome) {
-  if (outcome.error()) Check(outcome.status());
+  if (outcome.error()) Must(outcome.status());
   return outcome.won();
 }
 
@@ -42,9 +42,9 @@ class LibraryClient : public Client {
 
   void Issue(std::span<Token> tokens) override {
     if (tokens.size() == 1) {
-      tokens[0] = ValueOf(store_.tokens().Issue(kOwner, ttl_));
+      tokens[0] = Must(store_.tokens().Issue(kOwner, ttl_));
     } else {
-      std::ranges::copy(ValueOf(store_.tokens().IssueMany(kOwner, ttl_, tokens.size())),
+      std::ranges::copy(Must(store_.tokens().IssueMany(kOwner, ttl_, tokens.size())),
                         tokens.begin());
     }
   }
@@ -98,7 +98,7 @@ class Linked : public Target {
  public:
   explicit Linked(const Plan& plan)
       : folder_(plan.durable ? std::make_unique<ScratchFolder>(plan.dir) : nullptr),
-        store_(plan.durable ? ValueOf(Store::Open(folder_->path(), {.shards = plan.shards}))
+        store_(plan.durable ? Must(Store::Open(folder_->path(), {.shards = plan.shards}))
                             : Store::InMemory({.shards = plan.shards})),
         ttl_(TtlOf(plan)) {}
 
@@ -145,11 +145,11 @@ class RespClient : public Client {
 
  private:
   void Receive(std::size_t count, std::vector<bool>& won) {
-    Check(connection_->Flush());
+    Must(connection_->Flush());
     for (; count > 0; --count) {
-      const remote::Reply reply = ValueOf(connection_->Receive());
+      const remote::Reply reply = Must(connection_->Receive());
       won.push_back(reply.text() == "OK" || reply.integer() == 1);
-      if (!won.back() && !reply.nil() && reply.integer() != 0) Check(reply.Unexpected());
+      if (!won.back() && !reply.nil() && reply.integer() != 0) Must(reply.Unexpected());
     }
   }
 

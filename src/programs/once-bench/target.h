@@ -8,11 +8,11 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/must.h"
 #include "once/token.h"
 #include "programs/once-bench/plan.h"
 
@@ -46,14 +46,7 @@ inline std::chrono::seconds TtlOf(const Plan& plan) {
   return std::chrono::hours(1) + std::chrono::seconds(static_cast<std::int64_t>(plan.seconds));
 }
 
-inline void Check(const absl::Status& status) {
-  if (!status.ok()) throw std::runtime_error(std::string(status.message()));
-}
-template <typename T>
-T ValueOf(absl::StatusOr<T> result) {
-  Check(result.status());
-  return *std::move(result);
-}
+using internal::Must;
 
 }  // namespace once::bench
 
