@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "base/out_of_memory.h"
@@ -20,6 +21,9 @@ constexpr Millis kAnchorWhenIdleMs = 60'000;
 constexpr Millis kLeastWallStepMs = 1'000;
 
 constexpr Worker::Rest kAfterAnError = std::chrono::milliseconds(500);
+
+constexpr std::size_t kLongReplayBytes = 2 << 20;
+constexpr Worker::Rest kBetweenPageMakings = std::chrono::milliseconds(2);
 
 // Passes on the journal's progress twice a second, so a short recovery reports none.
 auto Throttled(const Clock& clock, const Options& options) {
@@ -40,13 +44,25 @@ absl::StatusOr<std::unique_ptr<Engine>> Recover(std::unique_ptr<journal::Folder>
   auto engine = std::make_unique<Engine>(options, durability.time);
   auto log = std::make_unique<DurableLog>(*engine, durability);
   Replay replay(*engine, Replay::Passes::kAsNeeded);
-  const journal::Visitor visitor{
-      .on_records = [&](std::string_view effects) { return replay.Apply(effects); },
-      .on_progress = Throttled(engine->clock(), options),
-      .read_again = [&] { return replay.EndPass(durability.boot_id); }};
+  // A long replay has another thread make the table's pages ahead of it.
+  std::optional<Worker> page_maker;
+  const auto apply = [&, bytes = std::size_t{0}](std::string_view effects) mutable {
+    bytes += effects.size();
+    if (bytes > kLongReplayBytes && !page_maker && durability.journal.start_thread != nullptr) {
+      page_maker.emplace(durability.journal.start_thread, "once-pages", [&] {
+        engine->table().ReadyMemory();
+        return kBetweenPageMakings;
+      });
+    }
+    return replay.Apply(effects);
+  };
+  const journal::Visitor visitor{.on_records = apply,
+                                 .on_progress = Throttled(engine->clock(), options),
+                                 .read_again = [&] { return replay.EndPass(durability.boot_id); }};
   if (absl::Status opened = log->Open(std::move(folder), visitor); !opened.ok()) return opened;
+  page_maker.reset();
   replay.Finish(durability.boot_id);
-  engine->MarkRequests();
+  replay.MarkRequests();
 
   // On a full disk, a store that has an anchor already can still be read and compacted.
   absl::Status anchored = log->WriteAnchor();

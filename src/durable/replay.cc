@@ -10,6 +10,10 @@ namespace {
 constexpr std::size_t kExtensionBits = std::size_t{1} << 23;
 // About the most that an effect adds to the table, beside its text.
 constexpr std::int64_t kMostBytesPerEffect = 256;
+// As an effect moves through `ahead_`, its summary is loaded, then its slot, and then the box of a
+// request that it completes. These are the distances from the two ends.
+constexpr std::size_t kSummaryLead = 8;
+constexpr std::size_t kBoxLead = 8;
 
 std::size_t ExtensionBit(const Key& key) { return (key.hash >> 16) % kExtensionBits; }
 
@@ -31,7 +35,11 @@ absl::Status MalformedEffectError() {
 }
 
 Replay::Replay(Engine& engine, Passes passes)
-    : engine_(engine), table_(engine.table()), transaction_(engine), passes_(passes) {
+    : engine_(engine),
+      table_(engine.table()),
+      transaction_(engine),
+      passes_(passes),
+      most_open_requests_(table_.shards().size()) {
   // Turns the TTL wheel back to time 0, since the stored time may be behind the wall clock.
   table_.Reclaim(0);
   SetBudget(0);
@@ -41,7 +49,7 @@ absl::Status Replay::Apply(std::string_view effects) {
   std::size_t decoded = 0;
   for (std::size_t applied = 0;; ++applied) {
     while (decoded < applied + ahead_.size() && !effects.empty()) {
-      auto& [effect, key] = ahead_[decoded % ahead_.size()];
+      auto& [effect, key] = Ahead(decoded);
       if (!DecodeEffect(effects, effect)) return MalformedEffectError();
       if (effect.has_key()) {
         key = engine_.MakeKey(effect.space, effect.key);
@@ -50,12 +58,15 @@ absl::Status Replay::Apply(std::string_view effects) {
           maybe_extended_[ExtensionBit(key)] = true;
         }
         if (!InPass(key.hash)) continue;
-        engine_.Prefetch(key);
+        table_.PrefetchSummary(key);
       }
-      ++decoded;
+      if (++decoded > kSummaryLead) table_.PrefetchSlot(Ahead(decoded - 1 - kSummaryLead).key.hash);
+    }
+    if (applied + kBoxLead < decoded && Ahead(applied + kBoxLead).key.space == kRequestSpace) {
+      engine_.PrefetchBox(Ahead(applied + kBoxLead).key);
     }
     if (applied == decoded) return absl::OkStatus();
-    const auto& [effect, key] = ahead_[applied % ahead_.size()];
+    const auto& [effect, key] = Ahead(applied);
     if (!ApplyOne(effect, key).ok()) return MalformedEffectError();
     if (bytes_until_check_ < 0) KeepWithinBudget();
   }
@@ -65,15 +76,15 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
   if (effect.has_key()) {
     // The pass may have narrowed since the effect was decoded.
     if (!InPass(key.hash)) return absl::OkStatus();
-    transaction_.Lock(key);
     bytes_until_check_ -= kMostBytesPerEffect + std::ssize(effect.key);
+    if (effect.kind == EffectKind::kPut) return Put(effect, key);
+    transaction_.Lock(key);
   }
   transaction_.FreezeAt(0);
   // What was answered must come back, even under a limit that has been lowered since.
   transaction_.IgnoreMemoryLimit();
   switch (effect.kind) {
-    case EffectKind::kPut:
-      Put(effect, key);
+    case EffectKind::kPut:  // Applied above.
       break;
     case EffectKind::kErase:
       transaction_.Erase(key);
@@ -103,7 +114,20 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
   return transaction_.Commit(position);
 }
 
-void Replay::Put(const Effect& effect, const Key& key) {
+// Nearly every effect is a put. It has nothing to undo and nobody to tell, so it needs no
+// transaction.
+absl::Status Replay::Put(const Effect& effect, const Key& key) {
+  if (key.text.size() > kMaxKeyBytes || effect.value.size() > kMaxValueBytes) {
+    return MalformedEffectError();
+  }
+  Shard& shard = table_.ShardOf(key.hash);
+  table_.Acquire(shard);
+  const ReleaseOnExit release(shard.lock);
+  if (Slot* const old = table_.Find(key)) {
+    if (Mark::Of(*old)) --most_open_requests_[shard.number];
+    table_.Destroy(*old);
+  }
+
   Millis deadline = effect.deadline;
   Millis final_deadline = deadline;
   if (OutlivesDowntime(effect.space, effect.value)) {
@@ -113,11 +137,13 @@ void Replay::Put(const Effect& effect, const Key& key) {
   // A later pass knows the time and every extension, so it need not hold what is sure to expire.
   if (resumed_at_ && final_deadline < *resumed_at_ &&
       (maybe_extended_.empty() || !maybe_extended_[ExtensionBit(key)])) {
-    transaction_.Erase(key);
-    return;
+    return absl::OkStatus();
   }
   bytes_until_check_ -= std::ssize(effect.value);
-  transaction_.Put(key, effect.value, deadline);
+  const Slot entry = table_.codec().Pack(key, effect.value, deadline);
+  table_.Insert(entry, 0);
+  if (Mark::Of(entry)) ++most_open_requests_[shard.number];
+  return absl::OkStatus();
 }
 
 void Replay::Clear(Space space) {
@@ -186,6 +212,12 @@ void Replay::Finish(Bits boot_id) {
   engine_.RaiseFences(highest_fence_);
 }
 
+void Replay::MarkRequests() {
+  for (Shard& shard : table_.shards()) {
+    if (most_open_requests_[shard.number] > 0) engine_.MarkRequests(shard);
+  }
+}
+
 // The margin lets a store that was just full open in one pass.
 void Replay::SetBudget(std::int64_t live_bytes) {
   const std::int64_t needed = std::max(live_bytes, table_.max_bytes());
@@ -213,6 +245,7 @@ bool Replay::OverBudget() {
 void Replay::KeepWithinBudget() {
   // Counting the bytes in use reads every shard, so more shards mean rarer checks.
   bytes_until_check_ = std::max<std::int64_t>(std::ssize(table_.shards()), 256) << 10;
+  if (table_.needs_packing()) table_.Pack();
   if (passes_ == Passes::kOne) return;
   while (end_part_ - first_part_ > 1 && OverBudget()) {
     end_part_ = first_part_ + (end_part_ - first_part_) * 3 / 4;

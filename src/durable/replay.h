@@ -27,7 +27,7 @@ class Replay {
   // With `kOne`, the table holds the whole history, whatever the memory limit.
   enum class Passes : bool { kOne, kAsNeeded };
 
-  // The engine has no log yet, and no other thread uses it.
+  // The engine has no log yet, and no other thread reads or writes its entries.
   explicit Replay(Engine& engine, Passes passes = Passes::kOne);
 
   // DataLoss if these are not effects, in which case some may have been applied. Running out of
@@ -43,6 +43,8 @@ class Replay {
   // Restores the time, the fencing numbers and the owners' secret. With `kAsNeeded`, `EndPass` must
   // have returned false.
   void Finish(Bits boot_id);
+  // Lets the engine count and list its unknown requests. Call it after `Finish`.
+  void MarkRequests();
 
  private:
   // A key's hash puts it in one of this many parts. A pass takes at least one.
@@ -54,7 +56,7 @@ class Replay {
   void ForEachSlot(absl::FunctionRef<void(Slot&)> visit);
 
   absl::Status ApplyOne(const Effect& effect, const Key& key);
-  void Put(const Effect& effect, const Key& key);
+  absl::Status Put(const Effect& effect, const Key& key);
   void Clear(Space space);
   void Note(const Anchor& anchor);
   void FinishEntries();
@@ -67,6 +69,8 @@ class Replay {
   Table& table_;
   Transaction transaction_;
   const Passes passes_;
+  // For each shard, no fewer than its open requests. It spares `MarkRequests` a look at done ones.
+  std::vector<std::int64_t> most_open_requests_;
   std::optional<Anchor> anchor_;
   std::uint64_t highest_fence_ = 0;
   std::optional<Millis> resumed_at_;  // Known after the first pass.
@@ -89,7 +93,8 @@ class Replay {
     Effect effect;
     Key key;
   };
-  std::array<Decoded, 16> ahead_;
+  Decoded& Ahead(std::size_t number) { return ahead_[number % ahead_.size()]; }
+  std::array<Decoded, 32> ahead_;
 };
 
 // The error for bytes that `DecodeEffect` refuses.

@@ -147,14 +147,11 @@ bool Engine::HasRoom(std::size_t bytes, Reserve reserve) const {
   return disk.write_status.ok();
 }
 
-void Engine::MarkRequests() {
-  if (census(kRequestSpace).entries == 0) return;
-  for (Shard& shard : table_.shards()) {
-    table_.Acquire(shard);
-    const ReleaseOnExit release(shard.lock);
-    request_marks(shard.number).MarkAll(table_, shard.number);
-    request_marks(shard.number).Recount(table_, clock_.Now(), unknown_[shard.number]);
-  }
+void Engine::MarkRequests(Shard& shard) {
+  table_.Acquire(shard);
+  const ReleaseOnExit release(shard.lock);
+  request_marks(shard.number).MarkAll(table_, shard.number);
+  request_marks(shard.number).Recount(table_, clock_.Now(), unknown_[shard.number]);
 }
 
 void Engine::CountUnknown(Stats& stats) {

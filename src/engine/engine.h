@@ -42,8 +42,8 @@ class Engine {
   // A durable store restores these two, and the clock.
   void set_owner_secret(Bits secret) { owner_secret_ = secret; }
   void RaiseFences(std::uint64_t floor);
-  // Finds the open requests among the entries that were recovered.
-  void MarkRequests();
+  // Finds the open requests among the entries that a shard recovered.
+  void MarkRequests(Shard& shard);
   // From now on transactions are journalled. The log is destroyed before the table. Returns the
   // log that it replaces, if any.
   std::unique_ptr<Log> AttachLog(std::unique_ptr<Log> log) {

@@ -168,6 +168,8 @@ class Table {
   // bounded step, and readies memory if the table is growing. One thread calls it, once a tick of
   // the wheel.
   void Reclaim(Millis now);
+  // The part of `Reclaim` that readies memory. It takes no shard's lock.
+  void ReadyMemory();
   // The earliest time at which `Reclaim` has entries to free, shards to shrink or boxes to pack,
   // unless the table changes. It takes each shard's lock in turn.
   Millis NextWork();

@@ -188,6 +188,10 @@ void Table::Reclaim(Millis now) {
     wheel_.Turn(now, [&](std::size_t number) { Visit(shards_[number], now); });
     PackInBackground();
   });
+  ReadyMemory();
+}
+
+void Table::ReadyMemory() {
   WithinMemory([this] {
     const MutexLock upkeep(upkeep_);
     PrepareRows();
