@@ -131,6 +131,9 @@ TEST_F(SandboxTest, TheTimeLimitHoldsInsideLibraryFunctions) {
                     slow + "pcall(string.find, s, p)",
                     "('('):rep(1e6):find('%b()')",
                     "('a'):rep(1e6):gsub('(b?)', ('%1'):rep(1e5))",
+                    "local f = (' '):rep(3e7) struct.size(f) struct.pack(f) struct.unpack(f, '')",
+                    "local s, t = ('0'):rep(4e6), {} for i = 1, 5000 do t[i] = s end "
+                    "struct.pack(('b'):rep(5000), unpack(t))",
                     "table.insert({}, -2^31, 1)",
                     "local s, t = ('a'):rep(1e6), {} for i = 1, 1e5 do t[i] = s end table.sort(t)",
                     "local s = ('a'):rep(4e6) while true do s:upper() end",
@@ -162,6 +165,23 @@ TEST_F(SandboxTest, OneCallCannotReadAHugeStringThousandsOfTimes) {
                    "(unpack(t))"});
   }
   ExpectErrors({{"string.format('%d', {})", "user_script:1: bad argument #2 to 'format'"}});
+}
+
+TEST_F(SandboxTest, StructStaysWithinMemoryAndItsData) {
+  StartWithTimeLimit(120s);
+  ExpectStopped("needed more than 128 MiB of memory",
+                {"local s, t = ('a'):rep(4e6), {} for i = 1, 5000 do t[i] = s end "
+                 "struct.pack(('s'):rep(5000), unpack(t))"});
+  ExpectErrors({
+      {"struct.unpack(('b'):rep(1e6), ('a'):rep(1e6))", "too many results"},
+      {"struct.unpack('c2147483647', 'a')", "data string too short"},
+      {"struct.unpack('b', 'a', -1)", "data string too short"},
+      {"struct.unpack('dc0', struct.pack('d', 1e300))", "data string too short"},
+      {"struct.unpack('dc0', struct.pack('d', 0/0))", "data string too short"},
+  });
+  // These bits are how LuaJIT itself writes a value that is no number.
+  ExpectReplies({{R"(return type((struct.unpack('d', ('\255'):rep(8)))))", Bulk("number")},
+                 {R"(return type((struct.unpack('f', ('\255'):rep(4)))))", Bulk("number")}});
 }
 
 TEST_F(SandboxTest, APlainSearchTakesLinearTime) {

@@ -319,6 +319,8 @@ void OpenSandbox(lua_State* lua, Random& random) {
 
   PushJsonLibrary(lua);
   SetLibrary(lua, "cjson");
+  PushStructLibrary(lua);
+  SetLibrary(lua, "struct");
 
   lua_pushcfunction(lua, RefuseUnknownGlobal);
   WrapInTable(lua, "__index");

@@ -38,8 +38,9 @@ void SetLibrary(lua_State* lua, const char* name);
 // Adds string.find, match, gmatch and gsub to the table on top of the stack.
 void SetPatternFunctions(lua_State* lua);
 
-// Pushes the table `cjson`.
+// Push the tables `cjson` and `struct`.
 void PushJsonLibrary(lua_State* lua);
+void PushStructLibrary(lua_State* lua);
 
 }  // namespace once::resp::script
 
