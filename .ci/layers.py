@@ -21,7 +21,7 @@ LAYERS = (
     ("http",),
     ("remote",),
     ("share",),
-    ("programs",),
+    ("programs", "jni"),
 )
 # Every other folder reaches entries through a Transaction or one of the engine's shortcuts.
 MAY_CALL_TABLE = ("table", "engine", "durable")

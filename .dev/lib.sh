@@ -186,6 +186,15 @@ build_server() {
   compile build once-server
 }
 
+# build_native_for_java: builds once-java's native library into build/java, where Maven finds it.
+build_native_for_java() {
+  need_packages "${BUILD_PACKAGES[@]}"
+  need_java
+  [[ -e build/cmake_install.cmake ]] || configure build -DBUILD_TESTING=OFF
+  cmake -S . -B build --log-level=WARNING -DONCE_JAVA=ON >&2
+  compile build once_jni
+}
+
 # build_and_test FOLDER [CMAKE_OPTION...]: builds everything and runs the quick tests on it.
 build_and_test() {
   need_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
