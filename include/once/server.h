@@ -78,6 +78,9 @@ struct ServerOptions {
   // How long a connection is silent before the kernel checks that its peer is there. 0 is never.
   std::chrono::seconds tcp_keepalive{300};
   ServerLimits limits = {};
+  // Lets any client change `limits.clients` and the store's limit on memory with CONFIG SET. The
+  // new limit on memory holds for this program's own calls too, and outlasts the server.
+  bool adjustable_limits = false;
 
   // Further answers for CONFIG GET, by lower-case name.
   std::map<std::string, std::string> reported_config = {};

@@ -33,6 +33,10 @@ struct ServerLimits {
 
   // A script that runs longer is stopped and undone. The scripts of one transaction share this.
   std::chrono::milliseconds script_time{5000};
+  // A command that runs at least this long goes in the slow log. A negative time turns that off.
+  std::chrono::microseconds slow_command_time{10'000};
+  // The entries that the slow log keeps.
+  size_t slow_commands = 128;
   // To finish the TLS handshake and give the password.
   std::chrono::seconds login_timeout{30};
   // For a client that has replies waiting and reads none of them.

@@ -1,11 +1,5 @@
 #include "once/monitoring.h"
 
-#include <algorithm>
-#include <chrono>
-#include <cstdint>
-
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "api/backend.h"
 #include "api/metrics_page.h"
 
@@ -13,10 +7,7 @@ namespace once {
 namespace {
 
 using internal::MetricsPage;
-
-std::string Seconds(std::chrono::duration<double> time) {
-  return absl::StrFormat("%.12g", time.count());
-}
+using internal::Seconds;
 
 void AddEntries(const Stats& stats, MetricsPage& page) {
   page.Declare("entries", "gauge", "Entries held.");
@@ -68,18 +59,8 @@ void AddDisk(const Stats& stats, MetricsPage& page) {
   page.Add("failed_compactions_total", stats.failed_compactions, "Compactions that failed.");
   page.Add("compaction_failing", stats.compaction_status.ok() ? 0 : 1,
            "1 if the latest compaction failed.");
-  page.Declare("sync_seconds", "histogram", "How long syncs of the journal take.");
-  // The counts are read one by one, and a histogram must never step down.
-  uint64_t count = 0;
-  for (size_t i = 0; i < Stats::kSyncBounds.size(); ++i) {
-    count = std::max(count, stats.syncs_within[i]);
-    const std::string bound = Seconds(Stats::kSyncBounds[i]);
-    page.Sample(absl::StrCat(R"(sync_seconds_bucket{le=")", bound, R"("})"), count);
-  }
-  count = std::max(count, stats.syncs);
-  page.Sample(R"(sync_seconds_bucket{le="+Inf"})", count);
-  page.Sample("sync_seconds_sum", Seconds(stats.sync_time));
-  page.Sample("sync_seconds_count", count);
+  page.AddHistogram("sync_seconds", Stats::kSyncBounds, stats.syncs_within, stats.syncs,
+                    stats.sync_time, "How long syncs of the journal take.");
 }
 
 }  // namespace

@@ -51,26 +51,29 @@ void SiftRequest(Engine& engine, const Effect& effect, std::string_view encoded,
 Backup::Backup(Engine& engine) : engine_(engine), dump_(engine, kPageSlots) {}
 
 Backup::~Backup() {
-  if (log_ != nullptr) log_->tap().Close();
+  if (log_ != nullptr) log_->tap().Close(reader_);
 }
 
 absl::StatusOr<std::unique_ptr<Backup>> Backup::Start(Engine& engine) {
   std::unique_ptr<Backup> backup(new Backup(engine));
   auto* const log = dynamic_cast<DurableLog*>(engine.log());
+  if (log == nullptr) return backup;
   const auto most_behind =
       std::clamp<std::size_t>(engine.table().max_bytes() / 16, 4 << 20, 128 << 20);
-  if (log != nullptr && !log->tap().Open(most_behind)) {
-    return absl::FailedPreconditionError("another backup of this store is under way");
-  }
+  const std::optional<Tap::Reader> reader = log->tap().Open(most_behind, engine.clock().Now());
+  if (!reader) return absl::FailedPreconditionError("another backup of this store is under way");
+  backup->reader_ = *reader;
   backup->log_ = log;
   return backup;
 }
 
 absl::StatusOr<std::string> Backup::NextPage(Position& position) {
   const std::string_view entries = dump_.NextPage();
-  const std::optional<std::string> logged = log_ != nullptr ? log_->tap().Take() : "";
+  const std::optional<std::string> logged =
+      log_ != nullptr ? log_->tap().Take(reader_, engine_.clock().Now()) : "";
   if (!logged) {
-    return absl::ResourceExhaustedError("the backup fell too far behind the store's writes");
+    return absl::ResourceExhaustedError(
+        "the backup fell too far behind the store's writes, or paused and gave way to another");
   }
   const Millis now = engine_.clock().Now();
   const auto every_key = [](std::string_view) { return true; };

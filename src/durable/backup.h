@@ -16,13 +16,15 @@
 #include "absl/status/statusor.h"
 #include "durable/dump.h"
 #include "durable/durable_log.h"
+#include "durable/tap.h"
 
 namespace once::internal {
 
 // For one thread at a time. The engine must outlive it.
 class Backup {
  public:
-  // FailedPrecondition while the store has another backup under way.
+  // FailedPrecondition while the store has another backup under way. One that has read no page for
+  // `Tap::kPatience` gives way instead, and fails at its next page.
   static absl::StatusOr<std::unique_ptr<Backup>> Start(Engine& engine);
   ~Backup();
   Backup(const Backup&) = delete;
@@ -40,6 +42,7 @@ class Backup {
 
   Engine& engine_;
   DurableLog* log_ = nullptr;  // Set if its tap is open for this backup.
+  Tap::Reader reader_ = 0;
   Dump dump_;
 };
 

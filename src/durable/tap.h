@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 #include "base/mutex.h"
 #include "base/out_of_memory.h"
+#include "base/types.h"
 
 namespace once::internal {
 
@@ -19,17 +21,24 @@ namespace once::internal {
 // runs out, it drops what it holds, and the reader learns of the loss.
 class Tap {
  public:
-  // It will hold up to `most_bytes`. Returns false if another reader has it.
-  [[nodiscard]] bool Open(std::size_t most_bytes) {
+  using Reader = std::uint64_t;
+
+  // A reader that has taken nothing for this long loses the tap to the next one that wants it.
+  static constexpr Millis kPatience = 30'000;
+
+  // It will hold up to `most_bytes`. Returns nothing if another reader is using it.
+  [[nodiscard]] std::optional<Reader> Open(std::size_t most_bytes, Millis now) {
     const MutexLock lock(mutex_);
-    if (open()) return false;
+    if (held_ && now - last_use_ < kPatience) return std::nullopt;
     held_.emplace();
     most_bytes_ = most_bytes;
+    last_use_ = now;
     open_ = true;
-    return true;
+    return ++reader_;
   }
-  void Close() {
+  void Close(Reader reader) {
     const MutexLock lock(mutex_);
+    if (reader != reader_) return;
     held_.reset();
     open_ = false;
   }
@@ -46,14 +55,18 @@ class Tap {
   }
 
   // The whole transactions since the last call, or nothing if any has ever been lost.
-  std::optional<std::string> Take() {
+  std::optional<std::string> Take(Reader reader, Millis now) {
     const MutexLock lock(mutex_);
-    return held_ ? std::exchange(held_, std::string()) : std::nullopt;
+    if (reader != reader_ || !held_) return std::nullopt;
+    last_use_ = now;
+    return std::exchange(*held_, std::string());
   }
 
  private:
   std::atomic<bool> open_ = false;
   Mutex mutex_;
+  Reader reader_ ABSL_GUARDED_BY(mutex_) = 0;
+  Millis last_use_ ABSL_GUARDED_BY(mutex_) = 0;
   std::size_t most_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::optional<std::string> held_ ABSL_GUARDED_BY(mutex_);
 };

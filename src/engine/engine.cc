@@ -18,8 +18,8 @@ Hasher::Seeds RandomSeeds() {
   return seeds;
 }
 
-std::size_t MemoryLimit(const Options& options) {
-  return options.max_memory_bytes != 0 ? options.max_memory_bytes : AllowedMemoryBytes() / 4 * 3;
+std::size_t MemoryLimit(std::size_t max_memory_bytes) {
+  return max_memory_bytes != 0 ? max_memory_bytes : AllowedMemoryBytes() / 4 * 3;
 }
 
 bool TryBriefly(Lock& lock) ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true, lock) {
@@ -34,7 +34,7 @@ bool TryBriefly(Lock& lock) ABSL_EXCLUSIVE_TRYLOCK_FUNCTION(true, lock) {
 
 absl::Status MemoryFullError() {
   static const auto* const kError = new absl::Status(
-      absl::ResourceExhaustedError("OOM command not allowed when used memory > 'maxmemory'."));
+      absl::ResourceExhaustedError("OOM the store has reached its limit on memory"));
   return *kError;
 }
 
@@ -42,8 +42,8 @@ Engine::Engine(const Options& options, const TimeSource* time)
     : clock_(time),
       owner_secret_(RandomBits()),
       options_(options),
-      table_(options.shards, MemoryLimit(options), TableAddressBytes(MemoryLimit(options)),
-             RandomSeeds(), clock_.Now()),
+      table_(options.shards, MemoryLimit(options.max_memory_bytes),
+             TableAddressBytes(MemoryLimit(options.max_memory_bytes)), RandomSeeds(), clock_.Now()),
       states_(table_.shards().size()),
       unknown_(states_.size()),
       last_tidy_(clock_.Now()) {
@@ -68,6 +68,16 @@ std::uint64_t Engine::HighestFence() const {
   std::uint64_t highest = 0;
   for (const ShardState& state : states_) highest = std::max(highest, state.fence.get());
   return highest;
+}
+
+void Engine::SetMemoryLimit(std::size_t max_memory_bytes) {
+  table_.SetMaxBytes(MemoryLimit(max_memory_bytes));
+  NoteUse();
+}
+
+bool Engine::CanHaveMemoryLimit(std::size_t max_memory_bytes) const {
+  return TableAddressBytes(MemoryLimit(max_memory_bytes)) <=
+         TableAddressBytes(MemoryLimit(options_.max_memory_bytes));
 }
 
 void Engine::StartHousekeeping() {

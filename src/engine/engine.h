@@ -84,6 +84,11 @@ class Engine {
   [[nodiscard]] Census census(Space space) const { return table_.Count(space); }
   // As `RequestLimits::HasRoom`.
   [[nodiscard]] bool HasRoom(std::size_t bytes, Reserve reserve) const;
+  // Replaces `Options::max_memory_bytes`, though `options()` keeps the first value. Entries stay,
+  // even if they exceed the new limit.
+  void SetMemoryLimit(std::size_t max_memory_bytes);
+  // False if the table did not reserve the address space for that limit, as under `ulimit -v`.
+  [[nodiscard]] bool CanHaveMemoryLimit(std::size_t max_memory_bytes) const;
   // As `Table::SetBallast`.
   void SetBallast(std::int64_t bytes) { table_.SetBallast(bytes); }
 

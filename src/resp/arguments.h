@@ -34,6 +34,12 @@ inline std::string WrongArity(std::string_view command_name) {
   return Join({"ERR wrong number of arguments for '", command_name, "' command"});
 }
 
+// For a subcommand that has optional arguments, and is given too many.
+inline std::string WrongSubcommandArity(std::string_view word, std::string_view command_name) {
+  return Join({"ERR unknown subcommand or wrong number of arguments for '", word, "'. Try ",
+               command_name, " HELP."});
+}
+
 // The part of a client's word that an error quotes. As in Redis, it stops at a zero byte.
 inline std::string_view Excerpt(std::string_view word, size_t most_bytes = 128) {
   word = word.substr(0, most_bytes);

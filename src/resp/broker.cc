@@ -41,6 +41,24 @@ size_t Broker::Count(std::string_view channel) {
   return count;
 }
 
+size_t Broker::CountByName(std::string_view channel) {
+  Directory& directory = DirectoryOf(Topic::kChannel, channel);
+  const internal::MutexLock lock(directory.mutex);
+  const auto found = directory.listeners.find(channel);
+  return found != directory.listeners.end() ? found->second.size() : 0;
+}
+
+std::vector<std::string> Broker::Channels(std::string_view pattern) {
+  std::vector<std::string> names;
+  for (Directory& directory : channels_) {
+    const internal::MutexLock lock(directory.mutex);
+    for (const auto& [name, subscribers] : directory.listeners) {
+      if (pattern == "*" || GlobMatches(pattern, name)) names.push_back(name);
+    }
+  }
+  return names;
+}
+
 void Broker::Publish(std::string_view channel, std::string_view payload,
                      internal::Position position) {
   ForEachAudience(channel, [&](const std::string* pattern, const std::set<Subscriber*>& audience) {
@@ -126,6 +144,11 @@ void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
     return Overflow();
   }
   if (first) wake_();
+}
+
+void Subscriber::Disconnect() {
+  const internal::MutexLock lock(mutex_);
+  Overflow();
 }
 
 void Subscriber::Overflow() {

@@ -17,6 +17,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/mutex.h"
 #include "engine/engine.h"
@@ -36,6 +37,10 @@ class Broker {
 
   // The number of subscriptions that a message on `channel` would reach.
   size_t Count(std::string_view channel);
+  // The same without the subscriptions to patterns.
+  size_t CountByName(std::string_view channel);
+  // The channels that have a subscriber and match `pattern`, in no order.
+  std::vector<std::string> Channels(std::string_view pattern);
 
   // A unit holds this lock from before its commit until it has published its messages, so that
   // messages go out in the order of their commits.
@@ -96,7 +101,9 @@ class Subscriber {
   size_t count(Topic topic) const { return counts_[static_cast<size_t>(topic)]; }
   size_t count() const { return count(Topic::kChannel) + count(Topic::kPattern); }
   bool has_messages() const { return waiting_bytes_ > 0; }
-  // Whether a message was lost, so that the connection must be closed.
+  // Drops the messages, present and future, and wakes the connection so that it closes.
+  void Disconnect();
+  // Whether a message was lost or Disconnect was called, so that the connection must be closed.
   bool overflowed() const { return overflowed_; }
 
  private:

@@ -40,6 +40,8 @@ void Client::set_labels(Labels labels) {
   labels_ = std::move(labels);
 }
 
+int64_t Client::age_seconds() const { return Second() - connected_second_; }
+
 void Client::NoteInput() { active_second_.set(Second()); }
 
 std::string Client::Describe() const {
@@ -57,7 +59,7 @@ std::string Client::Describe() const {
       " lib-ver=", own.library_version, " tot-cmds=", commands(), "\n");
 }
 
-void ClientList::Add(const Client& client) {
+void ClientList::Add(Client& client) {
   const internal::MutexLock lock(mutex_);
   clients_.emplace(client.id(), &client);
 }
@@ -71,6 +73,13 @@ void ClientList::Remove(const Client& client) {
 void ClientList::ForEach(absl::FunctionRef<void(const Client&)> visit) const {
   const internal::MutexLock lock(mutex_);
   for (const auto& [id, client] : clients_) visit(*client);
+}
+
+void ClientList::Kill(uint64_t id) {
+  const internal::MutexLock lock(mutex_);
+  if (const auto found = clients_.find(id); found != clients_.end()) {
+    found->second->subscriber.Disconnect();
+  }
 }
 
 size_t ClientList::connected() const {

@@ -54,6 +54,10 @@ class Client {
   ~Client();
 
   uint64_t id() const { return id_; }
+  const Peer& peer() const { return peer_; }
+  int64_t age_seconds() const;
+  // Whether it must be closed at once, because of CLIENT KILL or because it has lost a message.
+  bool killed() const { return subscriber.overflowed(); }
 
   int database() const { return database_.get(); }
   void set_database(int database) { database_.set(database); }

@@ -49,6 +49,9 @@ enum Flag : uint16_t {
   kSteers = 1 << 11,         // Changes what the connection's later commands do. See Unit::Run.
 };
 
+// For a command whose effect could not be undone with a transaction or a script.
+inline constexpr uint16_t kAlone = kNoScript | kNoMulti;
+
 // Which arguments are keys, as COMMAND INFO tells it. A negative `last` counts from the end.
 struct KeyRange {
   int first = 0;
@@ -104,15 +107,18 @@ void Info(Call& call);
 
 // The rows of the command table. Each group has a file in commands/.
 std::span<const Command> AdminCommands();
+std::span<const Command> ConfigCommands();
 std::span<const Command> ConnectionCommands();
 std::span<const Command> CredentialCommands();
 std::span<const Command> DatabaseCommands();
+std::span<const Command> DiagnosticCommands();
 std::span<const Command> HashCommands();
 std::span<const Command> KeyCommands();
 std::span<const Command> LockCommands();
 std::span<const Command> NativeCommands();
 std::span<const Command> PubSubCommands();
 std::span<const Command> RecordCommands();
+std::span<const Command> ReplicationCommands();
 std::span<const Command> RequestCommands();
 std::span<const Command> ServerCommands();
 std::span<const Command> SetCommands();

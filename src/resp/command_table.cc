@@ -10,10 +10,11 @@ namespace once::resp {
 namespace {
 
 constexpr std::span<const Command> (*kGroups[])() = {
-    AdminCommands,  ConnectionCommands, CredentialCommands, DatabaseCommands,
-    HashCommands,   KeyCommands,        LockCommands,       NativeCommands,
-    RecordCommands, PubSubCommands,     RequestCommands,    ServerCommands,
-    SetCommands,    StringCommands,     TokenCommands,      TransactionCommands};
+    AdminCommands,      ConfigCommands,     DiagnosticCommands, ReplicationCommands,
+    ConnectionCommands, CredentialCommands, DatabaseCommands,   HashCommands,
+    KeyCommands,        LockCommands,       NativeCommands,     RecordCommands,
+    PubSubCommands,     RequestCommands,    ServerCommands,     SetCommands,
+    StringCommands,     TokenCommands,      TransactionCommands};
 
 // The other commands of Redis 8.8 and Valkey 9.1, starting with those of script/. A star stands for
 // any ending.
@@ -28,13 +29,13 @@ constexpr const char* kOtherNames =
     "hgetex hincrbyfloat hotkeys hpersist hpexpire hpexpireat hpexpiretime hpttl hrandfield "
     "hscan hsetex hstrlen httl hvals incrbyfloat increx lastsave latency lcs lindex linsert llen "
     "lmove lmpop lolwut lpop lpos lpush lpushx lrange lrem lset ltrim memory migrate module "
-    "monitor move msetex object pfadd pfcount pfdebug pfmerge pfselftest psync pubsub randomkey "
-    "readonly readwrite replconf replicaof restore restore-asking role rpop rpoplpush rpush "
+    "monitor move msetex object pfadd pfcount pfdebug pfmerge pfselftest psync randomkey "
+    "readwrite replconf replicaof restore restore-asking rpop rpoplpush rpush "
     "rpushx sadd save scard sdiff sdiffstore setbit setrange sinter sintercard sinterstore "
-    "sismember slaveof slowlog smembers smismember smove sort sort_ro spop spublish srandmember "
+    "sismember slaveof smembers smismember smove sort sort_ro spop spublish srandmember "
     "srem sscan ssubscribe substr sunion sunionstore sunsubscribe swapdb sync touch trimslots "
     "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim "
-    "wait waitaof xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord "
+    "xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord "
     "xinfo xlen xnack xpending xrange xread xreadgroup xrevrange xsetid xtrim zadd zcard zcount "
     "zdiff zdiffstore zincrby zinter zintercard zinterstore zlexcount zmpop zmscore zpopmax "
     "zpopmin zrandmember zrange zrangebylex zrangebyscore zrangestore zrank zrem zremrangebylex "

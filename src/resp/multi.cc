@@ -78,6 +78,13 @@ void Multi::Unwatch() {
   failed_ = false;
 }
 
+std::vector<const Command*> Multi::commands() const {
+  std::vector<const Command*> commands;
+  commands.reserve(queue_.size());
+  for (const Queued& queued : queue_) commands.push_back(queued.command);
+  return commands;
+}
+
 void Multi::PointAtText() {
   const char* at = text_.data();
   for (std::string_view& word : words_) {

@@ -42,6 +42,8 @@ class Multi {
   // Whether Run has been called. The session then calls End, once the unit has released its locks.
   bool ran() const { return ran_; }
 
+  // The queued commands, in order.
+  std::vector<const Command*> commands() const;
   size_t bytes() const { return queued_bytes_ + watched_bytes_; }
 
  private:

@@ -7,6 +7,13 @@
 
 namespace once::resp {
 
+void Reply::Error(std::string_view text) {
+  const size_t start = output_.size() + 1;
+  Line('-', text);
+  error_start_ = start;
+  error_size_ = text.size();
+}
+
 void Reply::Bulk(std::string_view bytes) {
   Count('$', bytes.size());
   // Reserving room for the line end too keeps a large value from being copied twice.
@@ -30,6 +37,7 @@ void Reply::Truncate(size_t size) {
     lent_bytes_ = 0;
   }
   output_.resize(size - lent_bytes_);
+  if (error_start_ > output_.size()) error_start_ = error_size_ = 0;
 }
 
 void Reply::Verbatim(std::string_view text, std::string_view format) {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace once::resp {
 
@@ -42,7 +43,7 @@ class Reply {
   void Ok() { output_.append("+OK\r\n"); }
   void Status(std::string_view text) { Line('+', text); }
   // `text` starts with its code, as in "ERR syntax error".
-  void Error(std::string_view text) { Line('-', text); }
+  void Error(std::string_view text);
   void Integer(int64_t number) { Header(':', number); }
   void Bulk(std::string_view bytes);
   // With an `owner` that keeps the bytes alive, this may lend them instead of copying them.
@@ -62,6 +63,13 @@ class Reply {
   // Appends bytes that are RESP already.
   void Raw(std::string_view encoded) { output_.append(encoded); }
 
+  // The text of the latest error, until it is taken or truncated. The view lasts until a write.
+  bool has_error() const { return error_size_ != 0; }
+  std::string_view error() const { return {output_.data() + error_start_, error_size_}; }
+  std::string_view TakeError() {
+    return {output_.data() + error_start_, std::exchange(error_size_, 0)};
+  }
+
   // Truncate(size()) later takes back what was written in between.
   size_t size() const { return output_.size() + lent_bytes_; }
   void Truncate(size_t size);
@@ -76,6 +84,8 @@ class Reply {
   Protocol protocol_;
   Loan* loan_;
   size_t lent_bytes_ = 0;
+  size_t error_start_ = 0;
+  size_t error_size_ = 0;
 };
 
 // Empties a vector or a string, and keeps its memory unless that is more than `kept_bytes`.

@@ -19,6 +19,39 @@ std::chrono::seconds Service::uptime() const {
   return std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - started_);
 }
 
+Counters& Service::NewCounters() {
+  const internal::MutexLock lock(statistics_mutex_);
+  return counters_.emplace_back();
+}
+
+Statistics Service::Sum() {
+  Statistics sum;
+  for (const Counters& counters : counters_) counters.AddTo(sum);
+  sum.connections = clients_.accepted();
+  sum.rejected_connections = rejected_connections_;
+  sum.commands = clients_.commands();
+  sum.expired = engine_.stats().expired;
+  return sum;
+}
+
+Statistics Service::StatisticsSinceStart() {
+  const internal::MutexLock lock(statistics_mutex_);
+  return Sum();
+}
+
+Statistics Service::StatisticsSinceReset() {
+  const internal::MutexLock lock(statistics_mutex_);
+  Statistics sum = Sum();
+  sum.Subtract(at_reset_);
+  return sum;
+}
+
+// Only its own worker may write to a counter, so a reset just notes where they all stand.
+void Service::ResetStatistics() {
+  const internal::MutexLock lock(statistics_mutex_);
+  at_reset_ = Sum();
+}
+
 void Service::NoteMissedCommand(std::string_view word) {
   const std::string_view name = KnownCommandName(word);
   const internal::MutexLock lock(missed_mutex_);
@@ -45,6 +78,9 @@ std::vector<std::string> Service::DescribeMissedCommands() {
 }
 
 Worker::Worker(Service& service)
-    : service_(service), batch_(service.engine(), service.commands()), unit_(service) {}
+    : service_(service),
+      batch_(service.engine(), service.commands()),
+      unit_(service),
+      meter_(service, batch_) {}
 
 }  // namespace once::resp

@@ -7,7 +7,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +20,10 @@
 #include "once/store.h"
 #include "resp/broker.h"
 #include "resp/command_table.h"
+#include "resp/pulse.h"
 #include "resp/settings.h"
+#include "resp/slow_log.h"
+#include "resp/statistics.h"
 
 namespace once::resp {
 
@@ -29,11 +34,14 @@ class Client;
 class ClientList {
  public:
   uint64_t NextId() { return ++accepted_; }
-  void Add(const Client& client);
+  void Add(Client& client);
   void Remove(const Client& client);
 
   // In the order of their ids. No client comes or goes meanwhile.
   void ForEach(absl::FunctionRef<void(const Client&)> visit) const;
+
+  // Has the connection closed without its replies, if it is still there.
+  void Kill(uint64_t id);
 
   size_t connected() const;
   // Since the start.
@@ -43,7 +51,7 @@ class ClientList {
  private:
   std::atomic<uint64_t> accepted_ = 0;
   mutable internal::Mutex mutex_;
-  std::map<uint64_t, const Client*> clients_ ABSL_GUARDED_BY(mutex_);
+  std::map<uint64_t, Client*> clients_ ABSL_GUARDED_BY(mutex_);
   uint64_t commands_of_the_departed_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
@@ -60,10 +68,23 @@ class Service {
   // Also has the counts of connections and commands.
   ClientList& clients() { return clients_; }
   std::chrono::seconds uptime() const;
+  SlowLog& slow_log() { return slow_log_; }
+  Pulse& pulse() { return pulse_; }
+
+  // The server turns away new connections while it has this many.
+  size_t max_clients() const { return max_clients_; }
+  void set_max_clients(size_t count) { max_clients_ = count; }
+  // CONFIG SET holds this lock, so that two of them cannot leave a mix of their values.
+  std::unique_lock<std::mutex> TakeTurnToConfigure() { return std::unique_lock(configuring_); }
+
+  // Counters for one worker. They last as long as the service.
+  Counters& NewCounters();
+  Statistics StatisticsSinceStart();
+  Statistics StatisticsSinceReset();
+  void ResetStatistics();
 
   // The server calls this for each connection that it turns away, so that INFO can tell.
   void CountRejectedConnection() { ++rejected_connections_; }
-  uint64_t rejected_connections() const { return rejected_connections_; }
 
   // Notes that a script called a command, or a subcommand, that the table lacks. The application
   // may well swallow the error, so the log has to tell.
@@ -72,6 +93,9 @@ class Service {
   std::vector<std::string> DescribeMissedCommands();
 
  private:
+  Statistics Sum() ABSL_EXCLUSIVE_LOCKS_REQUIRED(statistics_mutex_);
+
+  Pulse pulse_;
   Store& store_;
   internal::Engine& engine_;
   const Settings settings_;
@@ -80,6 +104,13 @@ class Service {
   Broker broker_;
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
+  std::atomic<size_t> max_clients_ = ServerLimits().clients;
+  std::mutex configuring_;
+  SlowLog slow_log_{settings_.limits.slow_command_time, settings_.limits.slow_commands};
+
+  internal::Mutex statistics_mutex_;
+  std::list<Counters> counters_ ABSL_GUARDED_BY(statistics_mutex_);
+  Statistics at_reset_ ABSL_GUARDED_BY(statistics_mutex_);
 
   internal::Mutex missed_mutex_;
   // Results of KnownCommandName, each at most once.

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "base/out_of_memory.h"
 #include "resp/worker.h"
@@ -76,6 +77,16 @@ std::string Explain(Refusal refusal, const Command* command, const Call& call) {
   call.reply.Error(error);
 }
 
+void Queue(const Command& command, Call& call) {
+  Multi& multi = call.client.multi;
+  bool fits = false;
+  if (!internal::WithinMemory([&] { fits = multi.Queue(command, call); })) [[unlikely]] {
+    multi.Fail();
+    return call.reply.Error(kOutOfMemory);
+  }
+  fits ? call.reply.Raw("+QUEUED\r\n") : call.reply.Error(kTransactionTooLarge);
+}
+
 }  // namespace
 
 void Unread::Append(std::string_view input) {
@@ -118,7 +129,7 @@ bool Session::has_work() const {
 
 bool Session::closing() const { return client_.closing || overflowed(); }
 
-bool Session::overflowed() const { return client_.subscriber.overflowed(); }
+bool Session::overflowed() const { return client_.killed(); }
 
 void Session::Feed(std::string_view input, std::string& output, size_t output_budget, Loan* loan) {
   if (closing()) return;
@@ -174,6 +185,8 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
   Parser::Status status = Parser::Status::kCommand;
   while (status == Parser::Status::kCommand && used < input.size()) {
     status = batch.Fill(parser_, input.substr(used), client_.authenticated, client_.database());
+    worker_.meter().StartBatch(client_, used == 0);
+    const absl::Cleanup end_batch = [this] { worker_.meter().EndBatch(); };
     size_t done = 0;
     for (const Batch::Item& item : batch.items()) {
       if (reply.size() >= output_budget) [[unlikely]] {
@@ -187,7 +200,7 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
       Dispatch(item.command, call);
       answered_bytes_ = reply.size();
       if (client_.closing) return input.size();
-      WriteMessages(reply, output_budget);
+      if (WriteMessages(reply, output_budget)) worker_.meter().Skip();
       done = item.end;
     }
     used += batch.used();
@@ -199,27 +212,26 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
 }
 
 inline void Session::Dispatch(const Command* command, Call& call) {
+  Meter& meter = worker_.meter();
   if (const Refusal refusal = FindRefusal(command, call); refusal != Refusal::kNone) [[unlikely]] {
-    return Refuse(refusal, command, call);
+    Refuse(refusal, command, call);
+    return meter.Refused(command, call.reply);
   }
   client_.NoteCommand(*command);
   Multi& multi = client_.multi;
   if (multi.open() && !command->Has(kNotQueued)) {
-    bool fits = false;
-    if (!internal::WithinMemory([&] { fits = multi.Queue(*command, call); })) [[unlikely]] {
-      multi.Fail();
-      return call.reply.Error(kOutOfMemory);
-    }
-    return fits ? call.reply.Raw("+QUEUED\r\n") : call.reply.Error(kTransactionTooLarge);
+    Queue(*command, call);
+    return call.reply.has_error() ? meter.Refused(command, call.reply) : meter.Skip();
   }
   call.unit.Run(*command, call);
+  meter.Ran(*command, call);
   if (multi.ran()) multi.End();
 }
 
-inline void Session::WriteMessages(Reply& reply, size_t output_budget) {
-  if (client_.subscriber.has_messages()) {
-    client_.subscriber.Drain(reply, output_budget, client_.position);
-  }
+inline bool Session::WriteMessages(Reply& reply, size_t output_budget) {
+  if (!client_.subscriber.has_messages()) return false;
+  client_.subscriber.Drain(reply, output_budget, client_.position);
+  return true;
 }
 
 }  // namespace once::resp

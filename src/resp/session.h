@@ -57,8 +57,8 @@ class Unread {
 class Session {
  public:
   // `wake` is called from any thread, under a lock, when messages start to wait for this session
-  // and when too many do. It should only arrange for a look at closing() and has_work() on the
-  // worker's thread. It must not throw, and is not called after the destructor has returned.
+  // and when overflowed() turns true. It should only arrange for a look at closing() and has_work()
+  // on the worker's thread. It must not throw, and is not called after the destructor has returned.
   Session(Worker& worker, Peer peer, std::function<void()> wake);
 
   // Runs the commands that `input` completes and appends their replies to `output`, along with
@@ -82,7 +82,8 @@ class Session {
 
   // Whether to send the output so far and then close. Feed does nothing more.
   bool closing() const;
-  // Whether the client has fallen so far behind its messages that it must be closed at once.
+  // Whether the client must be closed at once: it is too far behind its messages, or CLIENT KILL
+  // chose it.
   bool overflowed() const;
 
   bool authenticated() const { return client_.authenticated; }
@@ -99,7 +100,8 @@ class Session {
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
   void Dispatch(const Command* command, Call& call);
-  void WriteMessages(Reply& reply, size_t output_budget);
+  // Returns false if none waited.
+  bool WriteMessages(Reply& reply, size_t output_budget);
 
   Worker& worker_;
   Client client_;

@@ -32,6 +32,8 @@ struct Limits {
   size_t subscriber_bytes = ServerLimits().subscriber_bytes;
   size_t all_subscribers_bytes = SIZE_MAX;
   std::chrono::milliseconds script_time = ServerLimits().script_time;
+  std::chrono::microseconds slow_command_time = ServerLimits().slow_command_time;
+  size_t slow_commands = ServerLimits().slow_commands;
 
   // A command of more words gets a protocol error, and its connection is closed.
   size_t command_words = size_t{1} << 20;
@@ -53,7 +55,12 @@ struct Settings {
   std::vector<Sha256Digest> password_digests = {};
   Renames renames = {};
   Limits limits = {};
-  // What CONFIG GET answers, by Redis's lower-case names. Put no secret here.
+  // Whether CONFIG SET may change the limit on clients and the store's limit on memory.
+  bool adjustable_limits = false;
+  // The most that CONFIG SET may make the limit on clients.
+  std::function<size_t()> clients_that_fit = [] { return SIZE_MAX; };
+  // What CONFIG GET answers for the settings that cannot change, by Redis's lower-case names. Put
+  // no secret here.
   std::map<std::string, std::string> config = {};
   // For INFO.
   int port = 0;

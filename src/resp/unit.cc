@@ -6,6 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "resp/reply.h"
+#include "resp/worker.h"
 
 namespace once::resp {
 
@@ -104,6 +105,7 @@ bool Unit::RunNested(const Command& command, Call& call) {
   // lock, or a long wait for that lock would show this unit keys that others have seen expire.
   if (held_ != Held::kNothing) transaction_.now();
   command.run(call);
+  call.worker.meter().Count(command, call.reply);
   if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status(), call.client));
   return CheckSize(call.reply);
 }
@@ -193,6 +195,9 @@ void Unit::DropMessages() {
 }
 
 std::string ErrorText(const absl::Status& status, const Client& client) {
+  if (!client.native && status == internal::MemoryFullError()) {
+    return "OOM command not allowed when used memory > 'maxmemory'.";
+  }
   std::string message(status.message());
   if (message.starts_with("OOM ")) return message;
   return (client.native ? absl::StatusCodeToString(status.code()) : "ERR") + " " + message;

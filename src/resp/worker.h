@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "resp/batch.h"
+#include "resp/meter.h"
 #include "resp/service.h"
 #include "resp/unit.h"
 
@@ -22,6 +23,7 @@ class Worker {
   Service& service() const { return service_; }
   Batch& batch() { return batch_; }
   Unit& unit() { return unit_; }
+  Meter& meter() { return meter_; }
   // Null until a script needs it. A `shared_ptr` can be destroyed without linking Lua.
   std::shared_ptr<script::Interpreter>& interpreter() { return interpreter_; }
 
@@ -29,6 +31,7 @@ class Worker {
   Service& service_;
   Batch batch_;
   Unit unit_;
+  Meter meter_;
   std::shared_ptr<script::Interpreter> interpreter_;
 };
 

@@ -38,7 +38,9 @@ void FitToMachine(ServerOptions& options) {
 }
 
 Loops::Loops(Store& store, const ServerOptions& options, resp::Settings settings, SSL_CTX* tls)
-    : service_(store, std::move(settings)), shared_(options, service_, tls) {}
+    : service_(store, std::move(settings)), shared_(options, service_, tls) {
+  service_.set_max_clients(options.limits.clients);
+}
 
 absl::Status Loops::Start(std::function<void()> resume_ticks) {
   shared_.resume_ticks = std::move(resume_ticks);
@@ -60,7 +62,7 @@ void Loops::Stop() {
 }
 
 void Loops::Admit(Arrival arrival) {
-  if (shared_.clients >= shared_.options.limits.clients) {
+  if (shared_.clients >= service_.max_clients()) {
     service_.CountRejectedConnection();
     constexpr std::string_view kFull = "-ERR max number of clients reached\r\n";
     if (!arrival.tls) send(arrival.socket.get(), kFull.data(), kFull.size(), MSG_NOSIGNAL);

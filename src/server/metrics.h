@@ -3,22 +3,14 @@
 #ifndef ONCE_SERVER_METRICS_H_
 #define ONCE_SERVER_METRICS_H_
 
-#include <cstdint>
 #include <string>
+
+#include "server/event_loop.h"
 
 namespace once::server {
 
-struct ClientStats {
-  uint64_t connected = 0;
-  uint64_t limit = 0;
-  uint64_t accepted = 0;
-  uint64_t rejected = 0;
-  uint64_t evicted = 0;
-  uint64_t memory_bytes = 0;
-  uint64_t commands = 0;
-};
-
-std::string PrometheusText(const ClientStats& clients);
+// The counters run from the start of the server, whatever CONFIG RESETSTAT does to INFO.
+std::string PrometheusText(const Shared& shared);
 
 }  // namespace once::server
 

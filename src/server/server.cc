@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <new>
 #include <system_error>
 #include <utility>
@@ -24,18 +25,25 @@ namespace once {
 namespace {
 
 // Clients must not use up the descriptors that the journal needs for its next file.
-absl::Status FitClientsToOpenFiles(ServerOptions& options) {
-  const size_t reserved = 64 + size_t{2} * options.io_threads;
+size_t ReservedFiles(unsigned io_threads) { return 64 + size_t{2} * io_threads; }
+
+size_t ClientsThatFit(unsigned io_threads) {
   rlimit files = {};
   getrlimit(RLIMIT_NOFILE, &files);
-  if (files.rlim_cur <= reserved) {
+  return files.rlim_cur - std::min<size_t>(files.rlim_cur, ReservedFiles(io_threads));
+}
+
+absl::Status FitClientsToOpenFiles(ServerOptions& options) {
+  const size_t reserved = ReservedFiles(options.io_threads);
+  const size_t fit = ClientsThatFit(options.io_threads);
+  if (fit == 0) {
     return absl::FailedPreconditionError(
         absl::StrCat("the limit on open files (ulimit -n) must be above ", reserved));
   }
-  if (files.rlim_cur - reserved < options.limits.clients) {
-    options.limits.clients = files.rlim_cur - reserved;
-    options.log(absl::StrCat("maxclients is lowered to ", options.limits.clients,
-                             ", since the limit on open files (ulimit -n) is ", files.rlim_cur));
+  if (fit < options.limits.clients) {
+    options.limits.clients = fit;
+    options.log(absl::StrCat("maxclients is lowered to ", fit,
+                             ", since the limit on open files (ulimit -n) is ", fit + reserved));
   }
   return absl::OkStatus();
 }
@@ -59,6 +67,8 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
   settings.renames = options.renamed_commands;
   settings.port = options.port.value_or(options.tls.port.value_or(0));
   settings.shutdown = options.on_shutdown;
+  settings.adjustable_limits = options.adjustable_limits;
+  settings.clients_that_fit = [threads = options.io_threads] { return ClientsThatFit(threads); };
 
   settings.limits.word_bytes = limits.word_bytes;
   settings.limits.command_bytes = limits.input_bytes;
@@ -66,6 +76,8 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
   settings.limits.subscriber_bytes = limits.subscriber_bytes;
   settings.limits.all_subscribers_bytes = limits.all_subscribers_bytes;
   settings.limits.script_time = limits.script_time;
+  settings.limits.slow_command_time = limits.slow_command_time;
+  settings.limits.slow_commands = limits.slow_commands;
 
   settings.config = {
       {"appendfsync", store_stats.durable ? "always" : "no"},
@@ -76,8 +88,6 @@ resp::Settings RespSettings(const ServerOptions& options, const Stats& store_sta
       {"cluster-enabled", "no"},
       {"databases", "16"},
       {"io-threads", absl::StrCat(options.io_threads)},
-      {"maxclients", absl::StrCat(limits.clients)},
-      {"maxmemory", absl::StrCat(store_stats.max_memory_bytes)},
       {"maxmemory-clients", absl::StrCat(limits.all_clients_bytes)},
       {"maxmemory-policy", "noeviction"},
       {"maxmemory-subscribers", absl::StrCat(limits.all_subscribers_bytes)},
@@ -177,14 +187,7 @@ class Server::Impl {
   }
 
   server::HttpPage Metrics() {
-    const server::ClientStats clients = {.connected = loops_->shared().clients,
-                                         .limit = options_.limits.clients,
-                                         .accepted = loops_->service().clients().accepted(),
-                                         .rejected = loops_->service().rejected_connections(),
-                                         .evicted = loops_->shared().evicted_clients,
-                                         .memory_bytes = loops_->shared().client_bytes,
-                                         .commands = loops_->service().clients().commands()};
-    return {PrometheusText(store_) + server::PrometheusText(clients)};
+    return {PrometheusText(store_) + server::PrometheusText(loops_->shared())};
   }
 
   // Each member uses those above it, so they are destroyed from the bottom up.

@@ -16,6 +16,8 @@
 namespace once::share {
 namespace {
 
+constexpr char kExclusiveUse[] = "once/share.ExclusiveUse";
+
 using journal::Topic;
 
 struct Term {
@@ -62,9 +64,15 @@ absl::Status AgreeTerms(const Venue& venue, const Options& options) {
 }
 
 absl::Status ExclusiveUseError(const Venue& venue) {
-  return absl::FailedPreconditionError(
+  absl::Status status = absl::FailedPreconditionError(
       absl::StrCat("cannot share ", venue.path().string(),
                    ": it is in use by an exclusive holder, such as Store::Open or once-server"));
+  status.SetPayload(kExclusiveUse, {});
+  return status;
+}
+
+bool IsExclusiveUseError(const absl::Status& status) {
+  return status.GetPayload(kExclusiveUse).has_value();
 }
 
 bool HasOtherMembers(const Venue& venue) {

@@ -14,6 +14,7 @@ namespace once::share {
 absl::Status AgreeTerms(const Venue& venue, const Options& options);
 
 absl::Status ExclusiveUseError(const Venue& venue);
+bool IsExclusiveUseError(const absl::Status& status);
 
 // Whether any member other than `venue` shares the folder.
 bool HasOtherMembers(const Venue& venue);

@@ -21,7 +21,7 @@ constexpr std::size_t kLeastGainBytes = 2 << 20;
 
 std::int64_t Table::LimitPlus(int percent) const {
   const auto fixed = static_cast<std::int64_t>(rows_.Bytes(1) + kLeastGainBytes);
-  return fixed + max_bytes_ + max_bytes_ / 100 * percent;
+  return fixed + max_bytes() + max_bytes() / 100 * percent;
 }
 
 // Recovered entries may exceed the limit by themselves, which no packing can change. So writers

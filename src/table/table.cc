@@ -15,17 +15,22 @@ Table::Table(std::size_t shards, std::size_t max_bytes, std::size_t address_byte
       rows_(shard_count_, address_bytes),
       shards_(shard_count_),
       buckets_(shard_count_),
-      max_bytes_(static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, INT64_MAX / 2))),
-      reserve_step_(std::min<std::int64_t>(max_bytes_ / shard_count_ / 128, 64 << 10)),
       codec_(seeds, max_bytes),
-      wheel_(shard_count_, now),
-      pack_above_(LimitPlus(kWritersPackPercent)) {
+      wheel_(shard_count_, now) {
+  SetMaxBytes(max_bytes);
   for (std::uint32_t number = 0; number < shard_count_; ++number) {
     rows_.Claim(0, 1);
     shards_[number].number = number;
     shards_[number].due = {kNever};
     buckets_[number].Set(1);
   }
+}
+
+void Table::SetMaxBytes(std::size_t max_bytes) {
+  const auto limit = static_cast<std::int64_t>(std::min<std::size_t>(max_bytes, INT64_MAX / 2));
+  max_bytes_.Set(limit);
+  reserve_step_.Set(std::min<std::int64_t>(limit / shard_count_ / 128, 64 << 10));
+  pack_above_ = LimitPlus(kWritersPackPercent);
 }
 
 Table::~Table() {
@@ -137,11 +142,11 @@ std::uint64_t Table::Scan(std::uint64_t cursor, std::size_t buckets,
 void Table::AddBoxBytes(Shard& shard, std::int64_t change) {
   shard.box_bytes.Add(change);
   const std::int64_t spare = shard.reserved_bytes - UsedBytes(shard);
-  if (spare < 0 || spare > 2 * reserve_step_) Reserve(shard);
+  if (spare < 0 || spare > 2 * reserve_step_.get()) Reserve(shard);
 }
 
 void Table::Reserve(Shard& shard) {
-  const std::int64_t wanted = UsedBytes(shard) + reserve_step_;
+  const std::int64_t wanted = UsedBytes(shard) + reserve_step_.get();
   reserved_bytes_.fetch_add(wanted - shard.reserved_bytes, std::memory_order_relaxed);
   shard.reserved_bytes = wanted;
 }

@@ -188,12 +188,14 @@ class Table {
   // `expiring` is not known for `kRandomSpace`.
   [[nodiscard]] Census Count(Space space) const;
   [[nodiscard]] std::int64_t used_bytes() const;
-  [[nodiscard]] std::int64_t max_bytes() const { return max_bytes_; }
+  [[nodiscard]] std::int64_t max_bytes() const { return max_bytes_.get(); }
+  // Safe beside every other call. What the heap keeps for speed stays sized for the first limit.
+  void SetMaxBytes(std::size_t max_bytes);
   [[nodiscard]] std::size_t slot_bytes() const { return rows_.backed_bytes(); }
   // Whether `extra_bytes` more would be within the limit. The table itself refuses nothing.
   [[nodiscard]] bool HasRoom(std::int64_t extra_bytes) const {
-    return reserved_bytes_.load(std::memory_order_relaxed) + extra_bytes <= max_bytes_ ||
-           used_bytes() + extra_bytes <= max_bytes_;
+    return reserved_bytes_.load(std::memory_order_relaxed) + extra_bytes <= max_bytes() ||
+           used_bytes() + extra_bytes <= max_bytes();
   }
   // Counts `bytes` as used, on top of the entries, so that a test can fill a store at once.
   void SetBallast(std::int64_t bytes) { reserved_bytes_ += bytes - ballast_bytes_.exchange(bytes); }
@@ -383,8 +385,8 @@ class Table {
   std::vector<Shard> shards_;
   // Each shard's size in buckets, away from its lock so that every core can keep them cached.
   std::vector<Tally<std::uint32_t>> buckets_;
-  std::int64_t max_bytes_;
-  std::int64_t reserve_step_;
+  Tally<std::int64_t> max_bytes_;
+  Tally<std::int64_t> reserve_step_;
   Codec codec_;
   Wheel wheel_;
   std::atomic<std::int64_t> pack_above_;

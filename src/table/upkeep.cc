@@ -137,7 +137,7 @@ void Table::Visit(Shard& shard, Millis now) {
         Resize(shard, enough);
       });
     }
-    if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_) Reserve(shard);
+    if (shard.reserved_bytes > UsedBytes(shard) + 2 * reserve_step_.get()) Reserve(shard);
 
     shard.latest_due = std::ranges::max(shard.due);
     shard.visit = kNever;
@@ -196,7 +196,7 @@ void Table::ReadyMemory() {
     const MutexLock upkeep(upkeep_);
     PrepareRows();
     codec_.heap().Tidy(
-        static_cast<std::size_t>(std::max<std::int64_t>(max_bytes_ - resident_bytes(), 0)));
+        static_cast<std::size_t>(std::max<std::int64_t>(max_bytes() - resident_bytes(), 0)));
   });
 }
 

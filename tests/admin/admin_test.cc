@@ -145,16 +145,28 @@ TEST_F(AdminTest, ABackupThatLosesAWriteFailsAndTheWriteDoesNot) {
   EXPECT_TRUE(absl::IsResourceExhausted(backup->NextPage(position).status()));
 }
 
+TEST(TapTest, AnIdleReaderGivesWayAndLearnsOfIt) {
+  Tap tap;
+  const Tap::Reader first = tap.Open(1000, 0).value();
+  EXPECT_TRUE(tap.Take(first, 5));
+  EXPECT_FALSE(tap.Open(1000, Tap::kPatience + 4));
+  const Tap::Reader second = tap.Open(1000, Tap::kPatience + 5).value();
+  tap.Add("effects");
+  EXPECT_FALSE(tap.Take(first, Tap::kPatience + 5));
+  tap.Close(first);
+  EXPECT_EQ(tap.Take(second, Tap::kPatience + 5), "effects");
+}
+
 TEST(TapTest, ALackOfMemoryIsALoss) {
   Tap tap;
-  ASSERT_TRUE(tap.Open(1000));
+  const Tap::Reader reader = tap.Open(1000, 0).value();
   const std::string effects(100, 'x');
   {
     const testing::FailingAllocations failing(0);
     tap.Add(effects);
   }
   tap.Add(effects);
-  EXPECT_FALSE(tap.Take());
+  EXPECT_FALSE(tap.Take(reader, 0));
 }
 
 TEST(AdoptionTest, ARequestKeepsItsLeaseWhenTheWallClockHasBeenSet) {

@@ -209,3 +209,36 @@ def test_every_command_of_redis_may_be_named_in_rename_command(ports, tmp_path):
         [once_server(), file, "--test-config"], capture_output=True, check=False
     )
     assert (len(names) > 200, result.stderr) == (True, b"")
+
+
+SERVER_COMMANDS = """
+    ROLE; READONLY; WAIT 0 0; WAIT -1 0; WAIT 1 1; WAIT x 0; WAIT 0 x; WAIT 0 -1;
+    WAIT 0 9223372036854775807; WAITAOF 0 0 0; WAITAOF 0 1 1; WAITAOF 1 0 0; WAITAOF 2 0 0;
+    WAITAOF x 0 0; WAITAOF 0 -1 0; WAITAOF 0 x 0; WAITAOF 1 0 -1;
+    PUBSUB CHANNELS; PUBSUB CHANNELS n*; PUBSUB CHANNELS x*; PUBSUB Channels a b; PUBSUB NUMSUB;
+    PUBSUB NUMSUB news other; PUBSUB NUMPAT; PUBSUB NUMPAT x;
+    CLIENT KILL; CLIENT KILL nowhere:1; CLIENT KILL ID 0; CLIENT KILL ID x; CLIENT KILL ID 9 x;
+    CLIENT KILL ID 99999999; CLIENT KILL TYPE x; CLIENT KILL TYPE replica; CLIENT KILL USER x;
+    CLIENT KILL SKIPME x; CLIENT KILL MAXAGE 0; CLIENT KILL MAXAGE x; CLIENT KILL MAXAGE 99999;
+    CLIENT KILL LADDR nowhere:1; CLIENT KILL a b; CLIENT KILL USER default TYPE pubsub;
+    SLOWLOG RESET; SLOWLOG GET 0; SLOWLOG GET -2; SLOWLOG GET x; SLOWLOG GET 1 2; SLOWLOG LEN x;
+    CONFIG SET maxmemory; CONFIG SET maxmemory 1gb x; CONFIG SET maxmemory x;
+    CONFIG SET maxmemory 1gb MAXMEMORY 1gb; CONFIG SET maxclients 0; CONFIG SET maxclients x;
+    CONFIG SET slowlog-max-len 5 slowlog-log-slower-than -2; CONFIG GET slowlog-max-len;
+    CONFIG SET slowlog-max-len -1; CONFIG SET maxmemory 3G maxclients 500; CONFIG GET maxmemory;
+    CONFIG GET maxclients; CONFIG GET slowlog-log-slower-than;
+    CONFIG RESETSTAT; GET; NOSUCH; EVALSHA x 0; INFO errorstats
+"""
+
+
+@pytest.mark.parametrize("protocol", ["2", "3"])
+def test_commands_about_the_server_get_the_same_replies(ports, protocol):
+    replies = []
+    for port in ports:
+        with contextlib.closing(Link(port)) as link, contextlib.closing(Link(port)) as listener:
+            listener.send(["SUBSCRIBE", "news"], ["PSUBSCRIBE", "n*"], CATCH_UP)
+            listener.catch_up()
+            commands = [["HELLO", protocol], *map(str.split, SERVER_COMMANDS.split(";"))]
+            link.send(*commands)
+            replies.append([(words, link.reply_to(words)) for words in commands])
+    assert replies[0] == replies[1]

@@ -69,7 +69,7 @@ TEST_F(ServerCommand, CommandDescribesTheTable) {
 }
 
 TEST_F(ServerCommand, TheHelpThatAnErrorSuggestsExists) {
-  EXPECT_EQ(Run("config help"), "*1\r\n+CONFIG GET: Gives the settings that match patterns.\r\n");
+  EXPECT_EQ(Run("config help").find("*3\r\n+CONFIG GET: Gives the settings that match"), 0U);
 }
 
 TEST_F(ServerCommand, TimeIsSecondsAndMicroseconds) {
@@ -93,7 +93,7 @@ TEST_F(ServerCommand, ARenamedCommandHasOnlyItsNewNameWhichStaysSecret) {
   EXPECT_TRUE(Run("x GET port").starts_with("-ERR unknown command"));
   EXPECT_EQ(Run("HUSH1 k 9 v\r\nhush2 GET none"), kOk + Array({}));
   EXPECT_EQ(Run("hush1 k 0 v"), Error("ERR invalid expire time in 'setex' command"));
-  EXPECT_TRUE(Run("hush2 HELP").starts_with("*1\r\n+CONFIG GET"));
+  EXPECT_TRUE(Run("hush2 HELP").starts_with("*3\r\n+CONFIG GET"));
   EXPECT_EQ(Run({"EVAL", "return redis.call('hush1', 'k', 9, 'w')", "0"}), kOk);
   EXPECT_EQ(Run("COMMAND\r\nCOMMAND DOCS\r\nCLIENT LIST").find("ush1"), std::string::npos);
 }

@@ -69,7 +69,7 @@ TEST_F(Sessions, NothingRunsAfterQuit) {
 TEST_F(Sessions, AnUnknownCommandIsQuotedWithoutBreakingTheFraming) {
   EXPECT_EQ(Run({"a\r\n+OK", "b"}),
             Error("ERR unknown command 'a  +OK', with args beginning with: 'b' "));
-  EXPECT_EQ(Run("config set a b"), Error("ERR unknown subcommand 'set'. Try CONFIG HELP."));
+  EXPECT_EQ(Run("config rewrite"), Error("ERR unknown subcommand 'rewrite'. Try CONFIG HELP."));
   EXPECT_EQ(Run("CONFIG GET"), Error("ERR wrong number of arguments for 'config|get' command"));
   EXPECT_EQ(Run({""}), Error("ERR unknown command ''"));
   EXPECT_FALSE(connection().session().closing());

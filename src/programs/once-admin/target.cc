@@ -16,6 +16,7 @@
 #include "programs/once-admin/failure.h"
 #include "remote/native.h"
 #include "share/guest.h"
+#include "share/terms.h"
 
 namespace once::admin {
 namespace {
@@ -103,7 +104,7 @@ void Target::Open(const fs::path& folder) {
   Must(journal::FindJournal(
       *Must(internal::OpenStoreFolder(folder, options, journal::Use::kExclusive))));
   const absl::StatusOr<Store> held = Share(folder, options);
-  if (held.status().message().find("exclusive holder") != absl::string_view::npos) {
+  if (share::IsExclusiveUseError(held.status())) {
     throw Failure(folder.string() +
                   " is in use by once-server or Store::Open. Give the server's once:// URL, stop "
                   "the program, or have it open the folder with once::Share");

@@ -18,6 +18,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "resp/parser.h"
+#include "resp/size.h"
 
 namespace once::server {
 namespace {
@@ -187,19 +188,10 @@ Problem ReadInteger(Values values, uint64_t min, uint64_t max, uint64_t& number,
 }
 
 Problem ReadSize(Values values, size_t& bytes) {
-  constexpr std::pair<std::string_view, size_t> kUnits[] = {
-      {"", 1},          {"b", 1},        {"k", 1000},          {"kb", 1 << 10},
-      {"m", 1'000'000}, {"mb", 1 << 20}, {"g", 1'000'000'000}, {"gb", 1 << 30}};
-  // Far from overflow, so that sizes can be added.
-  constexpr size_t kMaxBytes = std::numeric_limits<size_t>::max() / 16;
-  std::string text = OnlyValueInLowerCase(values);
-  const std::optional<uint64_t> digits = TakeDigits(text, 10);
-  for (const auto& [unit, factor] : kUnits) {
-    if (!digits || text != unit || *digits > kMaxBytes / factor) continue;
-    bytes = *digits * factor;
-    return std::nullopt;
-  }
-  return "takes a size such as 1048576, 512kb, 256mb or 2gb";
+  const std::optional<size_t> size = resp::ParseSize(OnlyValueInLowerCase(values));
+  if (!size) return "takes a size such as 1048576, 512kb, 256mb or 2gb";
+  bytes = *size;
+  return std::nullopt;
 }
 
 Problem ReadPort(Values values, std::optional<uint16_t>& port) {

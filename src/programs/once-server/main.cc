@@ -61,6 +61,7 @@ absl::Status Serve(Config config) {
   }
   config.server.reported_config["unknown-request-lifetime"] =
       absl::StrCat(config.unknown_request_lifetime.count());
+  config.server.adjustable_limits = true;
   config.server.log = Log;
   config.server.on_shutdown = RequestStop;
   config.server.on_tick = ReleaseFreedBuffers;

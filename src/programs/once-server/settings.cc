@@ -141,6 +141,13 @@ Problem SetScriptTime(Values values, Config& config) {
   return ReadNumber(values, 1, 3'600'000, config.server.limits.script_time);
 }
 
+Problem SetSlowCommandTime(Values values, Config& config) {
+  const int64_t time = values.size() == 1 ? resp::ParseInteger(values[0]).value_or(-2) : -2;
+  if (time < -1) return "takes a whole number of microseconds, or -1 for no slow log";
+  config.server.limits.slow_command_time = std::chrono::microseconds(time);
+  return std::nullopt;
+}
+
 constexpr Setting kSettings[] = {
     // Listening.
     {"bind", "ADDRESS...", "Where to listen. Default: 127.0.0.1.", SetBind},
@@ -234,6 +241,14 @@ constexpr Setting kSettings[] = {
      }},
     {"shutdown-timeout", "SECONDS", "For clients to take their last replies. Default: 10.",
      SetTimeout<&ServerLimits::shutdown_timeout>},
+
+    // The slow log.
+    {"slowlog-log-slower-than", "MICROSECONDS", "For SLOWLOG; -1 for none. Default: 10000.",
+     SetSlowCommandTime},
+    {"slowlog-max-len", "COUNT", "The slow commands that are kept. Default: 128.",
+     [](Values v, Config& c) {
+       return ReadNumber(v, 0, INT64_MAX, c.server.limits.slow_commands);
+     }},
 };
 
 }  // namespace

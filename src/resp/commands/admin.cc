@@ -148,8 +148,6 @@ void BackupPage(Call& call) {
   if (!backup->done()) call.client.backup = std::move(backup);
 }
 
-constexpr uint16_t kAlone = kNoScript | kNoMulti;
-
 constexpr Command kSubcommands[] = {
     {"once.admin|adopt", 5, kAlone | kWrite, kNoKeys, Adopt,
      "Moves a page of what redis:// clients stored into the server's own state."},

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <set>
 #include <string>
 #include <utility>
 
 #include "resp/client.h"
 #include "resp/command.h"
+#include "resp/commands/other_clients.h"
 #include "resp/digest.h"
 #include "resp/worker.h"
 
@@ -197,45 +197,12 @@ void ClientSetInfo(Call& call) {
 
 void ClientInfo(Call& call) { call.reply.Verbatim(call.client.Describe()); }
 
-void ListClients(Call& call, absl::FunctionRef<bool(const Client&)> wanted) {
-  std::string lines;
-  call.worker.service().clients().ForEach([&](const Client& client) {
-    if (wanted(client)) lines += client.Describe();
-  });
-  call.reply.Verbatim(lines);
-}
-
-void ListClientsOfType(Call& call, std::string_view type) {
-  if (Is(type, "normal") || Is(type, "pubsub")) {
-    ListClients(call, [&](const Client& client) {
-      return (client.subscriber.count() > 0) == Is(type, "pubsub");
-    });
-  } else if (Is(type, "master") || Is(type, "replica") || Is(type, "slave")) {
-    call.reply.Verbatim("");
-  } else {
-    call.reply.Error(Join({"ERR Unknown client type '", Excerpt(type), "'"}));
-  }
-}
-
-void ClientListCommand(Call& call) {
-  const Args filter = call.args.subspan(2);
-  if (filter.empty()) return ListClients(call, [](const Client&) { return true; });
-  if (filter.size() == 2 && Is(filter[0], "type")) return ListClientsOfType(call, filter[1]);
-  if (filter.size() < 2 || !Is(filter[0], "id")) return call.reply.Error(kSyntaxError);
-  std::set<uint64_t> ids;
-  for (const std::string_view word : filter.subspan(1)) {
-    const std::optional<int64_t> id = ParseInteger(word);
-    if (!id) return call.reply.Error("ERR Invalid client ID");
-    ids.insert(static_cast<uint64_t>(*id));
-  }
-  ListClients(call, [&](const Client& client) { return ids.contains(client.id()); });
-}
-
 constexpr Command kClientCommands[] = {
     {"client|getname", 2, kNoScript, kNoKeys, ClientGetName, "Gives the connection's name."},
     {"client|id", 2, kNoScript, kNoKeys, ClientId, "Gives the connection's number."},
     {"client|info", 2, kNoScript, kNoKeys, ClientInfo, "Describes the connection."},
-    {"client|list", -2, kNoScript, kNoKeys, ClientListCommand, "Describes every connection."},
+    {"client|kill", -3, kAlone, kNoKeys, KillClients, "Closes the connections that match."},
+    {"client|list", -2, kNoScript, kNoKeys, ListClients, "Describes every connection."},
     {"client|setinfo", 4, kNoScript, kNoKeys, ClientSetInfo, "Names the client's library."},
     {"client|setname", 3, kNoScript, kNoKeys, ClientSetName, "Names the connection."},
 };
@@ -244,7 +211,7 @@ constexpr uint16_t kAnyTime = kNoScript | kNoAuth | kNotQueued | kWhenSubscribed
 
 constexpr Command kCommands[] = {
     {"auth", -2, kNoScript | kNoAuth | kSteers, kNoKeys, Auth, "Gives the password."},
-    {"client", -2, 0, kNoKeys, nullptr, "Inspects and names connections.", kClientCommands},
+    {"client", -2, 0, kNoKeys, nullptr, "Inspects, names and closes connections.", kClientCommands},
     {"echo", 2, 0, kNoKeys, Echo, "Answers with its argument."},
     {"hello", -1, kNoScript | kNoAuth | kSteers, kNoKeys, Hello, "Chooses the protocol."},
     {"ping", -1, kWhenSubscribed, kNoKeys, Ping, "Checks that the server answers."},

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <numeric>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -28,6 +29,7 @@ struct Report {
 
   Service& service;
   const Stats stats;
+  const Statistics counts;
   std::string text;
 };
 
@@ -59,10 +61,7 @@ void Server(Report& report) {
 
 void Clients(Report& report) {
   report.Add("connected_clients", report.service.clients().connected());
-  const auto& config = report.service.settings().config;
-  if (const auto most = config.find("maxclients"); most != config.end()) {
-    report.Add("maxclients", most->second);
-  }
+  report.Add("maxclients", report.service.max_clients());
   report.Add("blocked_clients", 0);
 }
 
@@ -88,13 +87,15 @@ void Persistence(Report& report) {
 
 void Totals(Report& report) {
   Service& service = report.service;
-  report.Add("total_connections_received", service.clients().accepted());
-  report.Add("total_commands_processed", service.clients().commands());
-  report.Add("rejected_connections", service.rejected_connections());
-  report.Add("expired_keys", report.stats.expired);
+  report.Add("total_connections_received", report.counts.connections);
+  report.Add("total_commands_processed", report.counts.commands);
+  report.Add("rejected_connections", report.counts.rejected_connections);
+  report.Add("expired_keys", report.counts.expired);
   report.Add("evicted_keys", 0);
   report.Add("pubsub_channels", service.broker().topics(Topic::kChannel));
   report.Add("pubsub_patterns", service.broker().topics(Topic::kPattern));
+  const auto& errors = report.counts.errors;
+  report.Add("total_error_replies", std::reduce(errors.begin(), errors.end()));
 }
 
 void Replication(Report& report) {
@@ -108,6 +109,26 @@ void Cpu(Report& report) {
   const auto seconds = [](timeval t) { return absl::StrFormat("%d.%06d", t.tv_sec, t.tv_usec); };
   report.Add("used_cpu_sys", seconds(usage.ru_stime));
   report.Add("used_cpu_user", seconds(usage.ru_utime));
+}
+
+void CommandStats(Report& report) {
+  for (const auto& [name, counts] : report.counts.by_command) {
+    if (counts.calls == 0 && counts.rejected == 0) continue;
+    const double mean = counts.calls == 0
+                            ? 0
+                            : static_cast<double>(counts.nanos) / static_cast<double>(counts.calls);
+    report.Add(Join({"cmdstat_", name}),
+               absl::StrFormat(
+                   "calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+                   counts.calls, counts.nanos / 1000, mean / 1000, counts.rejected, counts.failed));
+  }
+}
+
+void ErrorStats(Report& report) {
+  for (size_t i = 0; i < std::size(kErrorCodes); ++i) {
+    const uint64_t count = report.counts.errors[i];
+    if (count > 0) report.Add(Join({"errorstat_", kErrorCodes[i]}), absl::StrCat("count=", count));
+  }
 }
 
 void Once(Report& report) {
@@ -166,6 +187,7 @@ constexpr struct {
   std::string_view name;
   std::string_view title;
   void (*write)(Report&);
+  bool by_default = true;
 } kSections[] = {
     {"server", "Server", Server},
     {"clients", "Clients", Clients},
@@ -174,6 +196,8 @@ constexpr struct {
     {"stats", "Stats", Totals},
     {"replication", "Replication", Replication},
     {"cpu", "CPU", Cpu},
+    {"commandstats", "Commandstats", CommandStats, false},
+    {"errorstats", "Errorstats", ErrorStats},
     {"once", "Once", Once},
     {"cluster", "Cluster", Cluster},
     {"keyspace", "Keyspace", Keyspace},
@@ -186,12 +210,12 @@ void Info(Call& call) {
   const auto asks_for = [&](std::string_view name) {
     return std::ranges::any_of(wanted, [&](std::string_view word) { return Is(word, name); });
   };
-  const bool all =
-      wanted.empty() || asks_for("default") || asks_for("all") || asks_for("everything");
+  const bool usual = wanted.empty() || asks_for("default");
+  const bool all = asks_for("all") || asks_for("everything");
   Service& service = call.worker.service();
-  Report report{service, service.store().stats(), ""};
+  Report report{service, service.store().stats(), service.StatisticsSinceReset(), ""};
   for (const auto& section : kSections) {
-    if (!all && !asks_for(section.name)) continue;
+    if (!all && !(usual && section.by_default) && !asks_for(section.name)) continue;
     report.text += Join({report.text.empty() ? "# " : "\r\n# ", section.title, "\r\n"});
     section.write(report);
   }

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "resp/client.h"
 #include "resp/command.h"
 #include "resp/glob.h"
 #include "resp/unit.h"
+#include "resp/worker.h"
 
 namespace once::resp {
 namespace {
@@ -60,13 +63,45 @@ void Publish(Call& call) {
   call.reply.Integer(static_cast<int64_t>(call.unit.Publish(call.args[1], call.args[2])));
 }
 
+void Channels(Call& call) {
+  if (call.args.size() > 3) return call.reply.Error(WrongSubcommandArity(call.args[1], "PUBSUB"));
+  const std::string_view pattern = call.args.size() == 3 ? call.args[2] : "*";
+  if (pattern.size() > kPatternBytes) return call.reply.Error(kPatternTooLong);
+  const std::vector<std::string> names = call.worker.service().broker().Channels(pattern);
+  call.reply.Array(names.size());
+  for (const std::string& name : names) {
+    call.reply.Bulk(name);
+    if (!call.unit.CheckSize(call.reply)) return;
+  }
+}
+
+void CountSubscribers(Call& call) {
+  const Args channels = call.args.subspan(2);
+  call.reply.Array(2 * channels.size());
+  for (const std::string_view channel : channels) {
+    call.reply.Bulk(channel);
+    call.reply.Integer(static_cast<int64_t>(call.worker.service().broker().CountByName(channel)));
+  }
+}
+
+void CountPatterns(Call& call) {
+  call.reply.Integer(static_cast<int64_t>(call.worker.service().broker().topics(Topic::kPattern)));
+}
+
+constexpr Command kSubcommands[] = {
+    {"pubsub|channels", -2, 0, kNoKeys, Channels, "Lists the channels that have subscribers."},
+    {"pubsub|numpat", 2, 0, kNoKeys, CountPatterns, "Counts the patterns that have subscribers."},
+    {"pubsub|numsub", -2, 0, kNoKeys, CountSubscribers, "Counts the subscribers of channels."},
+};
+
 // A subscription could not be taken back if its transaction failed.
-constexpr uint16_t kSubscription = kNoScript | kNoMulti | kWhenSubscribed | kSteers;
+constexpr uint16_t kSubscription = kAlone | kWhenSubscribed | kSteers;
 
 constexpr Command kCommands[] = {
     {"psubscribe", -2, kSubscription, kNoKeys, Subscribe<Topic::kPattern>,
      "Listens to the channels that match patterns."},
     {"publish", 3, kPublishes, kNoKeys, Publish, "Sends a message to a channel."},
+    {"pubsub", -2, 0, kNoKeys, nullptr, "Inspects the subscriptions.", kSubcommands},
     {"punsubscribe", -1, kSubscription, kNoKeys, Unsubscribe<Topic::kPattern>,
      "Stops listening to patterns."},
     {"subscribe", -2, kSubscription, kNoKeys, Subscribe<Topic::kChannel>, "Listens to channels."},

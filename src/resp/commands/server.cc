@@ -1,12 +1,10 @@
 #include <algorithm>
-#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "resp/client.h"
 #include "resp/command.h"
-#include "resp/glob.h"
 #include "resp/worker.h"
 
 namespace once::resp {
@@ -17,24 +15,6 @@ void Time(Call& call) {
   call.reply.Array(2);
   call.reply.Bulk(std::to_string(microseconds / 1'000'000));
   call.reply.Bulk(std::to_string(microseconds % 1'000'000));
-}
-
-void ConfigGet(Call& call) {
-  // By the name in lower case. Like Redis, the reply spells an exact name as the client did.
-  std::map<std::string_view, std::pair<std::string_view, std::string_view>> found;
-  for (const std::string_view word : call.args.subspan(2)) {
-    if (word.size() > kPatternBytes) return call.reply.Error(kPatternTooLong);
-    std::string pattern(word);
-    std::ranges::transform(pattern, pattern.begin(), ToLower);
-    for (const auto& [name, value] : call.worker.service().settings().config) {
-      if (GlobMatches(pattern, name)) found.try_emplace(name, pattern == name ? word : name, value);
-    }
-  }
-  call.reply.Map(found.size());
-  for (const auto& [name, shown] : found) {
-    call.reply.Bulk(shown.first);
-    call.reply.Bulk(shown.second);
-  }
 }
 
 void Shutdown(Call& call) {
@@ -148,15 +128,10 @@ constexpr Command kCommandCommands[] = {
     {"command|info", -2, 0, kNoKeys, CommandInfo, "Gives the arity, flags and keys of commands."},
 };
 
-constexpr Command kConfigCommands[] = {
-    {"config|get", -3, kNoScript, kNoKeys, ConfigGet, "Gives the settings that match patterns."},
-};
-
 constexpr Command kCommands[] = {
     {"command", -1, 0, kNoKeys, CommandInfo, "Describes the commands.", kCommandCommands},
-    {"config", -2, 0, kNoKeys, nullptr, "Reads the settings.", kConfigCommands},
     {"info", -1, 0, kNoKeys, Info, "Gives the server's state and counters."},
-    {"shutdown", -1, kNoScript | kNoMulti, kNoKeys, Shutdown, "Stops the server."},
+    {"shutdown", -1, kAlone, kNoKeys, Shutdown, "Stops the server."},
     {"time", 1, 0, kNoKeys, Time, "Gives the wall clock's time."},
 };
 
