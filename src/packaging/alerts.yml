@@ -33,6 +33,11 @@ groups:
       - alert: OnceSlowSyncs
         expr: histogram_quantile(0.99, rate(once_sync_seconds_bucket[5m])) > 0.05
         for: 5m
+      - alert: OnceSlowCommands
+        expr: rate(once_slow_commands_total[5m]) > 1
+        for: 5m
+        annotations:
+          summary: Slow commands keep other clients waiting. See SLOWLOG GET.
       - alert: OnceLeasesTooShort
         expr: increase(once_stale_completions_total[10m]) > 0
       - alert: OnceTurnsClientsAway

@@ -49,6 +49,8 @@ def settle(name, reply):
             return head, sorted(pairs(items))
         case "SCAN":
             return head, [items[0], settle("KEYS", items[1])]
+        case "ROLE":
+            return head, [items[0], items[2]]
         case "HELLO":
             own = (b"$7\r\nversion\r\n", b"$2\r\nid\r\n", b"$7\r\nmodules\r\n")
             return head, [key if key[0] in own else (key, value) for key, value in pairs(items)]

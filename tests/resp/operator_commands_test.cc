@@ -42,6 +42,7 @@ TEST_F(OperatorCommand, NoArgumentOfAnyCommandReachesTheSlowLogOrInfo) {
   Run("CONFIG SET slowlog-log-slower-than 0 slowlog-max-len 100000");
   const std::string secret = "hush" + std::string(36, 'a');  // As long as a SHA-1.
   const auto try_out = [&](std::string line) {
+    if (line == "client|setname") return;  // A client names itself in order to be seen.
     std::ranges::replace(line, '|', ' ');
     Connection client(*this);
     for (int i = 0; i < 5; ++i) client.Run(line += " " + secret);
