@@ -16,9 +16,13 @@
 
   <modules>
     <module>once-java</module>
+    <module>once-spring-boot-starter</module>
+    <module>starter-tests</module>
   </modules>
 
   <properties>
+    <boot3.version>3.5.16</boot3.version>
+    <boot4.version>4.2.0</boot4.version>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2000-01-01T00:00:00Z</project.build.outputTimestamp>
