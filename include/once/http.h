@@ -17,6 +17,7 @@
 //   409 unknown              The first may or may not have taken effect.
 //   409 invalid              The issued token is forged, expired or someone else's.
 //   410 done                 The first is done, and nothing of its response could be kept.
+//   413 too_large            The body is longer than the server reads; see `TooLarge`.
 //   422 mismatch             The key was used with another method, path, query or body.
 //   500 misconfigured        The `Policy` has a duration that the store refuses.
 //   503 unavailable          The store failed or is full. Comes with `Retry-After`.
@@ -52,6 +53,7 @@ struct Failure {
     kBegin,     // The handler did not run.
     kComplete,  // The handler ran, and its response may not be recorded.
     kRelease,   // The handler ran, and the key may not be free again.
+    kAbandon,   // The handler threw, and the request may seem to run until its lease ends.
   };
 
   Step step = kBegin;
@@ -115,6 +117,9 @@ struct Policy {
   // Called when the store fails, which the client sees only as a 503, or not at all. It runs on the
   // thread that has the result (see `Callback`), so several calls may overlap. It must not throw.
   std::function<void(const Failure& failure)> on_failure{};
+
+  // As in `once::Request`: the lease is renewed for as long as the handler runs.
+  bool renew = false;
 };
 
 // A list of texts. A body may be large, so a named container, a span, or a pointer and a size are
@@ -180,7 +185,13 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers{};
   std::string body{};
   bool streamed = false;  // The real body is not in `body`, so it cannot be kept.
+  // The handler threw, and the server made this response of the exception. A 4xx is then the
+  // application's considered answer, and is stored. Any other status makes the request unknown.
+  bool threw = false;
 };
+
+// The refusal for a request whose body is longer than the server is willing to read.
+Response TooLarge();
 
 struct [[nodiscard]] Gate {
   std::optional<RequestGuard> guard{};  // Set if the handler may run.
@@ -188,6 +199,9 @@ struct [[nodiscard]] Gate {
   Response response{};                  // What to send if `guard` is not set.
   // What `Policy::on_failure` is told of this request if `Finish` or `Release` fails.
   std::shared_ptr<const Failure> if_failed{};
+  // The request was refused as unknown, and `key` is set. An application that can tell what became
+  // of it may resolve it, and then call `Begin` again.
+  bool unknown = false;
 };
 
 // Safe from any thread. It keeps its store open.
@@ -208,8 +222,8 @@ class Idempotency {
 
   // Ends a request whose handler has run. Call it before sending `response`, so that an immediate
   // retry finds the record, and send `response` whatever the outcome. It stores the response, or
-  // frees the key if the policy lets a failure run again. A gate that is destroyed with neither
-  // `Finish` nor `Release` makes its request unknown.
+  // frees the key if the policy lets a failure run again; see also `Response::threw`. A gate that
+  // is destroyed with neither `Finish` nor `Release` makes its request unknown.
   //
   // The outcome is that of the guard's call, and goes to `Policy::on_failure` unless it is a win.
   // You may repeat the call after an error.

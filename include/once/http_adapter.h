@@ -21,6 +21,7 @@ struct ResponseView {
   std::span<const Header> headers;
   std::string_view body;
   bool streamed = false;
+  bool threw = false;
 };
 
 // Takes the keys and the content type of `request` from `headers`.

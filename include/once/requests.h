@@ -17,6 +17,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -54,6 +55,9 @@ struct Request {
   bool issued = false;
   // Runs an unknown request again, and disowns its holder. Only for work that is safe to repeat.
   bool takeover = false;
+  // The store renews the lease in the background until the work reports, or its guard is destroyed.
+  // `lease` then says only how soon the request becomes unknown after this process has died.
+  bool renew = false;
 };
 
 // What the work returns, to say whether it took effect.
@@ -105,19 +109,25 @@ struct [[nodiscard]] Answer {
 // error, and the request becomes unknown when its lease ends.
 class RequestGuard {
  public:
-  explicit RequestGuard(internal::Holding holding) : holding_(std::move(holding)) {}
+  explicit RequestGuard(internal::Holding holding, std::shared_ptr<void> renewal = nullptr)
+      : holding_(std::move(holding)), renewal_(std::move(renewal)) {}
 
   // The fencing number. It is higher than that of any earlier attempt, so that a resource can
   // refuse an attempt that was taken over.
   [[nodiscard]] std::uint64_t fence() const { return holding_.fence(); }
 
   // Records the request as done, even after its lease has ended. A response that is over
-  // `Request::kMaxResponseBytes`, or does not fit a full store, is left out.
+  // `Request::kMaxResponseBytes`, or does not fit a full store, is left out. If a remote store does
+  // not answer, this is an error, and the store goes on trying in the background.
   Outcome Complete(std::optional<std::string_view> response);
 
   // States that nothing happened, and frees the key. An issued token is put back, with its
   // original deadline.
   Outcome Release();
+
+  // Makes the request unknown, as destroying the guard does, but waits until retries will see that.
+  // Refused once the lease has ended, when the request is unknown already.
+  Outcome Abandon();
 
   // Makes the lease end `lease` from now. Refused once the lease has ended.
   Outcome Renew(std::chrono::milliseconds lease);
@@ -125,10 +135,14 @@ class RequestGuard {
   // The same operations for event loops; see `Callback`. The guard need not outlive them.
   void Complete(std::optional<std::string_view> response, Callback<Outcome> done);
   void Release(Callback<Outcome> done);
+  void Abandon(Callback<Outcome> done);
   void Renew(std::chrono::milliseconds lease, Callback<Outcome> done);
 
  private:
+  void Settle();
+
   internal::Holding holding_;
+  std::shared_ptr<void> renewal_;  // The lease is renewed for as long as this is held.
 };
 
 // The result of `Begin`.

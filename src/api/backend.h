@@ -17,6 +17,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "api/patience.h"
+#include "api/renewer.h"
 #include "base/process.h"
 #include "base/worker.h"
 #include "once/outcome.h"
@@ -147,6 +148,7 @@ class Backend : public RequestLimits {
 
   // A caller that waits for a lock or a response submits its next try from here.
   Timer& timer() { return *timer_; }
+  Renewer& renewer() { return *renewer_; }
   [[nodiscard]] const std::shared_ptr<WaitClock>& wait_clock() const { return wait_clock_; }
   // Only before the first call.
   void set_wait_clock(std::shared_ptr<WaitClock> clock) { wait_clock_ = std::move(clock); }
@@ -185,6 +187,7 @@ class Backend : public RequestLimits {
   Engine* in_memory_ = nullptr;
   Forwarder* forwarder_ = nullptr;
   std::shared_ptr<Timer> timer_ = std::make_shared<Timer>();
+  std::shared_ptr<Renewer> renewer_ = std::make_shared<Renewer>(*this, timer_);
   std::shared_ptr<WaitClock> wait_clock_ = std::make_shared<WaitClock>();
   Tethers tethers_;
 };

@@ -1,5 +1,7 @@
 #include "once/requests.h"
 
+#include <atomic>
+
 #include "api/call.h"
 #include "api/forwarder.h"
 #include "engine/engine.h"
@@ -82,11 +84,46 @@ std::optional<IssuedToken> TokenToLock(Backend& backend, string_view name) {
   return internal::IssuedTokenOf(scope, key);
 }
 
-Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
-                        const std::optional<string_view>& response) {
+Outcome CompleteOnce(Backend& backend, Position& position, string_view name, string_view attempt,
+                     const std::optional<string_view>& response) {
   if (Forwarder* server = backend.forwarder())
     return server->CompleteRequest(name, attempt, response);
   return Decide<&RequestRules::Complete>(backend, position, name, attempt, response);
+}
+
+// A copy of a response that waits for the server to come back. A long outage must not use up the
+// process's memory, so there is no copy while the others fill the budget.
+class WaitingResponse {
+ public:
+  explicit WaitingResponse(const std::optional<string_view>& response) {
+    if (!response || bytes_ + response->size() > kBudgetBytes) return;
+    bytes_ += text_.emplace(*response).size();
+  }
+  WaitingResponse(const WaitingResponse&) = delete;
+  WaitingResponse& operator=(const WaitingResponse&) = delete;
+  ~WaitingResponse() { bytes_ -= text_ ? text_->size() : 0; }
+
+  [[nodiscard]] std::optional<string_view> text() const { return text_; }
+
+ private:
+  static constexpr std::size_t kBudgetBytes = std::size_t{64} << 20;
+  static inline std::atomic<std::size_t> bytes_ = 0;
+
+  std::optional<std::string> text_;
+};
+
+// A completion that never reached the server would leave work that did happen unknown.
+Outcome CompleteRequest(Backend& backend, Position& position, string_view name, string_view attempt,
+                        const std::optional<string_view>& response) {
+  Outcome outcome = CompleteOnce(backend, position, name, attempt, response);
+  if (outcome.error() && backend.engine() == nullptr) {
+    backend.KeepTrying([&backend, name = std::string(name), attempt = std::string(attempt),
+                        response = std::make_unique<WaitingResponse>(response)] {
+      Position unused = 0;
+      return CompleteOnce(backend, unused, name, attempt, response->text()).status();
+    });
+  }
+  return outcome;
 }
 
 Outcome ReleaseOnce(Backend& backend, Position& position, string_view name, string_view attempt) {
@@ -169,8 +206,12 @@ Admission BeginRequest(Backend& backend, Position& position, const Request& requ
   }
   if (!status.ok()) return Admission(std::move(status));
   if (opening.kind == Opening::Kind::kStarted || opening.kind == Opening::Kind::kResumed) {
-    return Admission(RequestGuard(Holding(backend, std::move(tether), name.text(), attempt,
-                                          opening.fence, internal::PostAs<AbandonRequest>)));
+    Holding holding(backend, std::move(tether), name.text(), attempt, opening.fence,
+                    internal::PostAs<AbandonRequest>);
+    if (!request.renew) return Admission(RequestGuard(std::move(holding)));
+    constexpr auto kRenew = internal::Post<RenewRequest, string_view, string_view, milliseconds>;
+    return Admission(RequestGuard(
+        std::move(holding), backend.renewer().Add(kRenew, name.text(), attempt, request.lease)));
   }
   return Admission(Answer{.kind = KindOf(opening.kind),
                           .response = std::move(response),
@@ -236,22 +277,36 @@ Outcome ResolveRequest(Backend& backend, Position& position, string_view scope, 
 
 }  // namespace
 
-Outcome RequestGuard::Complete(std::optional<string_view> response) {
+void RequestGuard::Settle() {
   holding_.Settle();
+  renewal_.reset();
+}
+
+Outcome RequestGuard::Complete(std::optional<string_view> response) {
+  Settle();
   return AwaitAs<CompleteRequest>(holding_, response);
 }
 void RequestGuard::Complete(std::optional<string_view> response, Callback<Outcome> done) {
-  holding_.Settle();
+  Settle();
   DeferAs<CompleteRequest>(holding_, std::move(done), std::optional<std::string>(response));
 }
 
 Outcome RequestGuard::Release() {
-  holding_.Settle();
+  Settle();
   return AwaitAs<ReleaseRequest>(holding_);
 }
 void RequestGuard::Release(Callback<Outcome> done) {
-  holding_.Settle();
+  Settle();
   DeferAs<ReleaseRequest>(holding_, std::move(done));
+}
+
+Outcome RequestGuard::Abandon() {
+  Settle();
+  return AwaitAs<AbandonRequest>(holding_);
+}
+void RequestGuard::Abandon(Callback<Outcome> done) {
+  Settle();
+  DeferAs<AbandonRequest>(holding_, std::move(done));
 }
 
 Outcome RequestGuard::Renew(milliseconds lease) { return AwaitAs<RenewRequest>(holding_, lease); }

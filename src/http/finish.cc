@@ -17,6 +17,8 @@ const char* Consequence(Failure::Step step) {
       return "could not begin a request, so it did not run";
     case Failure::kComplete:
       return "could not record the response of a request that ran";
+    case Failure::kAbandon:
+      return "could not mark an interrupted request as unknown";
     case Failure::kRelease:
       break;
   }
@@ -49,7 +51,8 @@ void ReportFailure(const Policy& policy, const Failure* about, Failure::Step ste
 }
 
 Outcome Reported(const Policy& policy, const Failure* about, Failure::Step step, Outcome outcome) {
-  if (outcome.won()) return outcome;
+  // A request that refuses to be abandoned is no longer running, which is all that was asked.
+  if (outcome.won() || (step == Failure::kAbandon && outcome.refused())) return outcome;
   const auto why_refused = [] { return "the request was taken over, resolved or forgotten"; };
   ReportFailure(policy, about, step,
                 outcome.refused() ? internal::MakeStatus(absl::StatusCode::kAborted, why_refused)

@@ -15,6 +15,13 @@ inline bool IsStored(int status, const Policy& policy) {
   return !policy.redelivered || (status >= 200 && status <= 299);
 }
 
+// What `Finish` does with a response: `kComplete`, `kRelease` or `kAbandon`.
+Failure::Step EndingOf(const auto& response, const Policy& policy) {
+  if (!IsStored(response.status, policy)) return Failure::kRelease;
+  const bool refusal = response.status >= 400 && response.status <= 499;
+  return response.threw && !refusal ? Failure::kAbandon : Failure::kComplete;
+}
+
 // Calls the policy's hook, if it has one. `about` describes the request, and may be null.
 void ReportFailure(const Policy& policy, const Failure* about, Failure::Step step,
                    const absl::Status& cause);
@@ -29,7 +36,11 @@ Outcome ReleaseRequest(const Policy& policy, Gate& gate);
 
 // `response` is a `Response`, or a view with the same members.
 Outcome FinishRequest(const Policy& policy, Gate& gate, const auto& response) {
-  if (!gate.guard || !IsStored(response.status, policy)) return ReleaseRequest(policy, gate);
+  const Failure::Step ending = EndingOf(response, policy);
+  if (!gate.guard || ending == Failure::kRelease) return ReleaseRequest(policy, gate);
+  if (ending == Failure::kAbandon) {
+    return Reported(policy, gate.if_failed.get(), ending, gate.guard->Abandon());
+  }
   internal::Scratch scratch;
   return Reported(
       policy, gate.if_failed.get(), Failure::kComplete,

@@ -149,7 +149,8 @@ Request Translate(const Incoming& incoming, string_view key, const Policy& polic
           .keep = policy.keep,
           .wait = policy.wait,
           .issued = policy.issued,
-          .takeover = policy.redelivered};
+          .takeover = policy.redelivered,
+          .renew = policy.renew};
 }
 
 // What the hook would be told of `request`, apart from the step and the cause.
@@ -170,7 +171,10 @@ Gate GateFor(Admission&& admission, std::string&& key, std::shared_ptr<const Fai
   if (admission.answer.kind == Answer::Kind::kError) {
     ReportFailure(policy, if_failed.get(), Failure::kBegin, admission.answer.status);
   }
-  return {.response = Refusal(admission.answer, policy)};
+  const bool unknown = admission.answer.kind == Answer::Kind::kUnknown;
+  return {.key = unknown ? std::move(key) : std::string(),
+          .response = Refusal(admission.answer, policy),
+          .unknown = unknown};
 }
 
 Response TokenResponse(const absl::StatusOr<Token>& token, string_view caller,
@@ -193,6 +197,10 @@ Callback<Outcome> Reporting(std::shared_ptr<const Policy> policy, const Gate& ga
 }
 
 }  // namespace
+
+Response TooLarge() {
+  return Problem(413, "too_large", "The request is too large", "The request was not run.");
+}
 
 void Pieces::Own() {
   struct Copy {
@@ -232,9 +240,11 @@ Outcome Idempotency::Finish(Gate& gate, const Response& response) const {
 }
 
 void Idempotency::Finish(Gate& gate, const Response& response, Callback<Outcome> done) const {
-  if (!gate.guard || !IsStored(response.status, *policy_)) return Release(gate, std::move(done));
-  gate.guard->Complete(Encode(response),
-                       Reporting(policy_, gate, Failure::kComplete, std::move(done)));
+  const Failure::Step ending = EndingOf(response, *policy_);
+  if (!gate.guard || ending == Failure::kRelease) return Release(gate, std::move(done));
+  Callback<Outcome> reporting = Reporting(policy_, gate, ending, std::move(done));
+  if (ending == Failure::kAbandon) return gate.guard->Abandon(std::move(reporting));
+  gate.guard->Complete(Encode(response), std::move(reporting));
 }
 
 Outcome Idempotency::Release(Gate& gate) const { return ReleaseRequest(*policy_, gate); }

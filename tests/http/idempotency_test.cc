@@ -152,6 +152,23 @@ TEST_F(IdempotencyTest, AStoreOutageIs503AndNeverAllows) {
   EXPECT_EQ(Code(Idempotency(store, {.lease = {}}).Begin(Pay())), "500 misconfigured");
 }
 
+TEST_F(IdempotencyTest, AnExceptionIsStoredOnlyAsA4xx) {
+  for (const bool by_callback : {false, true}) {
+    for (const int status : {200, 302, 404, 500}) {
+      const std::string name = std::to_string(status) + (by_callback ? "c" : "");
+      key = name;
+      Gate first = once.Begin(Pay());
+      const Response made = {.status = status, .threw = true};
+      const auto expect_won = [](const Outcome& outcome) { EXPECT_TRUE(outcome.won()); };
+      by_callback ? once.Finish(first, made, expect_won) : expect_won(once.Finish(first, made));
+      const Gate retry = once.Begin(Pay());
+      EXPECT_EQ(retry.response.status, status == 404 ? 404 : 409);
+      EXPECT_EQ(retry.unknown, status != 404);
+      EXPECT_EQ(retry.key, retry.unknown ? name : "");
+    }
+  }
+}
+
 TEST_F(IdempotencyTest, AnEventLoopsDuplicateWaitsForTheResponse) {
   Policy policy = Policy::IssuedTokens();
   policy.wait = std::chrono::minutes(5);

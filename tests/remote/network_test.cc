@@ -180,6 +180,13 @@ TEST_P(Outage, AReleaseThatFailedIsRepeatedOnceTheServerAnswers) {
   EXPECT_TRUE(Recover([&] { return !Stored(); }));
 }
 
+TEST_P(Outage, ACompletionThatFailedIsRepeatedOnceTheServerAnswers) {
+  RequestGuard guard = client.requests().Begin(request).guard.value();
+  proxy.set_down(true);
+  ASSERT_TRUE(guard.Complete("paid").error());
+  EXPECT_TRUE(Recover([&] { return Stored().value().response == "paid"; }));
+}
+
 TEST_P(Outage, ALockThatWasTakenButFailedIsReleasedOnceTheServerAnswers) {
   FailAt(kPut, Fault::kLoseReply);
   ASSERT_TRUE(InDoubt(client.locks().Acquire("job", 1h).status()));
