@@ -1,6 +1,7 @@
 package once.spring.autoconfigure;
 
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.util.StringUtils;
@@ -48,6 +49,7 @@ public class OnceProperties {
   /** How long an issued token lasts. */
   private Duration tokenTtl = Duration.ofMinutes(30);
 
+  private final Http http = new Http();
   private final Remote remote = new Remote();
 
   public @Nullable String getDir() {
@@ -114,12 +116,74 @@ public class OnceProperties {
     this.tokenTtl = tokenTtl;
   }
 
+  public Http getHttp() {
+    return http;
+  }
+
   public Remote getRemote() {
     return remote;
   }
 
   private static @Nullable String unlessEmpty(@Nullable String text) {
     return StringUtils.hasText(text) ? text : null;
+  }
+
+  /** The settings of the handlers that are {@code @Idempotent}. */
+  public static class Http {
+    /** How soon a request becomes unknown if this process dies. It does not limit a handler. */
+    private Duration lease = Duration.ofSeconds(30);
+
+    /** How long retries get the first response. After that, the same key runs again. */
+    private Duration keep = Duration.ofHours(24);
+
+    /** Longest request body, which is held in memory. A longer one is refused with 413. */
+    private DataSize maxRequestSize = DataSize.ofMegabytes(16);
+
+    /** Longest response body that is kept. A longer one is sent, and replays with no body. */
+    private DataSize maxResponseSize = DataSize.ofMegabytes(1);
+
+    /** Headers that a replay repeats, besides the usual ones such as Location and ETag. */
+    private List<String> replayedHeaders = List.of();
+
+    public Duration getLease() {
+      return lease;
+    }
+
+    public void setLease(Duration lease) {
+      this.lease = lease;
+    }
+
+    public Duration getKeep() {
+      return keep;
+    }
+
+    public void setKeep(Duration keep) {
+      this.keep = keep;
+    }
+
+    public DataSize getMaxRequestSize() {
+      return maxRequestSize;
+    }
+
+    public void setMaxRequestSize(DataSize maxRequestSize) {
+      this.maxRequestSize = maxRequestSize;
+    }
+
+    public DataSize getMaxResponseSize() {
+      return maxResponseSize;
+    }
+
+    public void setMaxResponseSize(DataSize maxResponseSize) {
+      this.maxResponseSize = maxResponseSize;
+    }
+
+    public List<String> getReplayedHeaders() {
+      return replayedHeaders;
+    }
+
+    public void setReplayedHeaders(List<String> replayedHeaders) {
+      this.replayedHeaders = replayedHeaders;
+    }
   }
 
   /** The settings of a store that {@code once.url} names. */

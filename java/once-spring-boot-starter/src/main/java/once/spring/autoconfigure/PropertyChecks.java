@@ -18,6 +18,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.util.unit.DataSize;
 
 /** Refuses properties that are misspelt, out of range or in conflict. No message quotes a URL. */
 final class PropertyChecks {
@@ -70,6 +71,10 @@ final class PropertyChecks {
     checkResolved("once.token-path", properties.getTokenPath());
     checkPositive("once.token-ttl", properties.getTokenTtl());
     checkPositive("once.unknown-request-lifetime", properties.getUnknownRequestLifetime());
+    checkPositive("once.http.lease", properties.getHttp().getLease());
+    checkPositive("once.http.keep", properties.getHttp().getKeep());
+    checkSize("once.http.max-request-size", properties.getHttp().getMaxRequestSize(), 1024);
+    checkSize("once.http.max-response-size", properties.getHttp().getMaxResponseSize(), 15);
     checkPositive("once.remote.timeout", remote.getTimeout());
     require(
         properties.getMaxMemory() == null || properties.getMaxMemory().toMegabytes() >= 1,
@@ -147,6 +152,13 @@ final class PropertyChecks {
         value == null || value.compareTo(Duration.ofMillis(1)) >= 0,
         name + " is under a millisecond.",
         "Set it to a duration such as 30s, 5m or 7d.");
+  }
+
+  private static void checkSize(String name, DataSize value, int mostMegabytes) {
+    require(
+        !value.isNegative() && value.compareTo(DataSize.ofMegabytes(mostMegabytes)) <= 0,
+        name + " is negative or over " + mostMegabytes + "MB.",
+        "Set it to a size such as 2MB.");
   }
 
   private static void require(boolean condition, String problem, String action) {

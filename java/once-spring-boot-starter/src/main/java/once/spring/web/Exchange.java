@@ -1,0 +1,251 @@
+package once.spring.web;
+
+import jakarta.servlet.AsyncEvent;
+import jakarta.servlet.AsyncListener;
+import jakarta.servlet.ServletRequest;
+import jakarta.servlet.http.HttpServletRequest;
+import jakarta.servlet.http.HttpServletResponse;
+import java.io.IOException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import once.http.Gate;
+import once.http.Header;
+import once.http.Incoming;
+import once.http.Response;
+import org.aopalliance.intercept.MethodInvocation;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.context.request.async.WebAsyncUtils;
+import org.springframework.web.util.WebUtils;
+
+/**
+ * One request to a guarded handler, through all its dispatches. It finds the moment at which the
+ * response is whole, tells the store, and only then lets the response end.
+ */
+final class Exchange implements AsyncListener {
+  static final String ATTRIBUTE = Exchange.class.getName();
+  private static final Log LOG = LogFactory.getLog(Exchange.class);
+
+  private final Route route;
+  private final HttpServletRequest request;
+  private final Payload payload;
+  private final Run run;
+  private final AtomicBoolean ended = new AtomicBoolean();
+
+  // The container orders the dispatches, and these change only within one.
+  private RecordingResponse response;
+  private HeldBody body;
+  private @Nullable Response refusal;
+  private boolean wentAsync;
+  private boolean leftServlet;
+  private volatile boolean awaitsErrorPage;
+
+  Exchange(Route route, HttpServletRequest request, Payload payload, RecordingResponse response) {
+    this.route = route;
+    this.request = request;
+    this.payload = payload;
+    this.run = new Run(route);
+    this.response = response;
+    this.body = hold(response);
+  }
+
+  static @Nullable Exchange of(ServletRequest request) {
+    return (Exchange) request.getAttribute(ATTRIBUTE);
+  }
+
+  Run run() {
+    return run;
+  }
+
+  /** The answer to a request that does not run. */
+  @Nullable Response refusal() {
+    return refusal;
+  }
+
+  /** Calls the handler's method if the store admits the request. */
+  @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+    if (ended.get()) {
+      throw new IllegalStateException("an @Idempotent method was called after its response ended");
+    }
+    if (!begin()) {
+      throw new Refused();
+    }
+    return run.invoke(invocation);
+  }
+
+  /** Asks the store, unless that has been done, and returns whether the request may run. */
+  boolean begin() {
+    if (refusal == null && !run.hasBegun()) {
+      Incoming incoming = route.describe(request, payload);
+      Gate gate = route.begin(incoming);
+      refusal = gate.refusal().orElse(null);
+      if (refusal == null) {
+        run.begin(incoming.caller(), gate);
+      }
+    }
+    return refusal == null;
+  }
+
+  /** Comes before the servlet in an asynchronous dispatch. */
+  void resume() {
+    if (WebAsyncUtils.getAsyncManager(request).getConcurrentResult() instanceof Throwable thrown) {
+      run.workThrew(thrown);
+    }
+  }
+
+  void afterServlet(boolean threw) throws IOException {
+    if (ended.get() || leftServlet) {
+      return;
+    }
+    if (run.inMethod()) {
+      body.release(); // The method has forwarded the request, and its transaction is still open.
+    } else if (body.clientLeft() && run.returned() && !wentAsync) {
+      run.setThrew(false); // All that failed was the sending of a long body.
+      end(response.getStatus());
+    } else if (threw || response.errorSent()) {
+      leaveServlet(threw);
+    } else if (request.isAsyncStarted()) {
+      wentAsync = true;
+      request.getAsyncContext().addListener(this);
+    } else {
+      end(response.getStatus());
+    }
+  }
+
+  /** The response is yet to be made, further out. What the servlet wrote is not part of it. */
+  private void leaveServlet(boolean threw) {
+    leftServlet = true;
+    refusal = null;
+    if (threw) {
+      run.setThrew(true);
+    }
+    RecordingResponse outer =
+        WebUtils.getNativeResponse(response.target(), RecordingResponse.class);
+    recordFrom(Objects.requireNonNullElse(outer, response));
+  }
+
+  void afterFilters(boolean threw, boolean errorPageMayFollow) throws IOException {
+    if (!leftServlet || ended.get()) {
+      return;
+    }
+    if (threw) {
+      run.setThrew(true);
+      body.clear();
+      end(HttpServletResponse.SC_INTERNAL_SERVER_ERROR);
+    } else if (response.errorSent() && errorPageMayFollow) {
+      awaitsErrorPage = true;
+      if (wentAsync) {
+        endSoonUnlessAPageComes();
+      }
+    } else {
+      end(response.getStatus());
+    }
+  }
+
+  /** Tomcat reports the end of an asynchronous request before its error page, and not after. */
+  private void endSoonUnlessAPageComes() {
+    int status = response.getStatus();
+    List<Header> headers = response.headers();
+    CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS)
+        .execute(
+            () -> {
+              if (awaitsErrorPage && !ended.getAndSet(true)) {
+                run.end(status, headers, null);
+              }
+            });
+  }
+
+  boolean awaitsErrorPage() {
+    return awaitsErrorPage;
+  }
+
+  void recordErrorPage(RecordingResponse page) {
+    awaitsErrorPage = false;
+    recordFrom(page);
+  }
+
+  /** For the end of a response that no filter will see. */
+  void completing() {
+    try {
+      if (!ended.get() && !(awaitsErrorPage && wentAsync)) {
+        end(response.getStatus());
+      }
+    } catch (IOException e) {
+      LOG.debug("The client has gone", e);
+    }
+  }
+
+  /** The last word. An exchange that is open now, for no known reason, is unknown. */
+  void afterRequest() {
+    if (!awaitsErrorPage) {
+      run.cutShort();
+    }
+    completing();
+  }
+
+  @Override
+  public void onTimeout(AsyncEvent event) {
+    run.cutShort();
+  }
+
+  @Override
+  public void onError(AsyncEvent event) {
+    run.cutShort();
+  }
+
+  @Override
+  public void onComplete(AsyncEvent event) {
+    completing();
+  }
+
+  @Override
+  public void onStartAsync(AsyncEvent event) {}
+
+  private HeldBody hold(RecordingResponse recording) {
+    HeldBody held =
+        new HeldBody(
+            recording.target(),
+            route.maxResponseBytes(),
+            () -> run.inMethod() || request.isAsyncStarted());
+    recording.divertTo(held);
+    return held;
+  }
+
+  private void recordFrom(RecordingResponse next) {
+    body.close();
+    response.divertTo(null);
+    response = next;
+    body = hold(next);
+  }
+
+  private void end(int status) throws IOException {
+    if (ended.getAndSet(true)) {
+      return;
+    }
+    awaitsErrorPage = false;
+    byte[] whole = body.whole();
+    run.end(
+        status,
+        run.hasBegun() ? response.headers() : List.of(),
+        response.errorSent() ? null : whole);
+    response.divertTo(null);
+    if (refusal != null) {
+      RecordingResponse.send(refusal, response.target());
+    } else if (!response.errorSent()) {
+      body.release();
+    }
+  }
+
+  /** Takes a request that does not run past the method. It has no stack trace, to be cheap. */
+  private static final class Refused extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    Refused() {
+      super("@Idempotent has answered this request without calling the method", null, false, false);
+    }
+  }
+}
