@@ -16,7 +16,7 @@ from pathlib import Path
 from load import SERVER_CPU, drive
 from servers import MEMORY_ONLY, serving
 
-WORKLOADS = ("claim", "get")
+WORKLOADS = ("issue", "get")
 PAIRS_A_ROUND = 4
 # Commands in a run, by the depth of the pipeline.
 COMMANDS = {1: 20_000, 16: 200_000, 256: 300_000}

@@ -18,17 +18,21 @@ Meter::Meter(Service& service, const Batch& batch)
       clock_(service.engine().clock()),
       batch_(batch) {}
 
-void Meter::StartBatch(const Client& client, bool first) {
+void Meter::StartInput(const Client& client) {
   client_ = &client;
-  commands_before_batch_ = client.commands();
-  if (!first) return Skip();
+  commands_before_input_ = client.commands();
   StartStretch();
   input_start_ = stretch_start_;
 }
 
-void Meter::EndBatch() {
-  if (!exact()) EndStretch();
-  const auto commands = static_cast<int64_t>(client_->commands() - commands_before_batch_);
+void Meter::EndInput() {
+  const Client* const client = std::exchange(client_, nullptr);
+  if (client == nullptr) return;
+  if (!exact()) {
+    const Nanos start = std::exchange(stretch_start_, Nanos(clock_.NowNanos()));
+    unassigned_ += stretch_start_ - start;
+  }
+  const auto commands = static_cast<int64_t>(client->commands() - commands_before_input_);
   counters_.CountLatency(stretch_start_ - input_start_, commands);
   if (commands > 1) NoteLoad(commands - 1);
 }
@@ -36,11 +40,11 @@ void Meter::EndBatch() {
 void Meter::StartStretch() {
   // A command shorter than this spans too few beats to be told from its neighbours.
   constexpr microseconds kLeastThreshold = 5 * Pulse::kPeriod;
-  const Pulse::Reading reading = pulse_.Read();
-  const bool follows_pulse = Pulse::Beating(reading) && batch_.items().size() > 1 &&
+  const Pulse::State state = pulse_.Read();
+  const bool follows_pulse = Pulse::Beating(state) && batch_.items().size() > 1 &&
                              !slow_log_.IsSlow(kLeastThreshold - microseconds(1));
-  expected_ = follows_pulse ? reading : kTimeEveryCommand;
-  stretch_start_ = Nanos(clock_.BootNanos());
+  expected_ = follows_pulse ? state : kTimeEveryCommand;
+  stretch_start_ = Nanos(clock_.NowNanos());
 }
 
 Meter::Stretch Meter::EndStretch() {

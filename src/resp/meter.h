@@ -1,12 +1,12 @@
 // Counts and times the commands of one worker, for INFO, the metrics and the slow log.
 //
 // Reading the clock costs a fifth of a quick command. The meter still reads it after every command,
-// except in the pipelines of a busy server. There it reads the clock once for each batch, and after
-// a command only if the `Pulse` has changed:
+// except in the pipelines of a busy server. There it reads the clock at the two ends of an input,
+// and after a command only if the `Pulse` has changed:
 //
 // - A slow command spans several beats, which prove that it took the time and not its neighbours.
-// - If the pulse was held up, the batch's own readings still show the delay. The slow log then
-//   names all the commands of the batch, rather than guess.
+// - If the pulse was held up, a glance at the millisecond after each batch still shows the delay.
+//   The slow log then names all the commands of the batch, rather than guess.
 // - The time of quick commands goes to whichever is running at a beat, as in a sampling profiler.
 
 #ifndef ONCE_RESP_METER_H_
@@ -32,10 +32,13 @@ class Meter {
   // `batch` is the worker's.
   Meter(Service& service, const Batch& batch);
 
-  // These two surround the running of each batch. The `first` of a client's input starts the
-  // latency of all that input's commands.
-  void StartBatch(const Client& client, bool first);
-  void EndBatch();
+  // These two surround the running of each batch of a client's input.
+  void StartBatch(const Client& client) { client_ == nullptr ? StartInput(client) : Skip(); }
+  void EndBatch() {
+    if (!exact() && clock_.Now() != stretch_start_ / std::chrono::milliseconds(1)) EndStretch();
+  }
+  // Follows the input's last batch, if it had any.
+  void EndInput();
 
   // Call one of the next three after each command of the batch.
   void Ran(const Command& command, const Call& call) {
@@ -64,8 +67,8 @@ class Meter {
  private:
   using Nanos = std::chrono::nanoseconds;
 
-  // No reading of the pulse equals it.
-  static constexpr Pulse::Reading kTimeEveryCommand = UINT64_MAX;
+  // No state of the pulse equals it.
+  static constexpr Pulse::State kTimeEveryCommand = UINT64_MAX;
 
   // A stretch is the time between two readings of the clock.
   struct Stretch {
@@ -76,6 +79,7 @@ class Meter {
   };
 
   bool exact() const { return expected_ == kTimeEveryCommand; }
+  void StartInput(const Client& client);
   void StartStretch();
   // Also starts the next one.
   Stretch EndStretch();
@@ -85,14 +89,14 @@ class Meter {
   void NoteLoad(int64_t commands);
 
   Pulse& pulse_;
-  Pulse::Reading expected_ = kTimeEveryCommand;
+  Pulse::State expected_ = kTimeEveryCommand;
   Counters& counters_;
   SlowLog& slow_log_;
   const internal::Clock& clock_;
   const Batch& batch_;
 
-  const Client* client_ = nullptr;
-  uint64_t commands_before_batch_ = 0;
+  const Client* client_ = nullptr;  // Null between inputs.
+  uint64_t commands_before_input_ = 0;
   Nanos input_start_{0};
   Nanos stretch_start_{0};
   Nanos unassigned_{0};  // Spent since the last beat that fell in a command.

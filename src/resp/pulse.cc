@@ -16,10 +16,10 @@ void Pulse::KeepBeating() {
 }
 
 internal::Worker::Rest Pulse::Step() {
-  constexpr Reading kBeatsPerLook = 32;
+  constexpr State kBeatsPerLook = 32;
   Beat();
   if (Read() / 2 % kBeatsPerLook != 0 || !idleness_.Advance()) return kPeriod;
-  --reading_;
+  --state_;
   return internal::Worker::kUntilWoken;
 }
 

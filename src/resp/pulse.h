@@ -18,17 +18,17 @@ namespace once::resp {
 class Pulse {
  public:
   // Twice the number of beats so far, plus one if another is to follow.
-  using Reading = uint64_t;
+  using State = uint64_t;
 
   // Beats are never closer than this. On a busy machine they may be much further apart.
   static constexpr std::chrono::milliseconds kPeriod{2};
 
   Pulse() { idleness_.StayAsleep(); }
 
-  Reading Read() const { return reading_.load(std::memory_order_relaxed); }
-  static bool Beating(Reading reading) { return reading % 2 == 1; }
-  // The least time that can have passed between two readings.
-  static std::chrono::nanoseconds LeastTime(Reading first, Reading second) {
+  State Read() const { return state_.load(std::memory_order_relaxed); }
+  static bool Beating(State state) { return state % 2 == 1; }
+  // The least time that can have passed between two states.
+  static std::chrono::nanoseconds LeastTime(State first, State second) {
     const auto beats = static_cast<int64_t>(second / 2 - first / 2);
     return kPeriod * (beats > 0 ? beats - 1 : 0);
   }
@@ -36,12 +36,12 @@ class Pulse {
   // It does not throw. If the system refuses a thread, the pulse stays still.
   void KeepBeating();
   // One beat. Only the thread calls this, or a test in its place.
-  void Beat() { reading_ = (Read() | 1) + 2; }
+  void Beat() { state_ = (Read() | 1) + 2; }
 
  private:
   internal::Worker::Rest Step();
 
-  alignas(64) std::atomic<Reading> reading_ = 0;
+  alignas(64) std::atomic<State> state_ = 0;
   alignas(64) internal::Idleness idleness_;
   internal::Mutex mutex_;
   std::optional<internal::Worker> thread_ ABSL_GUARDED_BY(mutex_);

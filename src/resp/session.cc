@@ -180,12 +180,13 @@ std::span<char> Session::RoomForLongWord() {
 size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_budget) {
   Batch& batch = worker_.batch();
   Unit& unit = worker_.unit();
+  const absl::Cleanup end_input = [this] { worker_.meter().EndInput(); };
   stopped_at_budget_ = false;
   size_t used = 0;
   Parser::Status status = Parser::Status::kCommand;
   while (status == Parser::Status::kCommand && used < input.size()) {
     status = batch.Fill(parser_, input.substr(used), client_.authenticated, client_.database());
-    worker_.meter().StartBatch(client_, used == 0);
+    worker_.meter().StartBatch(client_);
     const absl::Cleanup end_batch = [this] { worker_.meter().EndBatch(); };
     size_t done = 0;
     for (const Batch::Item& item : batch.items()) {
@@ -211,7 +212,7 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
   return client_.closing ? input.size() : used;
 }
 
-inline void Session::Dispatch(const Command* command, Call& call) {
+[[gnu::always_inline]] inline void Session::Dispatch(const Command* command, Call& call) {
   Meter& meter = worker_.meter();
   if (const Refusal refusal = FindRefusal(command, call); refusal != Refusal::kNone) [[unlikely]] {
     Refuse(refusal, command, call);

@@ -99,7 +99,7 @@ class Session {
   void CloseForMemory(Reply& reply);
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);
-  void Dispatch(const Command* command, Call& call);
+  inline void Dispatch(const Command* command, Call& call);
   // Returns false if none waited.
   bool WriteMessages(Reply& reply, size_t output_budget);
 
