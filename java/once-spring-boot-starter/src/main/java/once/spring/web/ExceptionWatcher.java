@@ -25,16 +25,6 @@ import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandl
  * from them, and lets the other exceptions pass.
  */
 final class ExceptionWatcher implements HandlerExceptionResolver, PriorityOrdered {
-  // The code in these packages makes no decision about who may call.
-  private static final List<String> NEUTRAL =
-      List.of(
-          "once.spring.",
-          "org.springframework.aop.interceptor.ExposeInvocationInterceptor",
-          "org.springframework.data.",
-          "org.springframework.transaction.",
-          "org.springframework.security.web.method.annotation.",
-          "org.springframework.validation.");
-
   private final ObjectProvider<RequestMappingHandlerAdapter> adapters;
 
   ExceptionWatcher(ObjectProvider<RequestMappingHandlerAdapter> adapters) {
@@ -63,9 +53,8 @@ final class ExceptionWatcher implements HandlerExceptionResolver, PriorityOrdere
     if (!run.hasBegun()
         && dependsOnState(exception)
         && handler instanceof HandlerMethod method
-        && nothingMoreAuthorizes(method)
-        && exchange.begin()) {
-      run.nothingHappened();
+        && nothingMoreAuthorizes(method)) {
+      exchange.begin();
     }
     Response refusal = exchange.refusal();
     if (refusal == null) {
@@ -95,11 +84,7 @@ final class ExceptionWatcher implements HandlerExceptionResolver, PriorityOrdere
     return handler.getBean() instanceof Advised proxy
         && AopProxyUtils.getSingletonTarget(proxy) != null
         && !(AopProxyUtils.getSingletonTarget(proxy) instanceof Advised)
-        && Arrays.stream(proxy.getAdvisors()).allMatch(advisor -> isNeutral(advisor.getAdvice()))
-        && resolvers.allMatch(ExceptionWatcher::isNeutral);
-  }
-
-  private static boolean isNeutral(Object code) {
-    return NEUTRAL.stream().anyMatch(code.getClass().getName()::startsWith);
+        && Arrays.stream(proxy.getAdvisors()).allMatch(advisor -> Neutral.is(advisor.getAdvice()))
+        && resolvers.allMatch(Neutral::is);
   }
 }

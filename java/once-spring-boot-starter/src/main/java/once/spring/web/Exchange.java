@@ -15,7 +15,6 @@ import once.http.Gate;
 import once.http.Header;
 import once.http.Incoming;
 import once.http.Response;
-import org.aopalliance.intercept.MethodInvocation;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +39,8 @@ final class Exchange implements AsyncListener {
   private RecordingResponse response;
   private HeldBody body;
   private @Nullable Response refusal;
-  private boolean wentAsync;
+  private volatile boolean wentAsync;
+  private volatile boolean completeCalled;
   private boolean leftServlet;
   private volatile boolean awaitsErrorPage;
 
@@ -61,20 +61,27 @@ final class Exchange implements AsyncListener {
     return run;
   }
 
+  /** Returns {@code spent} with its body restored. A multipart request needs no wrapper. */
+  HttpServletRequest rereadable(HttpServletRequest spent, HttpServletResponse itsResponse) {
+    return payload.parts().isEmpty()
+        ? new RereadableRequest(spent, payload.body(), itsResponse, this)
+        : spent;
+  }
+
   /** The answer to a request that does not run. */
   @Nullable Response refusal() {
     return refusal;
   }
 
-  /** Calls the handler's method if the store admits the request. */
-  @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+  /** Returns only if the store admits the request. */
+  Run admit() {
     if (ended.get()) {
       throw new IllegalStateException("an @Idempotent method was called after its response ended");
     }
     if (!begin()) {
       throw new Refused();
     }
-    return run.invoke(invocation);
+    return run;
   }
 
   /** Asks the store, unless that has been done, and returns whether the request may run. */
@@ -110,7 +117,11 @@ final class Exchange implements AsyncListener {
       leaveServlet(threw);
     } else if (request.isAsyncStarted()) {
       wentAsync = true;
-      request.getAsyncContext().addListener(this);
+      if (completeCalled) {
+        end(response.getStatus());
+      } else {
+        request.getAsyncContext().addListener(this);
+      }
     } else {
       end(response.getStatus());
     }
@@ -168,8 +179,15 @@ final class Exchange implements AsyncListener {
     recordFrom(page);
   }
 
-  /** For the end of a response that no filter will see. */
-  void completing() {
+  /** Comes before {@code AsyncContext.complete}, which may even precede the handler's commit. */
+  void beforeComplete() {
+    completeCalled = true;
+    if (wentAsync) {
+      endOutsideFilters();
+    }
+  }
+
+  private void endOutsideFilters() {
     try {
       if (!ended.get() && !(awaitsErrorPage && wentAsync)) {
         end(response.getStatus());
@@ -184,7 +202,7 @@ final class Exchange implements AsyncListener {
     if (!awaitsErrorPage) {
       run.cutShort();
     }
-    completing();
+    endOutsideFilters();
   }
 
   @Override
@@ -199,7 +217,7 @@ final class Exchange implements AsyncListener {
 
   @Override
   public void onComplete(AsyncEvent event) {
-    completing();
+    endOutsideFilters();
   }
 
   @Override

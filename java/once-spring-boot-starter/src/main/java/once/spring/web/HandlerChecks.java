@@ -5,6 +5,7 @@ import static org.springframework.core.annotation.MergedAnnotations.SearchStrate
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Proxy;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -84,8 +85,19 @@ final class HandlerChecks implements SmartInitializingSingleton {
     if (type.getName().startsWith("org.springframework.") || type.getName().startsWith("java.")) {
       return false;
     }
+    if (AnnotatedElementUtils.hasAnnotation(type, Idempotent.class)) {
+      throw new OnceConfigurationException(
+          "@Idempotent cannot guard the whole class " + type.getName() + ".",
+          "Put the annotation on each method.");
+    }
+    // A generated client, such as Feign's, may share its interface with a controller.
+    boolean client = type.isInterface() || Proxy.isProxyClass(type);
     Set<Method> guarded =
-        select(type, method -> AnnotatedElementUtils.hasAnnotation(method, Idempotent.class));
+        select(
+            type,
+            method ->
+                AnnotatedElementUtils.hasAnnotation(method, Idempotent.class)
+                    && !(client && annotation(method, MAPPING).isPresent()));
     for (Method method : guarded) {
       try {
         checkHandler(method, type);

@@ -26,8 +26,8 @@ import org.springframework.context.annotation.Role;
 import org.springframework.core.Ordered;
 import org.springframework.web.method.support.HandlerMethodArgumentResolver;
 import org.springframework.web.servlet.DispatcherServlet;
+import org.springframework.web.servlet.HandlerAdapter;
 import org.springframework.web.servlet.config.annotation.WebMvcConfigurer;
-import org.springframework.web.servlet.handler.MappedInterceptor;
 import org.springframework.web.servlet.mvc.method.annotation.RequestMappingHandlerAdapter;
 
 /** Turns {@link Idempotent} on. An application of any kind gets the checks of the annotation. */
@@ -73,14 +73,14 @@ public final class IdempotentAutoConfiguration {
       return new IdempotentTokens(store, properties.getTokenTtl(), callers);
     }
 
-    /** Every handler mapping finds a bean of this type, even one that ignores the configurers. */
     @Bean
-    MappedInterceptor onceInterceptor(
+    GuardAdapter onceHandlerAdapter(
         Store store,
         OnceProperties properties,
         HandlerChecks checks,
         Callers callers,
-        ObjectProvider<UnknownRequestResolver> resolvers) {
+        ObjectProvider<UnknownRequestResolver> resolvers,
+        ObjectProvider<HandlerAdapter> adapters) {
       OnceProperties.Http http = properties.getHttp();
       Routes routes =
           new Routes(
@@ -89,8 +89,7 @@ public final class IdempotentAutoConfiguration {
               checks,
               callers,
               () -> new UnknownRequests(store.requests(), resolvers.orderedStream().toList()));
-      return new MappedInterceptor(
-          null, new GuardInterceptor(routes, (int) http.getMaxRequestSize().toBytes()));
+      return new GuardAdapter(routes, (int) http.getMaxRequestSize().toBytes(), adapters);
     }
 
     @Bean
@@ -111,6 +110,7 @@ public final class IdempotentAutoConfiguration {
       var registration = new FilterRegistrationBean<>(new InnerFilter());
       registration.setDispatcherTypes(REQUEST, ASYNC, FORWARD);
       registration.setOrder(Ordered.LOWEST_PRECEDENCE);
+      registration.setMatchAfter(true); // Even after the filters that have no order.
       return registration;
     }
 

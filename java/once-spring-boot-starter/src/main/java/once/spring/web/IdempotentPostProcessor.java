@@ -6,6 +6,7 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;
+import org.springframework.aop.Pointcut;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
@@ -18,13 +19,16 @@ import org.springframework.web.context.request.RequestAttributes;
 import org.springframework.web.context.request.RequestContextHolder;
 
 /**
- * Puts the guard around each {@link Idempotent} method, inside all other advice.
+ * Puts the guard around each {@link Idempotent} method, inside all advice that might authorize.
  *
  * <p>Any aspect may authorize, and one with no order comes last, so no order of the guard's own
  * would be sure to follow it. This post-processor has no order, and so runs after those that make
- * proxies. The request still completes after the commit, since that waits for the response.
+ * proxies.
  */
 final class IdempotentPostProcessor implements BeanPostProcessor, BeanClassLoaderAware {
+  private static final Pointcut GUARDED =
+      new AnnotationMatchingPointcut(null, Idempotent.class, true);
+
   private final HandlerChecks checks;
   private @Nullable ClassLoader classLoader;
 
@@ -49,17 +53,30 @@ final class IdempotentPostProcessor implements BeanPostProcessor, BeanClassLoade
     if (!checks.hasGuardedMethods(AopProxyUtils.ultimateTargetClass(bean)) || guards(bean)) {
       return bean;
     }
-    Advisor advisor =
-        new DefaultPointcutAdvisor(
-            new AnnotationMatchingPointcut(null, Idempotent.class, true), new Guard());
     if (innermost(bean) instanceof Advised proxy) {
-      proxy.addAdvisor(advisor);
+      guard(proxy);
       return bean;
     }
     ProxyFactory factory = new ProxyFactory(bean);
     factory.setProxyTargetClass(true);
-    factory.addAdvisor(advisor);
+    guard(factory);
     return factory.getProxy(classLoader);
+  }
+
+  /**
+   * Where only a transaction or validation comes last, the store is asked before it. A replay then
+   * needs no database, and a duplicate that waits holds no connection.
+   */
+  private static void guard(Advised proxy) {
+    Advisor[] advisors = proxy.getAdvisors();
+    int position = advisors.length;
+    while (position > 0 && Neutral.is(advisors[position - 1].getAdvice())) {
+      position--;
+    }
+    if (position < advisors.length) {
+      proxy.addAdvisor(position, new DefaultPointcutAdvisor(GUARDED, new Guard(false)));
+    }
+    proxy.addAdvisor(new DefaultPointcutAdvisor(GUARDED, new Guard(true)));
   }
 
   /** The last of several proxies around one another, or else the bean itself. */
@@ -69,14 +86,16 @@ final class IdempotentPostProcessor implements BeanPostProcessor, BeanClassLoade
         : bean;
   }
 
-  private static final class Guard implements MethodInterceptor {
+  /** The last one sees whether the method itself is called, and what it throws. */
+  private record Guard(boolean last) implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
       RequestAttributes request = RequestContextHolder.getRequestAttributes();
       if (request != null
           && request.getAttribute(Exchange.ATTRIBUTE, RequestAttributes.SCOPE_REQUEST)
               instanceof Exchange exchange) {
-        return exchange.invoke(invocation);
+        Run run = exchange.admit();
+        return last ? run.invoke(invocation) : invocation.proceed();
       }
       throw new IllegalStateException(
           invocation.getMethod()

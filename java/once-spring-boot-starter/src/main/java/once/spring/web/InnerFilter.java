@@ -9,11 +9,11 @@ import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 
 /**
- * The last filter before the servlet. It sees the body as the handler does, and the response before
- * other filters compress or sign it, so they treat a replay like any other response.
+ * The last filter before the servlet. It sees the response before other filters compress or sign
+ * it, so they treat a replay like any other response.
  *
- * <p>Which handler will run is not yet known here. So the wrappers do nothing until {@link
- * GuardInterceptor} has found a guarded one.
+ * <p>Which handler will run is not yet known here. So the wrapper does nothing until {@link
+ * GuardAdapter} has found a guarded one.
  */
 final class InnerFilter extends HttpFilter {
   private static final long serialVersionUID = 1;
@@ -30,12 +30,12 @@ final class InnerFilter extends HttpFilter {
         exchange.resume();
       }
       serve(request, response, chain);
-    } else if (RereadableRequest.within(request) != null) {
+    } else if (RecordingResponse.ofInnerFilter(response) != null) {
       // A forward. The container closes the response when it returns, so the exchange ends here.
-      serve(request, response, chain);
+      Exchange exchange = Exchange.of(request);
+      serve(exchange == null ? request : exchange.rereadable(request, response), response, chain);
     } else {
-      RecordingResponse recording = new RecordingResponse(response);
-      serve(new RereadableRequest(request, recording), recording, chain);
+      serve(request, new RecordingResponse(response, InnerFilter.class), chain);
     }
   }
 

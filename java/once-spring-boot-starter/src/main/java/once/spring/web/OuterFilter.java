@@ -27,13 +27,13 @@ final class OuterFilter implements Filter {
       if (HandlerChecks.isSafe(((HttpServletRequest) request).getMethod())) {
         chain.doFilter(request, response);
       } else {
-        serve(request, new RecordingResponse((HttpServletResponse) response), chain, true);
+        serve(request, wrap(response), chain, true);
       }
       return;
     }
     Exchange exchange = Exchange.of(request);
     if (exchange != null && exchange.awaitsErrorPage()) {
-      RecordingResponse page = new RecordingResponse((HttpServletResponse) response);
+      RecordingResponse page = wrap(response);
       exchange.recordErrorPage(page);
       serve(request, page, chain, false);
     } else if (dispatch == DispatcherType.ASYNC) {
@@ -41,6 +41,10 @@ final class OuterFilter implements Filter {
     } else {
       chain.doFilter(request, response);
     }
+  }
+
+  private static RecordingResponse wrap(ServletResponse response) {
+    return new RecordingResponse((HttpServletResponse) response, OuterFilter.class);
   }
 
   private static void serve(

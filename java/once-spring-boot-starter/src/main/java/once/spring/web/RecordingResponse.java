@@ -1,5 +1,6 @@
 package once.spring.web;
 
+import jakarta.servlet.Filter;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletResponse;
@@ -17,18 +18,27 @@ import once.http.Header;
 import once.http.Response;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
+import org.springframework.web.util.WebUtils;
 
 /**
  * A response whose body goes to a {@link HeldBody} while it has one, and otherwise straight out.
  */
 final class RecordingResponse extends HttpServletResponseWrapper {
+  private final Class<? extends Filter> maker;
   private volatile @Nullable HeldBody body;
   private volatile boolean errorSent;
   private @Nullable ServletOutputStream stream;
   private @Nullable PrintWriter writer;
 
-  RecordingResponse(HttpServletResponse response) {
+  RecordingResponse(HttpServletResponse response, Class<? extends Filter> maker) {
     super(response);
+    this.maker = maker;
+  }
+
+  /** Finds the wrapper that {@link InnerFilter} has made, if it has run. */
+  static @Nullable RecordingResponse ofInnerFilter(HttpServletResponse response) {
+    RecordingResponse found = WebUtils.getNativeResponse(response, RecordingResponse.class);
+    return found != null && found.maker == InnerFilter.class ? found : null;
   }
 
   /** Sends an answer that {@code once} has made. Its headers replace any of the same names. */
@@ -71,11 +81,20 @@ final class RecordingResponse extends HttpServletResponseWrapper {
       headers.add(new Header(HttpHeaders.CONTENT_TYPE, type));
     }
     for (String name : getHeaderNames()) {
-      if (headers.stream().noneMatch(header -> header.name().equalsIgnoreCase(name))) {
+      if (!has(headers, name)) {
         getHeaders(name).forEach(value -> headers.add(new Header(name, value)));
       }
     }
     return headers;
+  }
+
+  private static boolean has(List<Header> headers, String name) {
+    for (Header header : headers) {
+      if (header.name().equalsIgnoreCase(name)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   @Override

@@ -3,7 +3,6 @@ package once.spring.web;
 import jakarta.servlet.AsyncContext;
 import jakarta.servlet.ReadListener;
 import jakarta.servlet.ServletInputStream;
-import jakarta.servlet.ServletRequest;
 import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletRequestWrapper;
@@ -18,39 +17,28 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.util.WebUtils;
 
-/** A request that gives the handler the body which the guard has read. Until then it is inert. */
+/** A request that gives the handler the body which the guard has read. */
 final class RereadableRequest extends HttpServletRequestWrapper {
-  private final RecordingResponse response;
-  private @Nullable Body body;
+  private final Body body;
+  private final ServletResponse response;
+  private final Exchange exchange;
   private @Nullable BufferedReader reader;
 
-  RereadableRequest(HttpServletRequest request, RecordingResponse response) {
+  RereadableRequest(
+      HttpServletRequest request, byte[] body, ServletResponse response, Exchange exchange) {
     super(request);
+    this.body = new Body(body);
     this.response = response;
-  }
-
-  static @Nullable RereadableRequest within(ServletRequest request) {
-    return WebUtils.getNativeRequest(request, RereadableRequest.class);
-  }
-
-  RecordingResponse response() {
-    return response;
-  }
-
-  void setBody(byte[] bytes) {
-    body = new Body(bytes);
+    this.exchange = exchange;
   }
 
   @Override
-  public ServletInputStream getInputStream() throws IOException {
-    return body == null ? super.getInputStream() : body;
+  public ServletInputStream getInputStream() {
+    return body;
   }
 
   @Override
   public BufferedReader getReader() throws IOException {
-    if (body == null) {
-      return super.getReader();
-    }
     if (reader == null) {
       String charset =
           Objects.requireNonNullElse(getCharacterEncoding(), WebUtils.DEFAULT_CHARACTER_ENCODING);
@@ -65,15 +53,11 @@ final class RereadableRequest extends HttpServletRequestWrapper {
    */
   @Override
   public AsyncContext startAsync() {
-    Exchange exchange = Exchange.of(this);
-    if (exchange == null) {
-      return super.startAsync();
-    }
-    AsyncContext context = startAsync(this, (ServletResponse) response);
+    AsyncContext context = startAsync(this, response);
     InvocationHandler endingFirst =
         (proxy, method, arguments) -> {
           if (method.getName().equals("complete")) {
-            exchange.completing();
+            exchange.beforeComplete();
           }
           try {
             return method.invoke(context, arguments);

@@ -21,6 +21,7 @@ final class Run implements Attempt {
 
   private volatile @Nullable Gate gate;
   private String caller = "";
+  private volatile boolean called;
   private volatile boolean inMethod;
   private volatile boolean returned;
   private volatile boolean threw;
@@ -54,7 +55,7 @@ final class Run implements Attempt {
     if (inMethod) {
       return invocation.proceed();
     }
-    inMethod = true;
+    called = inMethod = true;
     mayHaveActed |= returned;
     returned = threw = nothingHappened = false;
     try {
@@ -97,7 +98,7 @@ final class Run implements Attempt {
       }
       if (cutShort) {
         route.idempotency().finish(open, INTERRUPTED);
-      } else if (nothingHappened) {
+      } else if (!called || nothingHappened) {
         route.idempotency().release(open);
       } else {
         byte[] kept = body == null ? EMPTY : body;

@@ -66,6 +66,7 @@ class IdempotentTest {
     state.runs.set(0);
     state.names.clear();
     state.banned = false;
+    state.databaseDown = false;
     state.resolution = Resolution.stillUnknown();
     state.signal = new CompletableFuture<>();
   }
@@ -132,6 +133,16 @@ class IdempotentTest {
   void aListedExceptionFreesTheKey(String path) {
     assertThat(post(path, "").statusCode()).isEqualTo(500);
     assertThat(post("/orders", "pie").statusCode()).isEqualTo(201);
+  }
+
+  @Test
+  void aTransactionThatCannotStartFreesTheKeyAndDoesNotStopAReplay() {
+    state.databaseDown = true;
+    assertThat(post("/transacted", "").statusCode()).isEqualTo(500);
+    state.databaseDown = false;
+    var first = post("/transacted", "");
+    state.databaseDown = true;
+    assertReplays(first, post("/transacted", ""));
   }
 
   @Test

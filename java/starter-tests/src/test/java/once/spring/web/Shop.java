@@ -59,6 +59,7 @@ import org.springframework.web.bind.annotation.RequestMethod;
 import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 import org.springframework.web.context.request.async.DeferredResult;
+import org.springframework.web.filter.CommonsRequestLoggingFilter;
 import org.springframework.web.multipart.MultipartFile;
 import org.springframework.web.server.ResponseStatusException;
 import org.springframework.web.servlet.mvc.method.annotation.SseEmitter;
@@ -75,6 +76,7 @@ class Shop {
     final AtomicInteger runs = new AtomicInteger();
     final Set<String> names = ConcurrentHashMap.newKeySet();
     volatile boolean banned;
+    volatile boolean databaseDown;
     volatile Resolution resolution = Resolution.stillUnknown();
     volatile CompletableFuture<String> signal = new CompletableFuture<>();
 
@@ -109,8 +111,14 @@ class Shop {
   }
 
   @Bean
-  PlatformTransactionManager transactions() {
-    return new DataSourceTransactionManager(new DriverManagerDataSource("jdbc:h2:mem:shop"));
+  PlatformTransactionManager transactions(State state) {
+    return new DataSourceTransactionManager(
+        new DriverManagerDataSource() {
+          @Override
+          public String getUrl() {
+            return state.databaseDown ? "jdbc:none" : "jdbc:h2:mem:shop";
+          }
+        });
   }
 
   @Bean
@@ -146,6 +154,14 @@ class Shop {
     var advisor = new NameMatchMethodPointcutAdvisor(check);
     advisor.setMappedName("underHouseRules");
     return advisor;
+  }
+
+  /** It has no order, and its wrapper gives the body only once. */
+  @Bean
+  CommonsRequestLoggingFilter logging() {
+    var filter = new CommonsRequestLoggingFilter();
+    filter.setIncludePayload(true);
+    return filter;
   }
 
   static Validator freeName(State state) {
@@ -196,6 +212,22 @@ class Shop {
               throw new SoldOut();
             }
           });
+      return state.run();
+    }
+  }
+
+  @RestController
+  static class Transacted {
+    private final State state;
+
+    Transacted(State state) {
+      this.state = state;
+    }
+
+    @Idempotent
+    @Transactional
+    @PostMapping("/transacted")
+    public String pay() {
       return state.run();
     }
   }
