@@ -186,12 +186,64 @@ build_server() {
   compile build once-server
 }
 
+# static_abseil COMPILER: prints a folder with the installed release of Abseil as archives that a
+# shared library can link, which Debian's own are not. It builds them from Debian's source on first
+# use. apt gets a state of its own, so the system's list of sources stays as it is.
+static_abseil() (
+  version=$(dpkg-query -W -f '${source:Version}' libabsl-dev)
+  root=$ONCE_CACHE/abseil/$version-$("$1" -dumpmachine)
+  mkdir -p "$root"
+  exec 9>"$root.lock"
+  flock 9
+  if [[ ! -e $root/.complete ]]; then
+    need_packages dpkg-dev
+    say "building Debian's source of Abseil $version with $1"
+    make_scratch
+    cd "$scratch"
+    mkdir -p sources lists/partial
+    for list in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
+      [[ ! -f $list ]] ||
+        sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$list" >"sources/${list##*/}"
+    done
+    apt=(apt-get -qq -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$scratch/sources"
+      -o Dir::Cache="$scratch" -o Dir::State::Lists="$scratch/lists"
+      -o APT::Sandbox::User="$(id -un)")
+    # A third party's repository may have no sources, which does not matter.
+    "${apt[@]}" update &>log || true
+    {
+      "${apt[@]}" source --only-source "abseil=$version" &&
+        cmake -S abseil-*/ -B build -G Ninja -DCMAKE_CXX_COMPILER="$1" -DCMAKE_CXX_STANDARD=17 \
+          -DCMAKE_CXX_FLAGS="-O2 -DNDEBUG -fPIC" -DCMAKE_ARCHIVE_OUTPUT_DIRECTORY="$root" &&
+        cmake --build build --target hash raw_hash_set statusor time
+    } &>>log || die "could not build it; is libabsl-dev up to date? $(tail -20 log)"
+    touch "$root/.complete"
+  fi
+  echo "$root"
+)
+
+# configure_for_aarch64 FOLDER ROOT [CMAKE_OPTION...]: prepares a cross build against the packages
+# that unpack_arm64_packages put in ROOT.
+configure_for_aarch64() {
+  export PKG_CONFIG_SYSROOT_DIR=$2
+  export PKG_CONFIG_LIBDIR=$2/usr/lib/aarch64-linux-gnu/pkgconfig:$2/usr/share/pkgconfig
+  configure "$1" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+    -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_FIND_ROOT_PATH="$2" \
+    -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY \
+    -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER "${@:3}"
+}
+
 # build_native_for_java: builds once-java's native library into build/java, where Maven finds it.
 build_native_for_java() {
+  local abseil=""
   need_packages "${BUILD_PACKAGES[@]}"
   need_java
+  if command -v apt-get >/dev/null; then
+    abseil=$(static_abseil g++)
+  else
+    say "without apt, the jar will need this system's Abseil, OpenSSL and hiredis"
+  fi
   [[ -e build/cmake_install.cmake ]] || configure build -DBUILD_TESTING=OFF
-  cmake -S . -B build --log-level=WARNING -DONCE_JAVA=ON >&2
+  cmake -S . -B build --log-level=WARNING -DONCE_JAVA=ON -DONCE_JAVA_ABSEIL="$abseil" >&2
   compile build once_jni
 }
 

@@ -147,9 +147,5 @@ JNIEXPORT void JNICALL Java_once_internal_Native_destroy(JNIEnv*, jclass, jlong 
   delete std::bit_cast<Object*>(address);
 }
 
-// The linker sends this library's calls of `__cxa_atexit` here, so nothing of it or of its OpenSSL
-// is destroyed at exit. A JVM exits while its threads, and those of open stores, still run.
-int __wrap___cxa_atexit(void (*)(void*), void*, void*) { return 0; }
-
 }  // extern "C"
 }  // namespace once::jni
