@@ -63,7 +63,15 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-Xcheck:jni -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED</argLine>
+          <argLine>
+            -Xcheck:jni -XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED
+            -Djdk.virtualThreadScheduler.parallelism=1 -Djdk.virtualThreadScheduler.maxPoolSize=1
+          </argLine>
+          <systemPropertyVariables>
+            <once.server>${once.native}/../bin/once-server</once.server>
+            <junit.jupiter.execution.timeout.default>20s</junit.jupiter.execution.timeout.default>
+            <junit.jupiter.execution.timeout.thread.mode.default>SEPARATE_THREAD</junit.jupiter.execution.timeout.thread.mode.default>
+          </systemPropertyVariables>
         </configuration>
       </plugin>
     </plugins>

@@ -21,7 +21,7 @@ using std::chrono::milliseconds;
 static void Read(Arguments& in, Request& request) {
   in(request.scope, request.key, request.fingerprint);
   in.Override(request.note, request.lease, request.keep, request.wait);
-  in(request.issued, request.takeover);
+  in(request.issued, request.takeover, request.renew);
 }
 
 static void Write(Reply& out, Admission admission) {
@@ -78,6 +78,8 @@ const Operation kOperations[] = {
                }),
     Deferrable("guard.release",
                [](RequestGuard& guard, auto... done) { return guard.Release(std::move(done)...); }),
+    Deferrable("guard.abandon",
+               [](RequestGuard& guard, auto... done) { return guard.Abandon(std::move(done)...); }),
     Deferrable("guard.renew", [](RequestGuard& guard, milliseconds lease,
                                  auto... done) { return guard.Renew(lease, std::move(done)...); }),
 

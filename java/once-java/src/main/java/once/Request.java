@@ -23,6 +23,7 @@ public final class Request {
   private @Nullable Duration wait;
   private boolean issued;
   private boolean takeover;
+  private boolean renew;
 
   private Request(String scope, String key, byte[] fingerprint) {
     this.scope = Objects.requireNonNull(scope);
@@ -94,6 +95,16 @@ public final class Request {
     return copy;
   }
 
+  /**
+   * Makes the store renew the lease until the work reports, or its guard is closed. The lease then
+   * says only how soon the request becomes unknown after this process has died.
+   */
+  public Request withRenew(boolean renew) {
+    Request copy = copy();
+    copy.renew = renew;
+    return copy;
+  }
+
   /** Shows the scope, but not the key, which may be a token. */
   @Override
   public String toString() {
@@ -110,6 +121,7 @@ public final class Request {
         .optional(request.wait, Call::millis)
         .bool(request.issued)
         .bool(request.takeover)
+        .bool(request.renew)
         .mayWait(request.wait);
   }
 
@@ -121,6 +133,7 @@ public final class Request {
     copy.wait = wait;
     copy.issued = issued;
     copy.takeover = takeover;
+    copy.renew = renew;
     return copy;
   }
 }

@@ -19,6 +19,7 @@ public final class RequestGuard implements AutoCloseable {
   private static final Operation<Outcome> COMPLETE =
       Operation.named("guard.complete", Outcome::read);
   private static final Operation<Outcome> RELEASE = Operation.named("guard.release", Outcome::read);
+  private static final Operation<Outcome> ABANDON = Operation.named("guard.abandon", Outcome::read);
   private static final Operation<Outcome> RENEW = Operation.named("guard.renew", Outcome::read);
 
   private final long fence;
@@ -36,7 +37,8 @@ public final class RequestGuard implements AutoCloseable {
 
   /**
    * Records the request as done, even after its lease has ended. A response that is null, over 16
-   * MiB, or too large for a full store is left out.
+   * MiB, or too large for a full store is left out. If a remote store does not answer, this throws,
+   * and the store goes on trying in the background.
    */
   public Outcome complete(byte @Nullable [] response) {
     return completeCall(response).get();
@@ -63,6 +65,23 @@ public final class RequestGuard implements AutoCloseable {
 
   private Call<Outcome> releaseCall() {
     return RELEASE.on(handle);
+  }
+
+  /**
+   * Makes the request unknown, as {@link #close} does, but waits until retries will see that. It is
+   * refused once the lease has ended, when the request is unknown already.
+   */
+  public Outcome abandon() {
+    return abandonCall().get();
+  }
+
+  /** As {@link #abandon()}, without blocking. */
+  public CompletableFuture<Outcome> abandonAsync() {
+    return abandonCall().later();
+  }
+
+  private Call<Outcome> abandonCall() {
+    return ABANDON.on(handle);
   }
 
   /** Makes the lease end {@code lease} from now. It is refused once the lease has ended. */

@@ -1,6 +1,7 @@
 package once;
 
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import once.internal.Call;
@@ -120,13 +121,13 @@ public final class Tickets {
    * Any other use of a rotated ticket is reused, and voids the newest ticket of its chain.
    */
   public Redemption rotate(String purpose, String ticket, Duration ttl, Duration grace) {
-    return rotateCall(purpose, ticket, ttl, grace).get();
+    return rotateCall(purpose, ticket, ttl, Objects.requireNonNull(grace)).get();
   }
 
   /** As {@link #rotate(String, String, Duration, Duration)}, without blocking. */
   public CompletableFuture<Redemption> rotateAsync(
       String purpose, String ticket, Duration ttl, Duration grace) {
-    return rotateCall(purpose, ticket, ttl, grace).later();
+    return rotateCall(purpose, ticket, ttl, Objects.requireNonNull(grace)).later();
   }
 
   private Call<Redemption> rotateCall(

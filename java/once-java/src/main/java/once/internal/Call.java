@@ -170,7 +170,7 @@ public final class Call<T extends @Nullable Object> {
       return CompletableFuture.failedFuture(e);
     }
     var result = new CompletableFuture<T>();
-    message.thenAcceptAsync(bytes -> complete(result, bytes), Threads.CALLBACKS);
+    message.thenAcceptAsync(bytes -> complete(result, bytes), Callbacks::execute);
     return result;
   }
 

@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * Owns a native object, and destroys it when closed or collected, but never during a call on it.
  */
 public final class Handle {
-  private static final Cleaner CLEANER =
-      Cleaner.create(task -> Threads.daemon("once-cleaner", task));
+  // Unlike a thread of our own making, the default one does not hold on to this class loader.
+  private static final Cleaner CLEANER = Cleaner.create();
 
   final Cell cell;
   final Pace pace;

@@ -42,7 +42,7 @@ public final class Listener {
     if (Reply.isError(message)) {
       Inbox.close(number);
     } else {
-      last = last.thenRunAsync(() -> handle(message), Threads.CALLBACKS);
+      last = last.thenRunAsync(() -> handle(message), Callbacks::execute);
     }
   }
 

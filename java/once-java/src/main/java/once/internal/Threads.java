@@ -5,34 +5,10 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.Executor;
-import java.util.concurrent.ForkJoinPool;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** The binding's own threads. Each is a daemon, and none outlasts its work for long. */
 final class Threads {
-  /**
-   * Runs the application's code: what depends on a future, and listeners. It adds a thread for each
-   * that waits in {@code join} or {@code get}.
-   */
-  static final Executor CALLBACKS =
-      new ForkJoinPool(
-          Math.max(4, Runtime.getRuntime().availableProcessors()),
-          pool -> {
-            var thread = ForkJoinPool.defaultForkJoinWorkerThreadFactory.newThread(pool);
-            thread.setName("once-callback");
-            return thread;
-          },
-          null,
-          /* asyncMode= */ true,
-          0,
-          Short.MAX_VALUE,
-          1,
-          null,
-          1,
-          TimeUnit.SECONDS);
-
   private static final MethodHandle IS_VIRTUAL = findIsVirtual();
 
   private Threads() {}

@@ -70,7 +70,10 @@ public final class TestStore implements AutoCloseable {
     listeners.forEach(Listener::flush);
   }
 
-  /** Returns the store, to give to the code under test. It is the same until {@link #reopen}. */
+  /**
+   * Returns the store, to give to the code under test. It is the same until {@link #reopen}. Its
+   * guards, leases and waits end when this object closes.
+   */
   public Store store() {
     return store;
   }

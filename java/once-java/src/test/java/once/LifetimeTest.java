@@ -1,0 +1,202 @@
+package once;
+
+import static once.Fixtures.MINUTE;
+import static once.Fixtures.collectUntil;
+import static once.Fixtures.runJvm;
+import static once.OnceException.Code.FAILED_PRECONDITION;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.lang.ref.WeakReference;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Closing, collection, class loaders and exit. */
+class LifetimeTest {
+  private static final Request REQUEST = Request.of("ann", "k", "").withLease(Duration.ofHours(1));
+
+  @TempDir Path dir;
+
+  @Test
+  void closeRacesWithCalls() throws Exception {
+    ExecutorService threads = Executors.newCachedThreadPool();
+    for (int round = 0; round < 40; round++) {
+      Store store = round % 4 == 0 ? Store.open(dir) : Store.inMemory();
+      var started = new CountDownLatch(4);
+      var ends = new ArrayList<Future<OnceException>>();
+      for (int i = 0; i < 4; i++) {
+        String name = round + ":" + i;
+        ends.add(
+            threads.submit(
+                () ->
+                    assertThrows(
+                        OnceException.class,
+                        () -> {
+                          while (true) {
+                            store.tokens().consume(store.tokens().issue(name, MINUTE).text(), name);
+                            try (Acquisition lock = store.locks().acquire(name, MINUTE)) {
+                              lock.value().renewAsync(MINUTE);
+                            }
+                            started.countDown();
+                          }
+                        })));
+      }
+      started.await();
+      threads.execute(store::close);
+      store.close();
+      for (Future<OnceException> end : ends) {
+        assertThat(end.get().code()).isEqualTo(FAILED_PRECONDITION);
+      }
+    }
+    threads.shutdown();
+  }
+
+  @Test
+  void aCollectedGuardIsUnknownAndACollectedLeaseIsFree() throws InterruptedException {
+    try (Store store = Store.inMemory()) {
+      assertTrue(store.requests().begin(REQUEST).won());
+      assertTrue(store.locks().acquire("l", Duration.ofHours(1)).won());
+      collectUntil(() -> store.requests().begin(REQUEST).answer().kind() == Answer.Kind.UNKNOWN);
+      collectUntil(() -> store.locks().acquire("l", MINUTE).won());
+    }
+  }
+
+  @Test
+  void aStoreIsCollectedOnlyAfterItsGuards() throws InterruptedException {
+    RequestGuard guard = Store.open(dir).requests().begin(REQUEST).guard();
+    System.gc();
+    Thread.sleep(50);
+    assertTrue(guard.complete(null).won());
+    guard = null;
+    collectUntil(this::folderIsFree);
+  }
+
+  /** An application in a class loader of its own. */
+  public static final class Application implements Function<String, Boolean> {
+    private static Store store;
+
+    public Application(Path dir) {
+      store = Store.share(dir);
+    }
+
+    @Override
+    public Boolean apply(String key) {
+      if (key.equals("stop")) {
+        store.close();
+        return true;
+      }
+      return store.keys().claimAsync(key, MINUTE).join().won()
+          && store.locks().acquire(key, MINUTE).won();
+    }
+  }
+
+  @Test
+  void twoClassLoadersShareAFolderAndAreUnloaded() throws Exception {
+    Function<String, Boolean> first = load();
+    Function<String, Boolean> second = load();
+    assertThat(List.of(first.apply("a"), second.apply("a"), second.apply("b"), first.apply("b")))
+        .containsExactly(true, false, true, false);
+
+    var loader = new WeakReference<>(first.getClass().getClassLoader());
+    first.apply("stop");
+    first = null;
+    collectUntil(() -> loader.get() == null);
+    assertThat(List.of(second.apply("a"), second.apply("c"))).containsExactly(false, true);
+    second.apply("stop");
+    assertTrue(folderIsFree());
+  }
+
+  @SuppressWarnings("unchecked")
+  private Function<String, Boolean> load() throws ReflectiveOperationException {
+    URL[] path = {
+      Store.class.getProtectionDomain().getCodeSource().getLocation(),
+      getClass().getProtectionDomain().getCodeSource().getLocation()
+    };
+    var loader = new URLClassLoader(path, ClassLoader.getPlatformClassLoader());
+    return (Function<String, Boolean>)
+        loader.loadClass(Application.class.getName()).getConstructor(Path.class).newInstance(dir);
+  }
+
+  /** Ends while other threads are inside its stores. */
+  static final class Busy {
+    public static void main(String[] arguments) throws InterruptedException {
+      Path dir = Path.of(System.getProperty("dir"));
+      Options options = Options.defaults().withOnEvent(event -> {});
+      var started = new CountDownLatch(3);
+      for (Store store :
+          List.of(Store.inMemory(options), Store.share(dir, options), Store.share(dir))) {
+        var thread =
+            new Thread(
+                () -> {
+                  for (long i = 0; ; i++) {
+                    store.tickets().redeemAsync("p", store.tickets().issue("p", "ann", MINUTE));
+                    if (i == 20) {
+                      started.countDown();
+                    }
+                  }
+                });
+        thread.setDaemon(true);
+        thread.start();
+      }
+      started.await();
+      if (Boolean.getBoolean("exit")) {
+        System.exit(0);
+      }
+    }
+  }
+
+  @Test
+  void aJvmEndsQuietlyWithStoresInUse() throws Exception {
+    Path temporary = Files.createDirectory(dir.resolve("tmp"));
+    for (boolean exit : new boolean[] {false, true}) {
+      assertThat(
+              runJvm(
+                  Busy.class,
+                  "-Ddir=" + dir.resolve("store"),
+                  "-Dexit=" + exit,
+                  "-Djava.io.tmpdir=" + temporary))
+          .isEmpty();
+    }
+    assertThat(temporary).isEmptyDirectory();
+  }
+
+  /** Prints why the library does not load, each time that it is asked. */
+  static final class Elsewhere {
+    public static void main(String[] arguments) {
+      for (int i = 0; i < 2; i++) {
+        System.out.println(assertThrows(OnceException.class, Store::inMemory).getMessage());
+      }
+    }
+  }
+
+  @Test
+  void aLibraryThatCannotLoadSaysWhatToDo() throws Exception {
+    assertThat(runJvm(Elsewhere.class, "-Dos.arch=riscv64").lines())
+        .hasSize(2)
+        .allMatch(line -> line.contains("linux-riscv64") && line.contains("./dev install-java"));
+    assertThat(runJvm(Elsewhere.class, "-Donce.native.tmpdir=" + dir.resolve("missing")))
+        .contains("-Donce.native.tmpdir=FOLDER");
+  }
+
+  private boolean folderIsFree() {
+    try {
+      Store.open(dir).close();
+      return true;
+    } catch (OnceException e) {
+      return false;
+    }
+  }
+}
