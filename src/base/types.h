@@ -23,7 +23,7 @@ inline constexpr std::size_t kSpaces = 32;
 // choose. An entry of this space that has no box is called plain.
 inline constexpr Space kRandomSpace{0};
 
-enum class Type : std::uint8_t { kString, kHash };
+enum class Type : std::uint8_t { kString, kHash, kSet, kSortedSet, kList };
 
 // A number that one thread changes, under a lock, and any thread may read.
 template <typename T>

@@ -19,8 +19,9 @@ constexpr std::size_t kPageSlots = 512;
 void SiftRequest(Engine& engine, const Effect& effect, std::string_view encoded, Source source,
                  Millis now, std::string& out) {
   if (effect.kind != EffectKind::kPut) {
-    // A client can make a hash under a hosted request's name.
-    if (effect.kind != EffectKind::kSetField) out += encoded;
+    // A client can make a collection under a hosted request's name, or append to its entry.
+    if (effect.kind != EffectKind::kSetMembers && effect.kind != EffectKind::kAppend)
+      out += encoded;
     return;
   }
   RequestEntry request = RequestEntry::Decode(effect.value);

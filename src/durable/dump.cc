@@ -8,11 +8,6 @@ namespace {
 
 constexpr std::size_t kPageBytesPerSlot = 128;
 
-// A smaller hash keeps its fields in order, so it is written from the front, at once.
-bool HasManyFields(const Entry& entry) {
-  return entry.fields() != nullptr && entry.fields()->size() > Fields::kMostOrdered;
-}
-
 }  // namespace
 
 std::string_view Dump::NextPage() {
@@ -29,7 +24,7 @@ void Dump::ScanPage() {
   Transaction transaction(engine_);
   transaction.LockCursor(cursor_);
   const auto visit = [this](Space space, std::string_view key, const Entry& entry) {
-    if (page_full() || HasManyFields(entry)) {
+    if (page_full() || !entry.collection().small()) {
       put_off_.push_back({space, std::string(key)});
     } else {
       AddWhole(engine_.MakeKey(space, key), entry);
@@ -45,29 +40,44 @@ bool Dump::Continue(PutOff& entry) {
   transaction.Lock(key);
   const std::optional<Entry> found = transaction.Get(key);
   if (!found) return true;
-  if (!HasManyFields(*found)) {
+  const Collection collection = found->collection();
+  if (collection.small()) {
     AddWhole(key, *found);
     return true;
   }
-  // Reads from the back. Fields move only towards the front, so none can escape the cursor.
-  const Fields& fields = *found->fields();
-  entry.fields_left = std::min(entry.fields_left, fields.size());
-  for (std::size_t taken = 0; entry.fields_left > 0 && taken < page_slots_ && !page_full();
-       ++taken) {
-    const Fields::Field& field = fields[--entry.fields_left];
-    page_.SetField(key, field.name(), field.value(), found->deadline());
+  const auto add = [&](const Member& member) {
+    page_.SetMember(key, found->type(), member, found->deadline());
+    return !page_full();
+  };
+  if (found->type() == Type::kList) return ContinueList(entry, collection, add);
+  entry.cursor = collection.Scan(entry.cursor, page_slots_, add);
+  return entry.cursor == 0;
+}
+
+// Ranks shift with each push and pop at the front, but positions do not.
+bool Dump::ContinueList(PutOff& entry, const Collection& list, MemberVisitor add) const {
+  if (!entry.positions) {
+    entry.positions = {list.PositionAt(0), list.PositionAt(list.size() - 1)};
   }
-  return entry.fields_left == 0;
+  PutOff::Positions& left = *entry.positions;
+  const std::size_t first =
+      list.CountWhile([&](const Member& m) { return m.position() < left.next; });
+  const std::size_t end =
+      list.CountWhile([&](const Member& m) { return m.position() <= left.last; });
+  if (first >= end) return true;
+  list.Visit(first, std::min(end - first, page_slots_), End::kFront, [&](const Member& member) {
+    left.next = member.position() + 1;
+    return add(member);
+  });
+  return left.next > left.last;
 }
 
 void Dump::AddWhole(const Key& key, const Entry& entry) {
-  if (entry.fields() == nullptr) {
-    page_.Put(key, entry.value(), entry.deadline());
-    return;
-  }
-  for (const auto& [name, value] : *entry.fields()) {
-    page_.SetField(key, name, value, entry.deadline());
-  }
+  if (entry.type() == Type::kString) return page_.Put(key, entry.value(), entry.deadline());
+  entry.collection().VisitAll([&](const Member& member) {
+    page_.SetMember(key, entry.type(), member, entry.deadline());
+    return true;
+  });
 }
 
 bool Dump::page_full() const { return page_.bytes().size() >= page_slots_ * kPageBytesPerSlot; }

@@ -5,7 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,11 +15,11 @@
 
 namespace once::internal {
 
-// Covers every entry and hash field that stays unchanged from the first page to the last. One that
+// Covers every entry and member that stays unchanged from the first page to the last. One that
 // changes may be missed or shown in any of its states, and replaying the log corrects it.
 class Dump {
  public:
-  // A page holds one shard's lock while it reads about `page_slots` slots or fields.
+  // A page holds one shard's lock while it reads about `page_slots` slots or members.
   Dump(Engine& engine, std::size_t page_slots) : engine_(engine), page_slots_(page_slots) {}
 
   [[nodiscard]] bool done() const { return scanned_ && put_off_.empty(); }
@@ -33,12 +33,19 @@ class Dump {
   struct PutOff {
     Space space;
     std::string key;
-    std::size_t fields_left = std::numeric_limits<std::size_t>::max();
+    std::uint64_t cursor = 0;  // Of `Collection::Scan`.
+    // The part of a list that is left. It never grows, however fast the list does.
+    struct Positions {
+      std::int64_t next;
+      std::int64_t last;
+    };
+    std::optional<Positions> positions{};
   };
 
   void ScanPage();
   // Returns whether the entry is finished.
   bool Continue(PutOff& entry);
+  bool ContinueList(PutOff& entry, const Collection& list, MemberVisitor add) const;
   void AddWhole(const Key& key, const Entry& entry);
   [[nodiscard]] bool page_full() const;
 

@@ -80,9 +80,7 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
     if (effect.kind == EffectKind::kPut) return Put(effect, key);
     transaction_.Lock(key);
   }
-  transaction_.FreezeAt(0);
-  // What was answered must come back, even under a limit that has been lowered since.
-  transaction_.IgnoreMemoryLimit();
+  Begin();
   switch (effect.kind) {
     case EffectKind::kPut:  // Applied above.
       break;
@@ -92,14 +90,12 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
     case EffectKind::kSetDeadline:
       transaction_.SetDeadline(key, effect.deadline);
       break;
-    case EffectKind::kSetField:
-      bytes_until_check_ -= std::ssize(effect.name) + std::ssize(effect.value);
-      transaction_.SetField(key, effect.name, effect.value);
-      if (effect.deadline != kNever) transaction_.SetDeadline(key, effect.deadline);
+    case EffectKind::kAppend:
+      Append(effect, key);
       break;
-    case EffectKind::kEraseField:
-      transaction_.EraseField(key, effect.name);
-      break;
+    case EffectKind::kSetMembers:
+    case EffectKind::kEraseMembers:
+      return ApplyMembers(effect, key);
     case EffectKind::kClear:
       Clear(effect.space);
       break;
@@ -110,8 +106,52 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
       Note(effect.anchor);
       break;
   }
+  return Commit();
+}
+
+void Replay::Begin() {
+  transaction_.FreezeAt(0);
+  // What was answered must come back, even under a limit that has been lowered since.
+  transaction_.IgnoreMemoryLimit();
+}
+
+absl::Status Replay::Commit() {
   Position position = 0;
   return transaction_.Commit(position);
+}
+
+absl::Status Replay::ApplyMembers(const Effect& effect, const Key& key) {
+  // A rename gives one effect more members than a transaction may write one by one.
+  constexpr std::size_t kBytesPerCommit = 64 << 10;
+  std::size_t uncommitted_bytes = 0;
+  absl::Status status;
+  const bool sets = effect.kind == EffectKind::kSetMembers;
+  effect.VisitMembers([&](const Member& member) {
+    sets ? transaction_.SetMember(key, effect.type, member)
+         : transaction_.EraseMember(key, member.name);
+    const std::size_t bytes = kMostBytesPerEffect + member.name.size() + member.value.size();
+    bytes_until_check_ -= static_cast<std::int64_t>(bytes);
+    if ((uncommitted_bytes += bytes) < kBytesPerCommit) return true;
+    uncommitted_bytes = 0;
+    status = Commit();
+    transaction_.Lock(key);
+    Begin();
+    return status.ok();
+  });
+  if (sets && effect.deadline != kNever) {
+    const std::optional<Entry> entry = transaction_.Get(key);
+    if (entry && entry->deadline() != effect.deadline)
+      transaction_.SetDeadline(key, effect.deadline);
+  }
+  status.Update(Commit());
+  return status;
+}
+
+void Replay::Append(const Effect& effect, const Key& key) {
+  const std::optional<Entry> entry = transaction_.Get(key);
+  if (!entry || entry->type() != Type::kString || entry->value().size() != effect.offset) return;
+  bytes_until_check_ -= std::ssize(effect.value);
+  transaction_.Append(key, effect.value);
 }
 
 // Nearly every effect is a put. It has nothing to undo and nobody to tell, so it needs no

@@ -57,6 +57,10 @@ class Replay {
 
   absl::Status ApplyOne(const Effect& effect, const Key& key);
   absl::Status Put(const Effect& effect, const Key& key);
+  absl::Status ApplyMembers(const Effect& effect, const Key& key);
+  void Append(const Effect& effect, const Key& key);
+  void Begin();
+  absl::Status Commit();
   void Clear(Space space);
   void Note(const Anchor& anchor);
   void FinishEntries();

@@ -103,9 +103,9 @@ void Transaction::FreeAndPack() {
 // Makes the writes visible. Nothing here can fail, since the journal has them already.
 [[gnu::always_inline]] inline void Transaction::Publish() {
   for (const Undo& undo : undos_) {
-    if (undo.flush) continue;  // A watch finds that out by itself.
+    if (undo.kind == Undo::Kind::kFlush) continue;  // A watch finds that out by itself.
     TellWatches(undo.after.empty() ? undo.before.hash : undo.after.hash);
-    RemoveMark(undo.before);
+    if (undo.kind == Undo::Kind::kEntry) RemoveMark(undo.before);
   }
   for (const Event event : events_) CountNow(event);
   for (const std::uint32_t shard : held_) {
@@ -113,15 +113,17 @@ void Transaction::FreeAndPack() {
     held.lock.AssertHeld();
     held.lock.Release();
   }
-  for (const Undo& undo : undos_) DeleteBox(undo.before, undo.after);
-  for (const Fields::Edit& edit : field_edits_) Fields::Keep(table_.codec().heap(), edit);
+  for (const Undo& undo : undos_) {
+    if (undo.kind == Undo::Kind::kEntry) DeleteBox(undo.before, undo.after);
+  }
+  for (const Indexed::Edit& edit : edits_) Indexed::Keep(table_.codec().heap(), edit);
   const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
   if (freeing_) [[unlikely]] {
     flushes_.clear();
     owes_freeing_ = freeing_ == Freeing::kInCommit;
   }
   owes_packing_ = may_have_allocated && table_.needs_packing();
-  End();
+  Finish();
 }
 
 inline bool Transaction::FindRoom() {
@@ -156,32 +158,45 @@ Slot* Transaction::FindExactly(const Slot& entry) {
   });
 }
 
-// A heap block never changes, nor moves while its shard is held, so its address stands for its
-// bytes. Only a sample of a large hash's fields is digested, to keep each write's cost constant.
+// A heap block never moves while its shard is held, and only grows, so its address and its size
+// stand for its bytes. Only a sample of a large collection is digested, to keep each write cheap.
 std::size_t Transaction::DigestOf(const Slot& entry) {
   std::size_t digest = absl::HashOf(entry.hi, entry.meta, entry.value, entry.deadline());
-  const Fields* const fields = entry.boxed() ? entry.box()->fields() : nullptr;
-  if (fields == nullptr) return digest;
-  const std::size_t stride = fields->size() / 64 + 1;
-  for (std::size_t left = fields->size(); left > 0; left -= std::min(left, stride)) {
-    digest = absl::HashOf(digest, std::bit_cast<std::uintptr_t>((*fields)[left - 1].text));
+  const Indexed* const indexed = entry.indexed();
+  if (indexed == nullptr)
+    return absl::HashOf(digest, entry.boxed() ? entry.box()->value().size() : 0);
+  for (std::size_t rank = 0; rank < indexed->size(); rank += indexed->size() / 16 + 1) {
+    indexed->Visit(rank, 1, End::kFront, [&digest](const Member& member) {
+      digest = absl::HashOf(digest, std::bit_cast<std::uintptr_t>(member.name.data()));
+      return true;
+    });
   }
-  return absl::HashOf(digest, fields->size(), fields->bytes());
+  return absl::HashOf(digest, indexed->size(), indexed->bytes());
 }
 
 void Transaction::Revert(const Undo& undo) {
-  if (undo.flush) {
-    table_.Unflush(flushes_.back());
-    return flushes_.pop_back();
+  switch (undo.kind) {
+    case Undo::Kind::kEntry:
+      return RevertEntry(undo);
+    case Undo::Kind::kEdits: {
+      Indexed& indexed = *undo.before.indexed();
+      const std::int64_t before = indexed.bytes();
+      for (std::uint32_t left = undo.count; left > 0; --left, edits_.pop_back()) {
+        indexed.Undo(table_.codec().heap(), edits_.back());
+      }
+      return table_.NoteBoxResized(undo.before, indexed.bytes() - before);
+    }
+    case Undo::Kind::kAppend:
+      return undo.before.box()->Unappend(undo.count);
+    case Undo::Kind::kSwap:
+      return SwapIndexed(undo.before, undo.after);
+    case Undo::Kind::kFlush:
+      table_.Unflush(flushes_.back());
+      return flushes_.pop_back();
   }
-  if (undo.to_field) {
-    Fields& fields = *undo.before.box()->fields();
-    const std::int64_t before = fields.bytes();
-    fields.Undo(table_.codec().heap(), field_edits_.back());
-    field_edits_.pop_back();
-    table_.NoteBoxResized(undo.before, fields.bytes() - before);
-    return;
-  }
+}
+
+void Transaction::RevertEntry(const Undo& undo) {
   if (!undo.after.empty()) {
     if (undo.marked) RemoveMark(undo.after);
     table_.Remove(*FindExactly(undo.after));
@@ -211,10 +226,10 @@ void Transaction::Rollback() {
     held.lock.Release();
   }
   failure_ = absl::OkStatus();
-  End();
+  Finish();
 }
 
-void Transaction::End() {
+void Transaction::Finish() {
   now_ = kNever;
   horizon_ = kNever;
   grown_bytes_ = 0;
@@ -226,7 +241,8 @@ void Transaction::End() {
   Reset(held_);
   Reset(undos_);
   Reset(events_);
-  Reset(field_edits_);
+  Reset(edits_);
+  if (!repackings_.empty()) repackings_.clear();
   effects_.Reset();
   engine_.NoteUse();
 }

@@ -28,10 +28,21 @@ constexpr std::uint64_t kNoDeadline = 0;
 constexpr Space kShortAnchor{0};
 constexpr Space kFullAnchor{1};
 
+// Nor does a fence, which has zero there. The other numbers stand for the effects that format 1 did
+// not have, whose space is in the next byte. From 1 to 4 they set the members of that `Type`.
+constexpr unsigned kEraseMembersForm = 5;
+constexpr unsigned kAppendForm = 6;
+static_assert(static_cast<unsigned>(Type::kList) + 1 == kEraseMembersForm);
+
+// One of these follows each member.
+constexpr std::uint8_t kLastMember = 0;
+constexpr std::uint8_t kMoreMembers = 1;
+
 // Reads the parts of one effect. After a fault it returns empty parts, and `ok()` is false.
 class Reader {
  public:
-  explicit Reader(std::string_view& bytes) : bytes_(bytes) {}
+  explicit Reader(std::string_view& bytes, std::string_view uuid = {})
+      : bytes_(bytes), uuid_(uuid) {}
 
   [[nodiscard]] bool ok() const { return ok_; }
 
@@ -79,6 +90,47 @@ class Reader {
     return uuid_;
   }
 
+  Member MemberOf(const Effect& effect) {
+    const std::string_view name = Value();
+    if (effect.kind == EffectKind::kEraseMembers) return {name, {}};
+    const Member member{name, effect.type == Type::kSet ? std::string_view() : Value()};
+    ok_ = ok_ && member.Suits(effect.type);
+    return member;
+  }
+
+  // Checks the effect's members and notes where they are. Format 1 had one, with no byte after it.
+  void Members(Effect& effect, bool several) {
+    const char* const start = bytes_.data();
+    std::uint8_t next = kLastMember;
+    do {
+      MemberOf(effect);
+      effect.members = {start, bytes_.data()};
+      if (several) next = Plain<std::uint8_t>();
+    } while (next == kMoreMembers);
+    ok_ = ok_ && next == kLastMember;
+    effect.key_uuid = uuid_;
+  }
+
+  // Reads the rest of an effect that format 1 did not have.
+  void LaterEffect(unsigned form, Effect& effect) {
+    const auto space = Plain<std::uint8_t>();
+    ok_ = ok_ && space < kSpaces && form <= kAppendForm;
+    effect.space = static_cast<Space>(space);
+    effect.key = KeyText(effect.key_text);
+    if (form == kAppendForm) {
+      effect.kind = EffectKind::kAppend;
+      effect.offset = Number();
+      effect.value = Value();
+      return;
+    }
+    effect.kind = form == kEraseMembersForm ? EffectKind::kEraseMembers : EffectKind::kSetMembers;
+    if (form < kEraseMembersForm) {
+      effect.type = static_cast<Type>(form);
+      effect.deadline = Deadline();
+    }
+    Members(effect, /*several=*/true);
+  }
+
   Millis Deadline() {
     const std::uint64_t number = Number();
     ok_ = ok_ && number <= kNever;
@@ -122,13 +174,15 @@ class Effects::Writer {
 
   Writer(Effects& effects, EffectKind kind, const Key& key, std::size_t text_bytes = 0)
       : Writer(effects, kind, key.space, key.text.size() + text_bytes) {
-    if (key.form != Key::Form::kUuid) {
-      Number(key.text.size() * kKeyForms).Bytes(key.text);
-      return;
-    }
-    uuid_ = key.uuid();
-    Number(key.prefix().size() * kKeyForms + FormOf(key.spelling)).Bytes(key.prefix());
-    Plain(UuidReader(uuid_.data(), key.spelling.dashed).bits());
+    KeyText(key);
+  }
+
+  // For an effect that format 1 did not have.
+  Writer(Effects& effects, unsigned form, const Key& key, std::size_t text_bytes)
+      : Writer(effects, EffectKind::kFence, static_cast<Space>(form),
+               key.text.size() + text_bytes) {
+    Plain(key.space);
+    KeyText(key);
   }
 
   ~Writer() { effects_.size_ = static_cast<std::size_t>(next_ - effects_.bytes_.get()); }
@@ -152,7 +206,34 @@ class Effects::Writer {
     Number(deadline == kNever ? kNoDeadline : static_cast<std::uint64_t>(deadline) + 1);
   }
 
+  // Comes before a member. If the last effect began with the same bytes, the member joins that.
+  void BeginMember() {
+    const std::size_t start = effects_.size_;
+    char* const bytes = effects_.bytes_.get();
+    if (start == 0 || start != effects_.run_end_ ||
+        !std::equal(bytes + start, next_, bytes + effects_.run_start_)) {
+      effects_.run_start_ = start;
+      return;
+    }
+    next_ = bytes + start - 1;
+    Plain(kMoreMembers);
+  }
+  void EndMember() {
+    Plain(kLastMember);
+    effects_.run_end_ = static_cast<std::size_t>(next_ - effects_.bytes_.get());
+  }
+
  private:
+  void KeyText(const Key& key) {
+    if (key.form != Key::Form::kUuid) {
+      Number(key.text.size() * kKeyForms).Bytes(key.text);
+      return;
+    }
+    uuid_ = key.uuid();
+    Number(key.prefix().size() * kKeyForms + FormOf(key.spelling)).Bytes(key.prefix());
+    Plain(UuidReader(uuid_.data(), key.spelling.dashed).bits());
+  }
+
   Writer& Bytes(std::string_view bytes) {
     next_ += bytes.copy(next_, bytes.size());
     return *this;
@@ -183,14 +264,25 @@ void Effects::SetDeadline(const Key& key, Millis deadline) {
   Writer(*this, EffectKind::kSetDeadline, key).Deadline(deadline);
 }
 
-void Effects::SetField(const Key& key, std::string_view name, std::string_view value,
-                       Millis deadline) {
-  Writer writer(*this, EffectKind::kSetField, key, name.size() + value.size());
-  writer.Value(name).Value(value).Deadline(deadline);
+void Effects::Append(const Key& key, std::size_t offset, std::string_view bytes) {
+  Writer(*this, kAppendForm, key, bytes.size()).Number(offset).Value(bytes);
 }
 
-void Effects::EraseField(const Key& key, std::string_view name) {
-  Writer(*this, EffectKind::kEraseField, key, name.size()).Value(name);
+[[gnu::flatten]] void Effects::SetMember(const Key& key, Type type, const Member& member,
+                                         Millis deadline) {
+  Writer writer(*this, static_cast<unsigned>(type), key, member.name.size() + member.value.size());
+  writer.Deadline(deadline);
+  writer.BeginMember();
+  writer.Value(member.name);
+  if (type != Type::kSet) writer.Value(member.value);
+  writer.EndMember();
+}
+
+[[gnu::flatten]] void Effects::EraseMember(const Key& key, std::string_view name) {
+  Writer writer(*this, kEraseMembersForm, key, name.size());
+  writer.BeginMember();
+  writer.Value(name);
+  writer.EndMember();
 }
 
 void Effects::Clear(Space space) { const Writer writer(*this, EffectKind::kClear, space, 0); }
@@ -217,29 +309,42 @@ void Effects::Note(const Anchor& anchor) {
   effect.space = static_cast<Space>(first % kSpaces);
   if (effect.has_key()) effect.key = reader.KeyText(effect.key_text);
   switch (effect.kind) {
-    case EffectKind::kSetField:
-      effect.name = reader.Value();
-      [[fallthrough]];
+    case EffectKind::kSetMembers:
+      effect.type = Type::kHash;
+      reader.Members(effect, /*several=*/false);
+      effect.deadline = reader.Deadline();
+      break;
     case EffectKind::kPut:
       effect.value = reader.Value();
       [[fallthrough]];
     case EffectKind::kSetDeadline:
       effect.deadline = reader.Deadline();
       break;
-    case EffectKind::kEraseField:
-      effect.name = reader.Value();
+    case EffectKind::kEraseMembers:
+      reader.Members(effect, /*several=*/false);
       break;
     case EffectKind::kFence:
-      effect.fence = reader.Number();
+      if (first % kSpaces == 0) {
+        effect.fence = reader.Number();
+      } else {
+        reader.LaterEffect(first % kSpaces, effect);
+      }
       break;
     case EffectKind::kAnchor:
       effect.anchor = reader.AnchorOfForm(effect.space);
       break;
     case EffectKind::kErase:
     case EffectKind::kClear:
+    case EffectKind::kAppend:
       break;
   }
   return reader.ok();
+}
+
+void Effect::VisitMembers(MemberVisitor visit) const {
+  std::string_view rest = members;
+  Reader reader(rest, key_uuid);
+  while (visit(reader.MemberOf(*this)) && !rest.empty()) reader.Plain<std::uint8_t>();
 }
 
 }  // namespace once::internal

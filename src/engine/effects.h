@@ -13,19 +13,21 @@
 
 #include "base/types.h"
 #include "table/key.h"
+#include "table/member.h"
 
 namespace once::internal {
 
-// These numbers are written to disk.
+// The numbers below 8 are written to disk.
 enum class EffectKind : std::uint8_t {
   kPut,
   kErase,
   kSetDeadline,
-  kSetField,
-  kEraseField,
+  kSetMembers,
+  kEraseMembers,
   kClear,
   kFence,
   kAnchor,
+  kAppend,
 };
 
 // What a durable store keeps beside its entries, above all what time it was.
@@ -54,13 +56,15 @@ class Effects {
   void Put(const Key& key, std::string_view value, Millis deadline);
   void Erase(const Key& key);
   void SetDeadline(const Key& key, Millis deadline);
-  // The key is about to become a hash, whatever it was.
-  void NewHash(const Key& key) { Erase(key); }
-  // Makes the key a hash if it is not one. The deadline is the whole hash's: replay over a later
-  // state may empty a hash that never was empty, and the next field must bring it all back.
-  void SetField(const Key& key, std::string_view name, std::string_view value, Millis deadline);
-  // Erasing a hash's last field erases the key.
-  void EraseField(const Key& key, std::string_view name);
+  // The key's string has `bytes` at `offset`. Replay adds them to a string of just that size, since
+  // any other string is from a later state.
+  void Append(const Key& key, std::size_t offset, std::string_view bytes);
+  // Makes the key a collection of this type if it is not one. The deadline is the whole
+  // collection's: replay over a later state may empty one that never was empty, and the next member
+  // must bring it all back. A run of calls for one key makes one effect, as for `EraseMember`.
+  void SetMember(const Key& key, Type type, const Member& member, Millis deadline);
+  // Erasing the last member erases the key.
+  void EraseMember(const Key& key, std::string_view name);
   void Clear(Space space);
   // No later fencing number may be this low.
   void Fence(std::uint64_t number);
@@ -71,6 +75,7 @@ class Effects {
   void Reset() {
     constexpr std::size_t kKeptBytes = 256 << 10;
     size_ = 0;
+    run_end_ = 0;
     if (capacity_ > kKeptBytes) [[unlikely]] {
       *this = {};
     }
@@ -82,6 +87,9 @@ class Effects {
   std::unique_ptr<char[]> bytes_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
+  // Where the last effect with members lies.
+  std::size_t run_start_ = 0;
+  std::size_t run_end_ = 0;
 };
 
 // A decoded effect. Only the members that its kind uses mean anything. The views are of the encoded
@@ -90,14 +98,21 @@ struct Effect {
   EffectKind kind = EffectKind::kPut;
   Space space{};
   std::string_view key;
-  std::string_view name;
   std::string_view value;
+  Type type = Type::kHash;
+  std::string_view members;  // Still encoded.
+  std::string_view key_uuid;
+  std::uint64_t offset = 0;
   Millis deadline = kNever;
   std::uint64_t fence = 0;
   Anchor anchor;
   std::string key_text;
 
-  [[nodiscard]] bool has_key() const { return kind < EffectKind::kClear; }
+  [[nodiscard]] bool has_key() const {
+    return kind < EffectKind::kClear || kind == EffectKind::kAppend;
+  }
+  // The members of `kEraseMembers` have only names.
+  void VisitMembers(MemberVisitor visit) const;
 };
 
 // Takes one effect from the front of `bytes`. False if what is there is not one.

@@ -36,7 +36,7 @@ std::uint64_t MeasureStep(Engine& engine, std::uint64_t cursor, UsageVisitor vis
   std::string key;
   return table.Scan(cursor, kSweepSlots / Bucket::kSlots, [&](const Slot& slot) {
     const Space space = slot.space();
-    const std::int64_t bytes = Table::kBytesPerEntry + (slot.boxed() ? slot.box()->bytes() : 0);
+    const std::int64_t bytes = Table::BytesOf(slot);
     if (space == kTokenSpace) return visit(space, table.codec().Unpack(slot).value(), bytes);
     if (space != kRequestSpace && space < kTicketSpace) return visit(space, {}, bytes);
     table.codec().UnpackKey(slot, key);

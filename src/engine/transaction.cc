@@ -1,27 +1,14 @@
-// A transaction's reads and writes. Its beginning and end are in commit.cc.
+// A transaction's reads and writes. Its beginning and end are in commit.cc, and its writes to
+// collections are in collections.cc.
 
 #include "engine/transaction.h"
 
-#include <new>
+#include <string>
+
+#include "engine/writing.h"
 
 namespace once::internal {
 namespace {
-
-std::int64_t Bytes(const Slot& slot) {
-  if (slot.empty()) return 0;
-  return Table::kBytesPerEntry + (slot.boxed() ? slot.box()->bytes() : 0);
-}
-
-Fields* FieldsOf(const Slot* slot) {
-  return slot != nullptr && slot->boxed() ? slot->box()->fields() : nullptr;
-}
-
-// Makes room to record one more write, so that recording it cannot fail once the table has it.
-void ReserveOne(auto& records) {
-  if (records.size() == records.capacity()) [[unlikely]] {
-    records.reserve(std::max<std::size_t>(2 * records.size(), 4));
-  }
-}
 
 constexpr auto kNoEntry = [] { return Slot{}; };
 
@@ -40,12 +27,6 @@ bool Transaction::IsLive(const Slot& slot) {
   return false;
 }
 
-inline bool Transaction::IsPresent(const Slot* slot) {
-  if (slot != nullptr && IsLive(*slot)) return true;
-  missed_ = true;
-  return false;
-}
-
 Slot* Transaction::FindLive(const Key& key) {
   Slot* const slot = table_.Find(key);
   return IsPresent(slot) ? slot : nullptr;
@@ -57,56 +38,9 @@ std::optional<Entry> Transaction::Get(const Key& key) {
   return table_.codec().Unpack(*slot);
 }
 
-inline bool Transaction::Admit(std::size_t key_bytes, std::size_t value_bytes) {
-  written_bytes_ += key_bytes + value_bytes + sizeof(Undo);
-  if (key_bytes > kMaxKeyBytes) {
-    failure_.Update(absl::InvalidArgumentError("key exceeds the limit of 64 KiB"));
-  } else if (value_bytes > kMaxValueBytes) {
-    failure_.Update(absl::InvalidArgumentError("value exceeds the limit of 64 MiB"));
-  } else if (written_bytes_ > kMaxTransactionBytes) {
-    failure_.Update(absl::InvalidArgumentError("transaction exceeds the limit of 512 MiB"));
-  }
-  return failure_.ok();
-}
-
-[[gnu::always_inline]] inline auto Transaction::Guarded(auto write) {
-  try {
-    return write();
-  } catch (const std::bad_alloc&) {
-    failure_.Update(MemoryFullError());
-    throw;
-  }
-}
-
-inline void Transaction::NoteBefore(Undo& undo, const Slot& slot) {
-  undo.before = slot;
-  undo.deadline = slot.deadline();
-#ifdef ONCE_ASSERTIONS
-  undo.digest = DigestOf(slot);
-#endif
-}
-
-inline void Transaction::AddMark(Undo& undo) {
-  const std::optional<Mark> mark = Mark::Of(undo.after);
-  if (!mark || now_ == 0) return;
-  engine_.request_marks(table_.ShardNumber(undo.after.hash))
-      .Add(*mark, table_, now_ == kNever ? 0 : now_);
-  undo.marked = true;
-}
-
-[[gnu::flatten]] void Transaction::Write(Slot* slot, auto make_entry) {
-  // If a later step throws, this record stays blank, and undoing it does nothing.
-  Undo& undo = undos_.emplace_back();
-  const Slot entry = make_entry();
-  if (slot == nullptr) table_.Insert(entry, now_ == kNever ? 0 : now_);
-  undo.after = entry;
-  grown_bytes_ += Bytes(entry);
-  if (slot != nullptr) {
-    NoteBefore(undo, *slot);
-    grown_bytes_ -= Bytes(*slot);
-    entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
-  }
-  AddMark(undo);
+std::int64_t Transaction::BytesOf(const Key& key) {
+  const Slot* const slot = FindLive(key);
+  return slot == nullptr ? 0 : Table::BytesOf(*slot);
 }
 
 inline void Transaction::PutAt(Slot* slot, const Key& key, std::string_view value,
@@ -123,7 +57,7 @@ inline void Transaction::PutAt(Slot* slot, const Key& key, std::string_view valu
   });
 }
 
-inline bool Transaction::EraseAt(Slot* slot, const Key& key) {
+bool Transaction::EraseAt(Slot* slot, const Key& key) {
   if (!IsPresent(slot)) return false;
   Guarded([&] {
     Write(slot, kNoEntry);
@@ -181,7 +115,9 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
   if (slot == nullptr) return false;
   Guarded([&] {
     if (!Admit(key.text.size(), 0)) return;
-    if (slot->boxed()) {
+    if (slot->type() != Type::kString && slot->indexed() == nullptr) {
+      Repack(slot, key, slot->packed(), deadline);
+    } else if (slot->boxed()) {
       // The box stays, so the cost does not depend on the value's size. It holds a far deadline, so
       // the entry leaves the table while that changes.
       const Slot after = slot->WithDeadline(deadline);
@@ -200,45 +136,33 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
   return true;
 }
 
-void Transaction::WriteField(const Slot& slot, auto edit) {
-  ReserveOne(undos_);
-  ReserveOne(field_edits_);
-  Undo undo{.after = slot, .to_field = true};
-  NoteBefore(undo, slot);
-  Fields& fields = *slot.box()->fields();
-  const std::int64_t before = fields.bytes();
-  field_edits_.push_back(edit(fields, table_.codec().heap()));
-  undos_.push_back(undo);
-  grown_bytes_ += fields.bytes() - before;
-  table_.NoteBoxResized(slot, fields.bytes() - before);
-}
-
-bool Transaction::SetField(const Key& key, std::string_view name, std::string_view value) {
-  return Guarded([&] {
-    if (!Admit(std::max(key.text.size(), name.size()), value.size())) return false;
-    const Slot* slot = FindLive(key);
-    if (FieldsOf(slot) == nullptr) {
-      Write(table_.Find(key), [&] { return table_.codec().Pack(key, {}, kNever, Type::kHash); });
-      if (logged()) effects_.NewHash(key);
-      slot = table_.Find(key);
-    }
-    WriteField(*slot, [&](Fields& fields, Heap& heap) { return fields.Set(heap, name, value); });
-    if (logged()) effects_.SetField(key, name, value, slot->deadline());
-    essential_ = false;
-    return field_edits_.back().kind == Fields::Edit::Kind::kAdded;
-  });
-}
-
-bool Transaction::EraseField(const Key& key, std::string_view name) {
-  Slot* const slot = FindLive(key);
-  const Fields* const found = FieldsOf(slot);
-  if (found == nullptr || !found->Find(name)) return false;
+std::size_t Transaction::Append(const Key& key, std::string_view bytes) {
+  Slot* const slot = table_.Find(key);
+  if (!IsPresent(slot) || slot->type() != Type::kString) {
+    PutAt(slot, key, bytes, kNever);
+    return bytes.size();
+  }
+  const Entry entry = table_.codec().Unpack(*slot);
+  const std::size_t offset = entry.value().size();
   Guarded([&] {
-    if (logged()) effects_.EraseField(key, name);
-    if (found->size() == 1) return Write(slot, kNoEntry);
-    WriteField(*slot, [&](Fields& fields, Heap& heap) { return fields.Erase(heap, name); });
+    // The old bytes count towards the transaction's size only if they are copied.
+    const bool in_place = slot->boxed() && slot->box()->CanAppend(bytes.size());
+    const bool too_long = offset + bytes.size() > kMaxValueBytes;
+    if (!Admit(key.text.size(), (in_place && !too_long ? 0 : offset) + bytes.size())) return;
+    if (in_place) {
+      NoteBefore(undos_.emplace_back(Undo{.after = *slot,
+                                          .count = static_cast<std::uint32_t>(bytes.size()),
+                                          .kind = Undo::Kind::kAppend}),
+                 *slot);
+      slot->box()->Append(bytes);
+    } else {
+      const std::string whole = std::string(entry.value()).append(bytes);
+      Write(slot, [&] { return table_.codec().Pack(key, whole, entry.deadline()); });
+    }
+    if (logged()) effects_.Append(key, offset, bytes);
+    essential_ = false;
   });
-  return true;
+  return offset + bytes.size();
 }
 
 bool Transaction::MayHave(std::uint32_t shard, Space space) const {
@@ -273,7 +197,7 @@ void Transaction::Flush(Space space, Freeing freeing) {
     std::optional<Table::Flushed> flushed = table_.Flush(space);
     if (!flushed) return Clear(space);
     flushes_.push_back(*std::move(flushed));
-    undos_.push_back({.flush = true});
+    undos_.push_back({.kind = Undo::Kind::kFlush});
     if (logged()) effects_.Clear(space);
   });
 }

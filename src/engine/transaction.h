@@ -18,6 +18,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -63,20 +64,53 @@ class Transaction {
   // marks no requests; see `Engine::MarkRequests`.
   void FreezeAt(Millis now) { now_ = now; }
 
-  // Reading. An expired entry is absent. An `Entry` is valid until the transaction ends. A
-  // hash's shows later changes to its fields, for as long as the key holds that hash.
+  // Reading. An expired entry is absent. A string's `Entry` is valid until the transaction ends,
+  // though it may show a later `Append`. A collection's is valid until its key is next written.
   std::optional<Entry> Get(const Key& key);
   bool Contains(const Key& key) { return FindLive(key) != nullptr; }
+  // What the entry counts for against the memory limit, or 0 if it is absent. It takes O(1).
+  std::int64_t BytesOf(const Key& key);
 
   // Writing. A deadline before `now()` erases the key.
   void Put(const Key& key, std::string_view value, Millis deadline = kNever);
+  // The key is absent or a string, whose deadline stays. Returns the new size. On average the time
+  // depends only on the size of `bytes`.
+  std::size_t Append(const Key& key, std::string_view bytes);
   // Each returns whether the key was there.
   bool Erase(const Key& key);
   bool SetDeadline(const Key& key, Millis deadline);
-  // Makes the key a hash if it is not one. Returns whether the field is new.
-  bool SetField(const Key& key, std::string_view name, std::string_view value);
-  // Returns whether the field was there. The key goes with its last field.
-  bool EraseField(const Key& key, std::string_view name);
+  // Moves an entry of any type, with its deadline, over whatever `to` holds. The keys differ.
+  // Returns whether `from` was there. Only the journal's share of the time grows with a collection.
+  bool Rename(const Key& from, const Key& to);
+
+  // Writing collections; see table/member.h. The texts must not view the collection itself.
+  //
+  // Each of these makes the key a collection of its type if it is anything else, so a command
+  // checks the type first. Those that return a `bool` say whether the member is new.
+  bool SetMember(const Key& key, Type type, const Member& member);
+  bool SetField(const Key& key, std::string_view name, std::string_view value) {
+    return SetMember(key, Type::kHash, {name, value});
+  }
+  // Writes nothing if the set has the member.
+  bool AddToSet(const Key& key, std::string_view name) {
+    return SetMember(key, Type::kSet, {name, {}});
+  }
+  // The score is not NaN.
+  bool SetScore(const Key& key, std::string_view name, double score) {
+    return SetMember(key, Type::kSortedSet, {name, Word(score).view()});
+  }
+  // Returns the list's new length.
+  std::size_t Push(const Key& key, End end, std::string_view element);
+  // The key is a list that has this rank.
+  void SetElement(const Key& key, std::size_t rank, std::string_view element);
+
+  // These serve every type, and the key goes with its last member. The first returns whether the
+  // member was there. For the second, the ranks must exist. A pop is a `Visit` and an `EraseRanks`.
+  bool EraseMember(const Key& key, std::string_view name);
+  void EraseRanks(const Key& key, std::size_t first, std::size_t count);
+  // Erases up to `most` elements of a list that equal `element`, and returns how many.
+  std::size_t EraseElements(const Key& key, std::string_view element, End from, std::size_t most);
+
   // Erases each entry of a space, and keeps an undo record for each. Needs `LockAll`.
   void Clear(Space space);
   // The same in a time and memory that do not depend on the size of the space, unless it holds
@@ -141,13 +175,21 @@ class Transaction {
  private:
   // One write. `before` or `after` is empty if the entry was absent.
   struct Undo {
+    enum class Kind : std::uint8_t {
+      kEntry,   // `after` took the place of `before`.
+      kEdits,   // The entry's `Indexed` had `count` edits, which are in `edits_`.
+      kAppend,  // The entry's string grew by `count` bytes in its box.
+      kSwap,    // Two entries exchanged their `Indexed`.
+      kFlush,   // The details are in `flushes_`.
+    };
+
     Slot before{};
     Slot after{};
     // What `before.deadline()` was, since a box keeps a far one in itself.
     Millis deadline = kNever;
-    bool to_field = false;  // The details are in `field_edits_`.
-    bool flush = false;     // The details are in `flushes_`.
-    bool marked = false;    // `after` is an open request, and has its mark.
+    std::uint32_t count = 0;
+    Kind kind = Kind::kEntry;
+    bool marked = false;  // `after` is an open request, and has its mark.
 #ifdef ONCE_ASSERTIONS
     std::size_t digest = 0;  // Of the entry, before the write.
 #endif
@@ -173,7 +215,16 @@ class Transaction {
   static void NoteBefore(Undo& undo, const Slot& slot);
   // Puts `make_entry()` in place of `slot`. The entry may be empty, or the slot null.
   void Write(Slot* slot, auto make_entry);
-  void WriteField(const Slot& slot, auto edit);
+  // `exists` says whether `slot` is a live collection of this type.
+  bool SetMemberAt(Slot* slot, bool exists, const Key& key, Type type, const Member& member);
+  void EraseRanksAt(Slot& slot, const Key& key, std::size_t first, std::size_t count);
+  // Writes a packed collection. Many writes to one key keep only the original and the last copy.
+  void Repack(Slot* slot, const Key& key, const Packed& packed, Millis deadline);
+  // The record of the write that made this packed collection. It may miss one of the first few.
+  Undo* UndoThatMade(const Slot& slot);
+  const Indexed::Edit& EditIndexed(const Slot& slot, auto edit);
+  void SwapIndexed(const Slot& one, const Slot& other);
+  void RenameCollection(Slot from_entry, const Key& from, const Key& to);
   bool Admit(std::size_t key_bytes, std::size_t value_bytes);
   [[nodiscard]] bool logged() const { return engine_.log() != nullptr; }
   absl::Status Journal(Position& position);
@@ -189,10 +240,11 @@ class Transaction {
   bool FindRoom();
   void FreeAndPack();
   void Revert(const Undo& undo);
+  void RevertEntry(const Undo& undo);
   // The entry in the table that is bit for bit `entry`, or null.
   Slot* FindExactly(const Slot& entry);
   static std::size_t DigestOf(const Slot& entry);
-  void End();
+  void Finish();
 
   Engine& engine_;
   Table& table_;
@@ -211,7 +263,8 @@ class Transaction {
   absl::InlinedVector<std::uint32_t, 4> held_;  // In order.
   absl::InlinedVector<Undo, 2> undos_;
   absl::InlinedVector<Event, 8> events_;
-  std::vector<Fields::Edit> field_edits_;
+  std::vector<Indexed::Edit> edits_;
+  absl::flat_hash_map<std::uint64_t, std::size_t> repackings_;  // From a key's hash into `undos_`.
   std::vector<Table::Flushed> flushes_;
   Effects effects_;
 };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
-#include <new>
 #include <optional>
+#include <utility>
 
 namespace once::internal {
 namespace {
@@ -54,30 +54,61 @@ Slot Codec::Pack(const Key& key, std::string_view value, Millis deadline, Type t
         .InGeneration(generation(key.space));
   };
   const bool boxed_key = key_form == Slot::kBoxedKey;
-  if (!boxed_key && type == Type::kString && (deadline < Slot::kFar || deadline == kNever)) {
-    if (value.size() <= Slot::kLargestShortValue) return make(value.size(), LoadPadded(value));
-    if (key.form == Key::Form::kUuid && value == key.uuid()) return make(Slot::kKeysUuid, 0);
-    if (const auto number = AsDecimal(value)) return make(Slot::kDecimal, *number);
+  const Millis far_deadline = deadline < Slot::kFar ? kNever : deadline;
+  if (!boxed_key && far_deadline == kNever) {
+    if (type == Type::kString) [[likely]] {
+      if (value.size() <= Slot::kLargestShortValue) return make(value.size(), LoadPadded(value));
+      if (key.form == Key::Form::kUuid && value == key.uuid()) return make(Slot::kKeysUuid, 0);
+      if (const auto number = AsDecimal(value)) return make(Slot::kDecimal, *number);
+    } else if (value.size() <= Packed::kMostInlineBytes) {
+      return make(Slot::kBoxedValue + static_cast<unsigned>(type), LoadPadded(value) | value.size()
+                                                                                           << 56);
+    }
   }
-  Box* const box = Box::New(heap_, boxed_key ? key.text : std::string_view(), value, type);
-  box->set_far_deadline(deadline);
+  const Box* const box =
+      Box::New(heap_, boxed_key ? key.text : std::string_view(), value, type, far_deadline);
   return make(Slot::kBoxedValue, std::bit_cast<std::uint64_t>(box));
+}
+
+Slot Codec::PackIndexed(const Key& key, Type type, Millis deadline) {
+  const unsigned key_form = PackKey(key);
+  const Box* const box = Box::NewIndexed(
+      heap_, key_form == Slot::kBoxedKey ? key.text : std::string_view(), type, deadline);
+  return Slot::Make(key.hash, key.hi, key.space, key_form, Slot::kBoxedValue,
+                    std::bit_cast<std::uint64_t>(box), deadline)
+      .InGeneration(generation(key.space));
+}
+
+void Codec::Discard(Box* box) {
+  box->next() = discarded_.load();
+  while (!discarded_.compare_exchange_weak(box->next(), box)) continue;
+}
+
+void Codec::FreeDiscarded() {
+  for (Box* box = discarded_.exchange(nullptr); box != nullptr;) {
+    Box::Delete(heap_, std::exchange(box, box->next()));
+  }
 }
 
 Entry Codec::Unpack(const Slot& slot) const {
   Entry entry;
   entry.deadline_ = slot.deadline();
   char* const text = entry.text_.data();
+  entry.type_ = slot.type();
+  if (entry.type_ != Type::kString) {
+    std::memcpy(text, &slot, sizeof slot);
+    return entry;
+  }
   switch (slot.value_form()) {
     case Slot::kBoxedValue:
       entry.box_ = slot.box();
       break;
     case Slot::kKeysUuid:
-      entry.size_ = static_cast<std::uint32_t>(UnpackUuid(slot, text));
+      entry.size_ = static_cast<std::uint8_t>(UnpackUuid(slot, text));
       break;
     case Slot::kDecimal:
       entry.size_ =
-          static_cast<std::uint32_t>(std::to_chars(text, text + kUuidSize, slot.value).ptr - text);
+          static_cast<std::uint8_t>(std::to_chars(text, text + kUuidSize, slot.value).ptr - text);
       break;
     default:
       std::memcpy(text, &slot.value, sizeof slot.value);
@@ -132,28 +163,6 @@ unsigned Prefixes::Intern(std::string_view text, Spelling spelling, std::uint64_
   std::ranges::copy(text, prefix.bytes.begin());
   cell.store(static_cast<std::uint8_t>(number + 1), std::memory_order_release);
   return Slot::kPrefixedKey + number;
-}
-
-Box* Box::New(Heap& heap, std::string_view key, std::string_view value, Type type) {
-  Box header;
-  header.key_size_ = static_cast<std::uint32_t>(key.size());
-  header.is_hash_ = type == Type::kHash;
-  header.value_size_ = static_cast<std::uint32_t>(value.size());
-  Box* const box = new (heap.Allocate(header.size())) Box(header);
-  char* const text = reinterpret_cast<char*>(box + 1);
-  value.copy(text + key.copy(text, key.size()), value.size());
-  if (type == Type::kHash) new (box->fields()) Fields();
-  return box;
-}
-
-void Box::Delete(Heap& heap, Box* box) {
-  if (box->is_hash_) box->fields()->Destroy(heap);
-  heap.Free(box, box->size());
-}
-
-Box* Box::Rescue(Heap& heap, Box* box) {
-  if (box->is_hash_) box->fields()->Rescue(heap);
-  return static_cast<Box*>(heap.Rescue(box, box->size()));
 }
 
 }  // namespace once::internal

@@ -1,7 +1,8 @@
 // Packs an entry into a slot, and gives back the exact bytes.
 //
 // A key fits the slot if it has at most 16 bytes, or is a common prefix and a UUID. A value fits if
-// it has at most 8 bytes, is the key's own UUID, or is a decimal number. The rest goes in a `Box`.
+// it has at most 8 bytes, is the key's own UUID, is a decimal number, or is a packed collection
+// of at most 7 bytes. The rest goes in a `Box`.
 
 #ifndef ONCE_TABLE_CODEC_H_
 #define ONCE_TABLE_CODEC_H_
@@ -58,9 +59,9 @@ class Prefixes {
 // An unpacked entry. It may view the entry's box, so it is valid only while that lives.
 class Entry {
  public:
-  [[nodiscard]] Type type() const { return fields() == nullptr ? Type::kString : Type::kHash; }
+  [[nodiscard]] Type type() const { return type_; }
   [[nodiscard]] Millis deadline() const { return deadline_; }
-  // Empty for a hash. May view this object.
+  // Empty for a collection. May view this object.
   [[nodiscard]] std::string_view value() const {
     return box_ != nullptr ? box_->value() : std::string_view(text_.data(), size_);
   }
@@ -70,16 +71,20 @@ class Entry {
     static_assert(kWorthSharing > Heap::kLargestCut);
     return value().size() >= kWorthSharing ? LargeBlocks::Share(box_) : nullptr;
   }
-  // Null for a string.
-  [[nodiscard]] const Fields* fields() const { return box_ != nullptr ? box_->fields() : nullptr; }
+  // Empty for a string.
+  [[nodiscard]] Collection collection() const {
+    return type_ == Type::kString ? Collection() : Load<Slot>(text_.data()).collection();
+  }
 
  private:
   friend class Codec;
 
   const Box* box_ = nullptr;
   Millis deadline_ = kNever;
-  std::uint32_t size_ = 0;
-  std::array<char, kUuidSize> text_{};
+  std::uint8_t size_ = 0;
+  Type type_ = Type::kString;
+  std::array<char, kUuidSize> text_{};  // A string that its slot holds, or a collection's slot.
+  static_assert(sizeof(Slot) <= kUuidSize);
 };
 
 // Safe from any thread.
@@ -87,9 +92,22 @@ class Codec : public Hasher {
  public:
   Codec(const Seeds& seeds, std::size_t limit_bytes) : Hasher(seeds), heap_(limit_bytes) {}
 
-  // The caller owns the slot's box, if it has one.
+  // The caller owns the slot's box, if it has one. A collection's value is its packed bytes.
   Slot Pack(const Key& key, std::string_view value, Millis deadline, Type type = Type::kString);
-  void Delete(Box* box) { Box::Delete(heap_, box); }
+  // The collection starts empty.
+  Slot PackIndexed(const Key& key, Type type, Millis deadline);
+
+  // Takes a short time. It leaves a box with many members to `FreeDiscarded`.
+  void Delete(Box* box) {
+    constexpr std::size_t kManyMembers = 1024;
+    if (box->indexed() != nullptr && box->indexed()->size() > kManyMembers) [[unlikely]] {
+      return Discard(box);
+    }
+    Box::Delete(heap_, box);
+  }
+  // The caller should hold no shard.
+  void FreeDiscarded();
+
   Heap& heap() { return heap_; }
   [[nodiscard]] const Heap& heap() const { return heap_; }
 
@@ -121,12 +139,14 @@ class Codec : public Hasher {
     return prefixes_[slot.key_form() - Slot::kPrefixedKey];
   }
   unsigned PackKey(const Key& key);
+  void Discard(Box* box);
   // Writes the UUID of a prefixed key, and returns its size.
   std::size_t UnpackUuid(const Slot& slot, char* out) const;
 
   std::array<std::uint64_t, kSpaces> generations_{};
   Prefixes prefixes_;
   Heap heap_;
+  std::atomic<Box*> discarded_ = nullptr;
 };
 
 }  // namespace once::internal

@@ -69,6 +69,7 @@ void Table::FreeFlushed() {
       shard.lock.Release();
     }
   }
+  codec_.FreeDiscarded();
 }
 
 bool Table::FreeFlushedForRoom(std::span<const std::uint32_t> held) {

@@ -71,6 +71,7 @@ void Table::MoveSomeBoxes() {
 }
 
 void Table::PackInBackground() {
+  codec_.FreeDiscarded();
   pack_above_ = std::min(pack_above_.load(), NextPackAbove());
   const bool pressing = resident_bytes() > LimitPlus(kPressingPercent);
   if (pressing) ShrinkShards();
@@ -84,6 +85,7 @@ void Table::Pack() {
     const MutexLock upkeep(upkeep_);
     if (!needs_packing()) return;
     const absl::Cleanup set_next = [this] { pack_above_ = NextPackAbove(); };
+    codec_.FreeDiscarded();
     ShrinkShards();
     rows_.Prepare(1);
     codec_.heap().Purge();

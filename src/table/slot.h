@@ -1,5 +1,5 @@
-// How an entry lies in memory: its 32-byte slot, the box for whatever does not fit there, and the
-// bucket of four slots that a lookup reads at once.
+// How an entry lies in memory: its 32-byte slot, and the bucket of four slots that a lookup reads
+// at once. A `Box` holds whatever does not fit the slot.
 
 #ifndef ONCE_TABLE_SLOT_H_
 #define ONCE_TABLE_SLOT_H_
@@ -8,55 +8,12 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <string_view>
-#include <utility>
 
 #include "base/types.h"
-#include "table/fields.h"
-#include "table/heap.h"
+#include "table/box.h"
+#include "table/collection.h"
 
 namespace once::internal {
-
-// The part of an entry that does not fit its slot, in one heap block. This header comes first, then
-// the key unless the slot holds it, and then the value or the `Fields`.
-class Box {
- public:
-  static Box* New(Heap& heap, std::string_view key, std::string_view value, Type type);
-  static void Delete(Heap& heap, Box* box);
-  // Passes each of its blocks to `Heap::Rescue`, and returns where the box now is.
-  static Box* Rescue(Heap& heap, Box* box);
-
-  [[nodiscard]] std::string_view key() const { return {text(), key_size_}; }
-  [[nodiscard]] std::string_view value() const { return {text() + key_size_, value_size_}; }
-  // Null unless the entry is a hash.
-  [[nodiscard]] const Fields* fields() const {
-    return is_hash_ ? reinterpret_cast<const Fields*>(text() + Padded(key_size_)) : nullptr;
-  }
-  Fields* fields() { return const_cast<Fields*>(std::as_const(*this).fields()); }
-  // The heap memory that the box takes.
-  [[nodiscard]] std::int64_t bytes() const {
-    return static_cast<std::int64_t>(Heap::Footprint(size())) + (is_hash_ ? fields()->bytes() : 0);
-  }
-
-  // The deadline, if it is too far off for the slot.
-  [[nodiscard]] Millis far_deadline() const { return far_deadline_; }
-  void set_far_deadline(Millis deadline) { far_deadline_ = deadline; }
-
- private:
-  Box() = default;
-  static std::size_t Padded(std::size_t size) {
-    return (size + alignof(Fields) - 1) / alignof(Fields) * alignof(Fields);
-  }
-  [[nodiscard]] std::size_t size() const {
-    return sizeof(Box) + (is_hash_ ? Padded(key_size_) + sizeof(Fields) : key_size_ + value_size_);
-  }
-  [[nodiscard]] const char* text() const { return reinterpret_cast<const char*>(this + 1); }
-
-  Millis far_deadline_ = kNever;
-  std::uint32_t key_size_ : 31 = 0;
-  std::uint32_t is_hash_ : 1 = 0;
-  std::uint32_t value_size_ = 0;
-};
 
 // All zeros stand for no entry. `Codec` gives the other fields their meaning.
 struct Slot {
@@ -71,7 +28,8 @@ struct Slot {
   static constexpr unsigned kLargestShortValue = 8;
   static constexpr unsigned kKeysUuid = 9;
   static constexpr unsigned kDecimal = 10;
-  static constexpr unsigned kBoxedValue = 11;
+  static constexpr unsigned kBoxedValue =
+      11;  // Plus its type, for a collection that the slot holds.
 
   // Stands for never, or for a deadline after the year 2108, which the box then holds.
   static constexpr Millis kFar = (Millis{1} << 42) - 1;
@@ -106,6 +64,20 @@ struct Slot {
   [[nodiscard]] unsigned generation() const { return meta >> 17 & (kGenerations - 1); }
   [[nodiscard]] bool boxed() const { return value_form() == kBoxedValue; }
   [[nodiscard]] Box* box() const { return std::bit_cast<Box*>(value); }
+
+  [[nodiscard]] Type type() const {
+    if (boxed()) return box()->type();
+    return static_cast<Type>(std::max(value_form(), kBoxedValue) - kBoxedValue);
+  }
+  // Null unless the entry is an indexed collection.
+  [[nodiscard]] Indexed* indexed() const { return boxed() ? box()->indexed() : nullptr; }
+  // For any other collection.
+  [[nodiscard]] Packed packed() const {
+    return boxed() ? Packed(type(), box()->value()) : Packed(type(), value);
+  }
+  [[nodiscard]] Collection collection() const {
+    return indexed() != nullptr ? Collection(*indexed()) : Collection(packed());
+  }
 
   // Never later than `deadline()`, and enough to tell whether the entry is live.
   [[nodiscard]] Millis near_deadline() const { return static_cast<Millis>(meta >> kDeadlineShift); }

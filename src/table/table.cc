@@ -43,6 +43,7 @@ Table::~Table() {
       });
     }
   }
+  codec_.FreeDiscarded();
   ONCE_ASSERT(codec_.heap().usage().block_bytes == 0);
 }
 
@@ -199,7 +200,7 @@ void Table::Check(const Shard& shard) {
       ++count.entries;
       count.expiring += slot.deadline() != kNever ? 1 : 0;
       if (slot.boxed()) box_bytes += slot.box()->bytes();
-      if (slot.boxed() && slot.box()->fields() != nullptr) slot.box()->fields()->Check();
+      if (slot.indexed() != nullptr) slot.indexed()->Check();
 
       ONCE_ASSERT(ShardNumber(slot.hash) == shard.number);
       for (std::uint32_t at = Home(slot.hash); at != index; at = Next(shard.number, at)) {

@@ -75,6 +75,11 @@ class Table {
  public:
   // What an entry's slot costs, with its share of the empty ones.
   static constexpr std::int64_t kBytesPerEntry = 50;
+  // What an entry counts for against the limit.
+  static std::int64_t BytesOf(const Slot& slot) {
+    if (slot.empty()) return 0;
+    return kBytesPerEntry + (slot.boxed() ? slot.box()->bytes() : 0);
+  }
 
   // `shards` is rounded up to a power of two, at most 65,536. `address_bytes` is the address space
   // to set aside for the slots.

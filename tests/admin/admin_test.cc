@@ -41,15 +41,15 @@ Answer::Kind RunOrder(const Store& store, const std::string& key) {
   return store.requests().Run(Order(key), [] { return Report::Done("paid"); }).kind;
 }
 
-// Each string and hash field of database 0.
+// Each string and member of database 0.
 std::map<std::string, std::string> KeysOf(Engine& engine) {
   std::map<std::string, std::string> keys;
   ForEachEntry(engine, 0, [&](Space, std::string_view key, const Entry& entry) {
     keys[std::string(key)] = entry.value();
-    if (entry.fields() == nullptr) return;
-    for (const auto& [name, value] : *entry.fields()) {
-      keys[std::string(key) + "." + std::string(name)] = value;
-    }
+    entry.collection().VisitAll([&](const Member& member) {
+      keys[std::string(key).append(".").append(member.name)] = member.value;
+      return true;
+    });
   });
   return keys;
 }
@@ -118,8 +118,12 @@ TEST_F(AdminTest, ABackupIsTheStoreAtItsLastPage) {
       if (choice == 0) transaction.Flush(Database(0), Transaction::Freeing::kInCommit);
       if (choice % 5 == 0) transaction.Erase(key);
       if (choice % 5 == 1) transaction.Put(key, text);
-      if (choice % 5 == 2) transaction.EraseField(key, text);
-      if (choice % 5 > 2) transaction.SetField(key, text, name);
+      if (choice % 5 == 2) transaction.EraseMember(key, text);
+      if (choice % 5 == 3) transaction.SetField(key, text, name);
+      if (choice % 20 == 4) transaction.AddToSet(key, text);
+      if (choice % 20 == 9) transaction.SetScore(key, text, choice);
+      if (choice % 20 == 14) transaction.Push(key, End::kFront, text);
+      if (choice % 20 == 19) transaction.Append(key, text);
     }
     ASSERT_TRUE(transaction.Commit(position).ok());
   };

@@ -71,7 +71,8 @@ TEST(Memory, AFewSurvivorsAreMovedTogetherAndKeepAllThatTheyHad) {
   EXPECT_LT(engine.table().codec().heap().usage().gap_bytes, 1U << 20);
 
   transaction.Lock(hash);
-  EXPECT_EQ(transaction.Get(hash)->fields()->Find("name"), "field");
+  Digits digits;
+  EXPECT_EQ(transaction.Get(hash)->collection().Find("name", digits), "field");
   transaction.Rollback();
   for (int n = 0; n < kKeys; n += 49) {
     const std::string text = KeyNumber(n);

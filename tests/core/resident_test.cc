@@ -66,12 +66,13 @@ TEST_F(ResidentTest, HashesThatAreEachCutToOneField) {
     for (int cut = n - 499; cut <= n; ++cut) {
       Write(std::to_string(cut), [&](const Key& key) {
         for (int field = 1; field < 40; ++field)
-          transaction_.EraseField(key, std::to_string(field));
+          transaction_.EraseMember(key, std::to_string(field));
       });
     }
   }
   Write("0", [&](const Key& key) {
-    EXPECT_EQ(transaction_.Get(key)->fields()->Find("0"), std::string(100, 'v'));
+    Digits digits;
+    EXPECT_EQ(transaction_.Get(key)->collection().Find("0", digits), std::string(100, 'v'));
   });
 }
 

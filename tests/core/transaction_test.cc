@@ -45,37 +45,6 @@ TEST(Scan, SeesEachLastingKeyOnceWhileTheTableGrowsAndShrinks) {
   EXPECT_TRUE(seen == lasting);
 }
 
-std::vector<std::string> NamesIn(Transaction& transaction, const Key& key) {
-  std::vector<std::string> names;
-  for (const auto& [name, value] : *transaction.Get(key)->fields()) names.emplace_back(name);
-  return names;
-}
-
-TEST(Rollback, PutsEachFieldWhereItWasAndNeedsNoMemory) {
-  for (const int size : {1, 5, 128, 129, 1000}) {
-    Engine engine({.shards = 1});
-    const Key key = engine.MakeKey(Database(0), "hash");
-    Transaction transaction(engine);
-    Position position = 0;
-    transaction.Lock(key);
-    for (int i = 0; i < size; ++i) transaction.SetField(key, std::to_string(i), "v");
-    const std::vector<std::string> before = NamesIn(transaction, key);
-    ASSERT_TRUE(transaction.Commit(position).ok());
-    const std::uint64_t bytes_before = engine.stats().memory_bytes;
-
-    transaction.Lock(key);
-    for (int i = 0; i < size; ++i) transaction.EraseField(key, std::to_string(i * 7 % size));
-    for (int i = 0; i < 3 * size; ++i) transaction.SetField(key, std::to_string(i / 2), "other");
-    {
-      const once::testing::FailingAllocations failing(0);
-      transaction.Rollback();
-    }
-    EXPECT_EQ(engine.stats().memory_bytes, bytes_before);
-    transaction.Lock(key);
-    EXPECT_EQ(NamesIn(transaction, key), before);
-  }
-}
-
 TEST(Rollback, WithNoMemoryLeftStillListsTheRequestsThatItPutBack) {
   FakeTime time;
   const Store store = StoreOn(time, {.shards = 1});

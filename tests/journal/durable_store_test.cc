@@ -263,7 +263,7 @@ class DurableHash : public DurableStore {
     Change([&](Transaction& t, const Key& key) { t.SetField(key, std::to_string(field), "v"); });
   }
   void Erase(int field) {
-    Change([&](Transaction& t, const Key& key) { t.EraseField(key, std::to_string(field)); });
+    Change([&](Transaction& t, const Key& key) { t.EraseMember(key, std::to_string(field)); });
   }
   void BeginCompaction() {
     Change([](Transaction& t, const Key& key) { t.SetDeadline(key, t.now() + 60'000); });

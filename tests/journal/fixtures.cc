@@ -14,11 +14,7 @@ namespace {
 Contents ContentsAt(const Store& store, Millis time) {
   Contents contents;
   const auto add = [&](Space space, std::string_view key, const Entry& entry) {
-    Content& content = contents[{space, std::string(key)}];
-    content = {.value = std::string(entry.value()), .deadline = entry.deadline()};
-    if (const Fields* fields = entry.fields()) {
-      for (const auto& [name, value] : *fields) content.fields.emplace(name, value);
-    }
+    contents[{space, std::string(key)}] = ContentOf(entry);
   };
   Transaction transaction(EngineOf(store));
   transaction.LockAll();
@@ -31,6 +27,15 @@ Contents ContentsAt(const Store& store, Millis time) {
 }
 
 }  // namespace
+
+Content ContentOf(const Entry& entry) {
+  Content content{
+      .value = std::string(entry.value()), .deadline = entry.deadline(), .type = entry.type()};
+  entry.collection().VisitAll([&content](const Member& member) {
+    return content.fields.emplace(member.name, member.value).second;
+  });
+  return content;
+}
 
 Contents ContentsOf(const Store& store) {
   // A scan at the present time would tell the store which of its entries have expired.

@@ -21,14 +21,16 @@ using journal::SimulatedDisk;
 // A store's live entries as plain data, by space and key.
 struct Content {
   std::string value;
-  std::map<std::string, std::string> fields{};
+  std::map<std::string, std::string> fields{};  // A collection's members, as in table/member.h.
   Millis deadline = kNever;
+  Type type = Type::kString;
 
   friend bool operator==(const Content&, const Content&) = default;
 };
 using EntryName = std::pair<Space, std::string>;
 using Contents = std::map<EntryName, Content>;
 
+Content ContentOf(const Entry& entry);
 // Leaves no trace in the store.
 Contents ContentsOf(const Store& store);
 

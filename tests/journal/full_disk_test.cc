@@ -65,7 +65,7 @@ class FullOfKeys : public ::testing::Test {
     transaction.Lock(hash);
     for (int field = first; field < first + 10; ++field) {
       if (erase) {
-        transaction.EraseField(hash, std::to_string(field));
+        transaction.EraseMember(hash, std::to_string(field));
       } else {
         transaction.SetField(hash, std::to_string(field), "v");
       }

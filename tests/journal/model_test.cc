@@ -12,6 +12,7 @@
 #include "engine/transaction.h"
 #include "fixtures.h"
 #include "support/failing_allocations.h"
+#include "support/members.h"
 
 namespace once::internal {
 namespace {
@@ -23,17 +24,21 @@ using Name = Contents::key_type;
 using Item = std::optional<Content>;
 
 Item ItemOf(const std::optional<Entry>& entry) {
-  if (!entry) return std::nullopt;
-  Content content{std::string(entry->value()), {}, entry->deadline()};
-  if (entry->fields() == nullptr) return content;
-  for (const auto& [name, value] : *entry->fields()) content.fields.emplace(name, value);
-  return content;
+  return entry ? Item(ContentOf(*entry)) : std::nullopt;
 }
 
 class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
  protected:
   // What can go wrong, each of which must happen during a compaction.
-  enum Trouble { kUndone, kNoMemory, kFullDisk, kClockStep, kLargeValue, kLargeHash, kTroubles };
+  enum Trouble {
+    kUndone,
+    kNoMemory,
+    kFullDisk,
+    kClockStep,
+    kLargeValue,
+    kLargeCollection,
+    kTroubles
+  };
 
   ModelTest() { Open(); }
 
@@ -72,18 +77,22 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
     return call();
   }
 
-  void ChangeFields(Transaction& transaction, const Key& key, Item& item, bool large, bool set) {
-    if (large) Note(kLargeHash);
+  void ChangeMembers(Transaction& transaction, const Key& key, Item& item, bool large, bool set) {
+    if (large) Note(kLargeCollection);
+    const bool keeps_type = item && item->type != Type::kString && !OneIn(large ? 100 : 10);
+    const Type type =
+        keeps_type ? item->type : kCollectionTypes[random_() % kCollectionTypes.size()];
     for (auto count = large ? 1 + random_() % 60 : 1; count > 0; --count) {
-      const std::string field = std::to_string(random_() % (large ? 600 : 3));
+      const std::string text = large ? std::to_string(random_()) : RandomValue(key);
+      const auto pair = MemberNumber(type, random_() % (large ? 1500 : 3), text);
+      const Member member{pair.first, pair.second};
       if (set) {
-        const std::string value = large ? std::to_string(random_()) : RandomValue(key);
-        if (!item || item->fields.empty()) item = Content();
-        EXPECT_EQ(Limited([&] { return transaction.SetField(key, field, value); }),
-                  item->fields.insert_or_assign(field, value).second);
+        if (!item || item->type != type) item = Content{.value = "", .type = type};
+        EXPECT_EQ(Limited([&] { return transaction.SetMember(key, type, member); }),
+                  item->fields.insert_or_assign(pair.first, pair.second).second);
       } else {
-        const bool erased = item && item->fields.erase(field) == 1;
-        EXPECT_EQ(Limited([&] { return transaction.EraseField(key, field); }), erased);
+        const bool erased = item && item->fields.erase(pair.first) == 1;
+        EXPECT_EQ(Limited([&] { return transaction.EraseMember(key, member.name); }), erased);
         if (erased && item->fields.empty()) item.reset();
       }
     }
@@ -95,7 +104,11 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
     const bool large = key.text.starts_with("large");
     std::uint64_t choice = shrinking && !OneIn(8) ? 2 : random_() % 6;
     if (large && !OneIn(200)) choice = 4 + random_() % 2;
-    if (choice < 2) {
+    if (choice == 0 && item && item->type == Type::kString) {
+      const std::string value = RandomValue(key);
+      EXPECT_EQ(Limited([&] { return transaction.Append(key, value); }),
+                (item->value += value).size());
+    } else if (choice < 2) {
       const std::string value = RandomValue(key);
       Limited([&] { transaction.Put(key, value, deadline); });
       item = Content{value, {}, deadline};
@@ -106,7 +119,7 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
       EXPECT_EQ(Limited([&] { return transaction.SetDeadline(key, deadline); }), item.has_value());
       if (item) item->deadline = deadline;
     } else {
-      ChangeFields(transaction, key, item, large, /*set=*/choice == 4);
+      ChangeMembers(transaction, key, item, large, /*set=*/choice == 4);
     }
     if (item && item->deadline < transaction.now()) item.reset();
     EXPECT_TRUE(ItemOf(transaction.Get(key)) == item);
@@ -149,6 +162,11 @@ class ModelTest : public ::testing::TestWithParam<std::uint64_t> {
       for (int step = 0; step < 3; ++step) {
         const Key& key = keys[random_() % keys.size()];
         Step(transaction, key, touched[{key.space, std::string(key.text)}], shrinking);
+      }
+      if (keys.size() > 1 && OneIn(20)) {
+        Item& from = touched.begin()->second;
+        EXPECT_EQ(Limited([&] { return transaction.Rename(keys[0], keys[1]); }), from.has_value());
+        if (from) std::next(touched.begin())->second = std::exchange(from, std::nullopt);
       }
       committed = Finish(transaction);
     } catch (const std::bad_alloc&) {

@@ -88,14 +88,14 @@ TEST_F(History, OfExpiredKeysIsReplayedWithinTheLimitInTwoPasses) {
 TEST_F(History, KeepsWhatIsExtendedLongAfterAnAnchorHasPassedItsDeadline) {
   for (int key = 0; key < 20'000; ++key) {
     key % 200 < 100 ? effects_.Put(KeyOf(key), value_, now_ + 100)
-                    : effects_.SetField(KeyOf(key), "old", value_, now_ + 100);
+                    : effects_.SetMember(KeyOf(key), Type::kHash, {"old", value_}, now_ + 100);
     EndGroup();
   }
   time_.Advance(500ms);
   effects_.Note(TakeAnchor(writer_, {1, 1}));
   for (int key = 0; key < 20'000; key += 200) {
     effects_.SetDeadline(KeyOf(key), now_ + 5'000);
-    effects_.SetField(KeyOf(key + 100), "new", "v", now_ + 5'000);
+    effects_.SetMember(KeyOf(key + 100), Type::kHash, {"new", "v"}, now_ + 5'000);
   }
   EndGroup();
   const Replayed replayed = Run(Replay::Passes::kAsNeeded);
@@ -116,7 +116,7 @@ TEST_F(History, ThatFitsTakesOnePass) {
 TEST_F(History, WhoseLiveEntriesExceedTheLimitOpensWholeAndRefusesGrowth) {
   for (int key = 0; key < 10'000; ++key) {
     effects_.Put(KeyOf(key), value_, kNever);
-    effects_.SetField(KeyOf(10'000), std::to_string(key), value_, kNever);
+    effects_.SetMember(KeyOf(10'000), Type::kHash, {std::to_string(key), value_}, kNever);
   }
   EndGroup();
   const Replayed replayed = Run(Replay::Passes::kAsNeeded);
@@ -139,11 +139,12 @@ TEST_F(History, OfAnyEffectsEndsTheSameInManyPassesAsInOne) {
     if (choice < 3) {
       effects_.Put(KeyOf(number, space), value_, deadline);
     } else if (choice < 5) {
-      effects_.SetField(KeyOf(number, space), std::to_string(step % 3), value_, deadline);
+      effects_.SetMember(KeyOf(number, space), Type::kHash, {std::to_string(step % 3), value_},
+                         deadline);
     } else if (choice == 5) {
       effects_.SetDeadline(KeyOf(number, space), deadline);
     } else if (choice == 6) {
-      effects_.EraseField(KeyOf(number, space), std::to_string(step % 3));
+      effects_.EraseMember(KeyOf(number, space), std::to_string(step % 3));
     } else if (choice == 7) {
       effects_.Erase(KeyOf(number, space));
     } else {
@@ -170,7 +171,7 @@ TEST_F(History, ThrowsWhenMemoryRunsOutAndOpeningThenFailsWithAnError) {
   effects_.Put(KeyOf(1), std::string(100'000, 'v'), now_ + 100);
   effects_.SetDeadline(KeyOf(1), now_ + 200);
   for (int field = 0; field < 200; ++field) {
-    effects_.SetField(KeyOf(2), std::to_string(field), "v", now_ + 100);
+    effects_.SetMember(KeyOf(2), Type::kHash, {std::to_string(field), "v"}, now_ + 100);
   }
   for (std::int64_t allowed = 0;; ++allowed) {
     Engine engine({.max_memory_bytes = kLimit, .shards = 1}, &time_);

@@ -56,7 +56,7 @@ void WriteTable(Engine& engine, const std::string& part) {
   const std::string name = part + "hash";
   const Key hash = engine.MakeKey(Database(1), name);
   for (const char* field : {"kept", "erased"}) transaction.SetField(hash, field, "value");
-  transaction.EraseField(hash, "erased");
+  transaction.EraseMember(hash, "erased");
   transaction.SetDeadline(hash, transaction.now() + 3'600'000);
   Position position = 0;
   ASSERT_TRUE(transaction.Commit(position).ok());
@@ -118,7 +118,7 @@ void ExpectKeys(const Store& store, const std::string& part, Millis written_at) 
     EXPECT_EQ(find(database, "database").value,
               database == 7 ? "absent" : std::to_string(database));
   }
-  EXPECT_TRUE(find(1, "hash") == (Content{"", {{"kept", "value"}}, in_an_hour}));
+  EXPECT_TRUE(find(1, "hash") == (Content{"", {{"kept", "value"}}, in_an_hour, Type::kHash}));
   EXPECT_TRUE(find(0, "large") == Content{std::string(5'000, '\0')});
   EXPECT_EQ(find(0, "expired").value, "absent");
 }

@@ -8,21 +8,21 @@
 namespace once::resp {
 namespace {
 
-using internal::Fields;
+using internal::Collection;
+using internal::Member;
 
 // Returns the fields of the command's key, which are empty if the key is absent. If the key is not
-// a hash, writes the error and returns null.
-const Fields* FindFields(Call& call) {
-  static constexpr Fields kNone;
+// a hash, writes the error and returns nothing.
+std::optional<Collection> FindFields(Call& call) {
   const MaybeEntry entry = call.transaction.Get(call.keys[0]);
-  if (!CheckType(call, entry, internal::Type::kHash)) return nullptr;
-  return entry ? entry->fields() : &kNone;
+  if (!CheckType(call, entry, internal::Type::kHash)) return std::nullopt;
+  return entry ? entry->collection() : Collection();
 }
 
 // Makes a handler of a function that is given the key's fields.
-template <void (*Handler)(Call&, const Fields&)>
+template <void (*Handler)(Call&, const Collection&)>
 void WithFields(Call& call) {
-  if (const Fields* const fields = FindFields(call)) Handler(call, *fields);
+  if (const std::optional<Collection> fields = FindFields(call)) Handler(call, *fields);
 }
 
 // Gives the number of new fields, or writes the error.
@@ -31,7 +31,7 @@ std::optional<int64_t> SetPairs(Call& call, std::string_view command_name) {
     call.reply.Error(WrongArity(command_name));
     return std::nullopt;
   }
-  if (FindFields(call) == nullptr) return std::nullopt;
+  if (!FindFields(call)) return std::nullopt;
   int64_t added = 0;
   for (size_t i = 2; i < call.args.size(); i += 2) {
     added += call.transaction.SetField(call.keys[0], call.args[i], call.args[i + 1]);
@@ -47,17 +47,18 @@ void HMSet(Call& call) {
   if (SetPairs(call, "hmset")) call.reply.Ok();
 }
 
-void HSetNx(Call& call, const Fields& fields) {
-  call.reply.Integer(!fields.Find(call.args[2]) &&
+void HSetNx(Call& call, const Collection& fields) {
+  call.reply.Integer(!fields.Contains(call.args[2]) &&
                      call.transaction.SetField(call.keys[0], call.args[2], call.args[3]));
 }
 
 void HIncrBy(Call& call) {
   const std::optional<int64_t> change = ParseInteger(call.args[3]);
   if (!change) return call.reply.Error(kNotAnInteger);
-  const Fields* const fields = FindFields(call);
-  if (fields == nullptr) return;
-  const std::optional<std::string_view> value = fields->Find(call.args[2]);
+  const std::optional<Collection> fields = FindFields(call);
+  if (!fields) return;
+  internal::Digits digits;
+  const std::optional<std::string_view> value = fields->Find(call.args[2], digits);
   const std::optional<int64_t> number = value ? ParseInteger(*value) : 0;
   if (!number) return call.reply.Error("ERR hash value is not an integer");
   if (const std::optional<int64_t> sum = ReplyWithSum(call, *number, *change)) {
@@ -66,45 +67,49 @@ void HIncrBy(Call& call) {
 }
 
 void HDel(Call& call) {
-  if (FindFields(call) == nullptr) return;
+  if (!FindFields(call)) return;
   int64_t erased = 0;
   for (const std::string_view name : call.args.subspan(2)) {
-    erased += call.transaction.EraseField(call.keys[0], name);
+    erased += call.transaction.EraseMember(call.keys[0], name);
   }
   call.reply.Integer(erased);
 }
 
-void HGet(Call& call, const Fields& fields) { call.reply.BulkOrNull(fields.Find(call.args[2])); }
+void HGet(Call& call, const Collection& fields) {
+  internal::Digits digits;
+  call.reply.BulkOrNull(fields.Find(call.args[2], digits));
+}
 
-void HMGet(Call& call, const Fields& fields) {
+void HMGet(Call& call, const Collection& fields) {
   call.reply.Array(call.args.size() - 2);
   for (const std::string_view name : call.args.subspan(2)) {
-    call.reply.BulkOrNull(fields.Find(name));
+    internal::Digits digits;
+    call.reply.BulkOrNull(fields.Find(name, digits));
     if (!call.unit.CheckSize(call.reply)) return;
   }
 }
 
-void HGetAll(Call& call, const Fields& fields) {
+void HGetAll(Call& call, const Collection& fields) {
   call.reply.Map(fields.size());
-  for (const auto& [name, value] : fields) {
-    call.reply.Bulk(name);
-    call.reply.Bulk(value);
-    if (!call.unit.CheckSize(call.reply)) return;
-  }
+  fields.VisitAll([&call](const Member& field) {
+    call.reply.Bulk(field.name);
+    call.reply.Bulk(field.value);
+    return call.unit.CheckSize(call.reply);
+  });
 }
 
-void HKeys(Call& call, const Fields& fields) {
+void HKeys(Call& call, const Collection& fields) {
   call.reply.Array(fields.size());
-  for (const auto& [name, value] : fields) {
-    call.reply.Bulk(name);
-    if (!call.unit.CheckSize(call.reply)) return;
-  }
+  fields.VisitAll([&call](const Member& field) {
+    call.reply.Bulk(field.name);
+    return call.unit.CheckSize(call.reply);
+  });
 }
 
-void HLen(Call& call, const Fields& fields) { call.reply.Integer(std::ssize(fields)); }
+void HLen(Call& call, const Collection& fields) { call.reply.Integer(std::ssize(fields)); }
 
-void HExists(Call& call, const Fields& fields) {
-  call.reply.Integer(fields.Find(call.args[2]).has_value());
+void HExists(Call& call, const Collection& fields) {
+  call.reply.Integer(fields.Contains(call.args[2]));
 }
 
 constexpr Command kCommands[] = {

@@ -93,19 +93,6 @@ void Persist(Call& call) {
                      call.transaction.SetDeadline(call.keys[0], kNever));
 }
 
-// Moves `entry` from the key `from` to the key `to`, and replaces whatever `to` holds.
-void Move(internal::Transaction& transaction, const internal::Entry& entry,
-          const internal::Key& from, const internal::Key& to) {
-  if (const internal::Fields* const fields = entry.fields()) {
-    transaction.Erase(to);
-    for (const auto& [name, value] : *fields) transaction.SetField(to, name, value);
-    if (entry.deadline() != kNever) transaction.SetDeadline(to, entry.deadline());
-  } else {
-    transaction.Put(to, entry.value(), entry.deadline());
-  }
-  transaction.Erase(from);
-}
-
 template <bool kOnlyIfAbsent>
 void Rename(Call& call) {
   const internal::Key& from = call.keys[0];
@@ -113,7 +100,7 @@ void Rename(Call& call) {
   const MaybeEntry entry = call.transaction.Get(from);
   if (!entry) return call.reply.Error("ERR no such key");
   if (kOnlyIfAbsent && call.transaction.Contains(to)) return call.reply.Integer(0);
-  if (from.text != to.text) Move(call.transaction, *entry, from, to);
+  if (from.text != to.text) call.transaction.Rename(from, to);
   kOnlyIfAbsent ? call.reply.Integer(1) : call.reply.Ok();
 }
 

@@ -13,7 +13,8 @@ namespace once::resp {
 using MaybeEntry = std::optional<internal::Entry>;
 
 constexpr std::string_view TypeName(internal::Type type) {
-  return type == internal::Type::kString ? "string" : "hash";
+  constexpr std::string_view kNames[] = {"string", "hash", "set", "zset", "list"};
+  return kNames[static_cast<int>(type)];
 }
 
 // If the entry exists and has another type, writes the error and returns false.

@@ -1,0 +1,116 @@
+// A collection that is too large to be packed, or has a long text.
+
+#ifndef ONCE_TABLE_INDEXED_H_
+#define ONCE_TABLE_INDEXED_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "table/heap.h"
+#include "table/member.h"
+#include "table/name_index.h"
+#include "table/ranking.h"
+#include "table/ring.h"
+
+namespace once::internal {
+
+// One heap block holds an array of items. A `NameIndex` follows it, except in a list, which keeps
+// its items in order of position. A sorted set also has a `Ranking` there. The object itself may be
+// moved with `memcpy`.
+//
+// `Scan` reads the array from the back, so outside a list no item ever moves towards the back: an
+// erasure moves items only towards the front, and undoing one puts each where it was.
+class Indexed {
+ public:
+  // A change, which still owns the memory that it displaced. Pass each to `Keep` or `Undo`.
+  struct Edit {
+    enum class Kind : std::uint8_t { kAdded, kReplaced, kErased };
+
+    Kind kind = Kind::kAdded;
+    Type type = Type::kHash;
+    bool resized = false;
+    std::uint32_t place = 0;
+    Item old{};
+    // These two are as they were, if the edit resized the array.
+    std::uint32_t old_root = kNowhere;
+    Ring old_items{};
+  };
+
+  explicit Indexed(Type type) : type_(type) {}
+
+  // `Collection` documents these.
+  [[nodiscard]] std::size_t size() const { return items_.size(); }
+  [[nodiscard]] std::optional<std::string_view> Find(std::string_view name) const;
+  [[nodiscard]] std::optional<std::size_t> Rank(std::string_view name) const;
+  void Visit(std::size_t first, std::size_t count, End from, MemberVisitor visit) const;
+  [[nodiscard]] std::int64_t PositionAt(std::size_t rank) const {
+    return items_[static_cast<std::uint32_t>(rank)].member().position();
+  }
+  [[nodiscard]] std::size_t CountWhile(MemberTest test) const;
+  [[nodiscard]] std::uint64_t Scan(std::uint64_t cursor, std::size_t count,
+                                   MemberVisitor visit) const;
+  [[nodiscard]] bool small() const {
+    constexpr std::int64_t kMostSmallBytes = 128 << 10;
+    return keeps_order(size()) && bytes_ <= kMostSmallBytes;
+  }
+
+  // The heap memory that it takes.
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+
+  // The member's place, or `kNowhere`.
+  [[nodiscard]] std::uint32_t PlaceOf(std::string_view name) const;
+  [[nodiscard]] std::uint32_t PlaceOfRank(std::size_t rank) const;
+
+  // Throws `std::bad_alloc`, having changed nothing. Nothing else that changes the members throws.
+  Edit Set(Heap& heap, const Member& member);
+  Edit Erase(Heap& heap, std::uint32_t place);
+  static void Keep(Heap& heap, const Edit& edit);
+  // Only for the latest edit that has not been undone.
+  void Undo(Heap& heap, const Edit& edit);
+
+  // Frees everything.
+  void Destroy(Heap& heap);
+  // Passes each block to `Heap::Rescue`.
+  void Rescue(Heap& heap);
+  // Asserts that `bytes()`, the index and the order agree with the items.
+  void Check() const;
+
+ private:
+  // Redis keeps a hash of up to this many fields in order of arrival.
+  static constexpr std::size_t kMostOrderedFields = 512;
+  [[nodiscard]] bool keeps_order(std::size_t size) const {
+    return type_ == Type::kHash && size <= kMostOrderedFields;
+  }
+
+  [[nodiscard]] NameIndex names() const;
+  [[nodiscard]] Ranking::Node* nodes() const;
+  [[nodiscard]] Ranking ranking() const { return {items_.data(), nodes(), root_}; }
+
+  // Where the member is, or else where it would go.
+  struct Lookup {
+    std::uint32_t place;
+    bool found;
+  };
+  [[nodiscard]] Lookup LookUp(std::string_view name) const;
+
+  // `Insert` and `Remove` undo each other exactly.
+  void Insert(std::uint32_t place, const Item& item);
+  Item Remove(std::uint32_t place);
+  Item Replace(std::uint32_t place, const Item& item);
+  // Outside a list, moves an item to a vacant place.
+  void Move(std::uint32_t from, std::uint32_t to);
+  // Moves to a new array, and leaves the old one as it is, in `edit`.
+  void Resize(Heap& heap, std::uint32_t capacity, Edit& edit);
+  void SetItems(const Ring& items);
+
+  Ring items_;
+  std::int64_t bytes_ = 0;
+  std::uint32_t root_ = kNowhere;  // Of a sorted set's `Ranking`.
+  Type type_;
+};
+
+}  // namespace once::internal
+
+#endif  // ONCE_TABLE_INDEXED_H_
