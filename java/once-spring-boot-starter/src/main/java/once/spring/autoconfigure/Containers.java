@@ -9,27 +9,31 @@ import java.util.Set;
 /** Tells a container's own file system, which goes when the container does, from a volume. */
 final class Containers {
   private static final Set<String> LAYERED = Set.of("overlay", "fuse.fuse-overlayfs", "aufs");
+  private static final Set<String> WHOLE_DISKS = Set.of("ext4", "xfs");
 
   private Containers() {}
 
   /** Returns whether {@code folder}, which need not exist yet, is on a container's file system. */
   static boolean own(Path folder) {
-    return own(folder, Path.of("/"));
-  }
-
-  static boolean own(Path folder, Path root) {
     Path existing = folder.toAbsolutePath();
     while (!Files.exists(existing)) {
       existing = existing.getParent();
     }
-    // Docker and Podman leave these marks, which matter where the root is btrfs or ZFS.
     boolean marked =
-        Files.exists(root.resolve(".dockerenv")) || Files.exists(root.resolve("run/.containerenv"));
+        Files.exists(Path.of("/.dockerenv")) || Files.exists(Path.of("/run/.containerenv"));
     try {
       FileStore mount = Files.getFileStore(existing);
-      return LAYERED.contains(mount.type()) || (marked && mount.equals(Files.getFileStore(root)));
+      return own(mount.type(), marked && mount.equals(Files.getFileStore(Path.of("/"))));
     } catch (IOException e) {
       return marked; // A chroot has no entry in the table of mounts.
     }
+  }
+
+  /**
+   * The marks that Docker and Podman leave show a container whose root is not layered, as on btrfs
+   * or ZFS. But a virtual machine that was made from an image has them too, on a disk of its own.
+   */
+  static boolean own(String type, boolean markedRoot) {
+    return LAYERED.contains(type) || (markedRoot && !WHOLE_DISKS.contains(type));
   }
 }

@@ -10,13 +10,14 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Flow;
 import java.util.stream.Stream;
 import once.spring.Idempotent;
 import once.spring.OnceConfigurationException;
+import once.spring.support.AnnotationChecks;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
@@ -82,9 +83,6 @@ final class HandlerChecks implements SmartInitializingSingleton {
   }
 
   private boolean check(Class<?> type) {
-    if (type.getName().startsWith("org.springframework.") || type.getName().startsWith("java.")) {
-      return false;
-    }
     if (AnnotatedElementUtils.hasAnnotation(type, Idempotent.class)) {
       throw new OnceConfigurationException(
           "@Idempotent cannot guard the whole class " + type.getName() + ".",
@@ -92,12 +90,10 @@ final class HandlerChecks implements SmartInitializingSingleton {
     }
     // A generated client, such as Feign's, may share its interface with a controller.
     boolean client = type.isInterface() || Proxy.isProxyClass(type);
-    Set<Method> guarded =
-        select(
-            type,
-            method ->
-                AnnotatedElementUtils.hasAnnotation(method, Idempotent.class)
-                    && !(client && annotation(method, MAPPING).isPresent()));
+    List<Method> guarded =
+        AnnotationChecks.methodsWith(Idempotent.class, type).stream()
+            .filter(method -> !(client && annotation(method, MAPPING).isPresent()))
+            .toList();
     for (Method method : guarded) {
       try {
         checkHandler(method, type);
@@ -156,27 +152,17 @@ final class HandlerChecks implements SmartInitializingSingleton {
     Assert.isTrue(!Modifier.isFinal(type.getModifiers()), "Spring cannot proxy a final class");
     MethodFilter calledBySpring =
         method -> CALLED_BY_SPRING.stream().anyMatch(name -> annotation(method, name).isPresent());
-    for (Method method : select(type, calledBySpring)) {
-      int modifiers = method.getModifiers();
+    for (Method method : MethodIntrospector.selectMethods(type, calledBySpring)) {
       boolean needsProxy =
-          !Modifier.isStatic(modifiers)
+          !Modifier.isStatic(method.getModifiers())
               || AnnotatedElementUtils.hasAnnotation(method, Idempotent.class);
-      int barred = modifiers & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL);
-      boolean visible =
-          Modifier.isPublic(modifiers)
-              || Modifier.isProtected(modifiers)
-              || method.getDeclaringClass().getPackageName().equals(type.getPackageName());
-      Assert.isTrue(
-          !needsProxy || (barred == 0 && visible),
-          "the controller needs a proxy, and Spring cannot intercept its %s method %s"
-              .formatted(
-                  barred != 0 ? Modifier.toString(barred) : "inherited package-private",
-                  method.getName()));
+      Optional<String> obstacle = AnnotationChecks.obstacleToProxy(method, type);
+      if (needsProxy && obstacle.isPresent()) {
+        throw new IllegalArgumentException(
+            "the controller needs a proxy, and Spring cannot intercept its %s method %s"
+                .formatted(obstacle.get(), method.getName()));
+      }
     }
-  }
-
-  private static Set<Method> select(Class<?> type, MethodFilter filter) {
-    return MethodIntrospector.selectMethods(type, filter);
   }
 
   private static MergedAnnotation<?> annotation(AnnotatedElement element, String name) {

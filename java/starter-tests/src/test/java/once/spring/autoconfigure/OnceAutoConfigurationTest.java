@@ -8,7 +8,6 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.net.URL;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
@@ -146,10 +145,12 @@ class OnceAutoConfigurationTest {
   }
 
   @Test
-  void tellsAContainersOwnFileSystemFromAVolume() throws IOException {
-    Files.createFile(folder.resolve(".dockerenv"));
-    assertThat(Containers.own(folder.resolve("app/once-data"), folder)).isTrue();
-    assertThat(Containers.own(Path.of("/proc/once-data"), folder)).isFalse();
+  void tellsAContainersOwnFileSystemFromAVolume() {
+    assertThat(Containers.own("overlay", false)).isTrue();
+    assertThat(Containers.own("btrfs", true)).isTrue();
+    assertThat(Containers.own("btrfs", false)).isFalse();
+    assertThat(Containers.own("ext4", true)).isFalse();
+    assertThat(Containers.own(Path.of("/proc/not/made/yet"))).isFalse();
   }
 
   @Test
