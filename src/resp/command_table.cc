@@ -28,7 +28,7 @@ constexpr const char* kOtherNames =
     "georadiusbymember_ro geosearch geosearchstore getbit hexpire hexpireat hexpiretime hgetdel "
     "hgetex hincrbyfloat hotkeys hpersist hpexpire hpexpireat hpexpiretime hpttl hrandfield "
     "hscan hsetex hstrlen httl hvals incrbyfloat increx lastsave latency lcs lindex linsert llen "
-    "lmove lmpop lolwut lpop lpos lpush lpushx lrange lrem lset ltrim memory migrate module "
+    "lmove lmpop lolwut lpop lpos lpush lpushx lrange lrem lset ltrim migrate module "
     "monitor move msetex object pfadd pfcount pfdebug pfmerge pfselftest psync randomkey "
     "readwrite replconf replicaof restore restore-asking rpop rpoplpush rpush "
     "rpushx sadd save scard sdiff sdiffstore setbit setrange sinter sintercard sinterstore "

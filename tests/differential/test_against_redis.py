@@ -7,6 +7,7 @@ import collections
 import contextlib
 import itertools
 import os
+import re
 import socket
 import subprocess
 import time
@@ -223,6 +224,8 @@ SERVER_COMMANDS = """
     CLIENT KILL ID 99999999; CLIENT KILL TYPE x; CLIENT KILL TYPE replica; CLIENT KILL USER x;
     CLIENT KILL SKIPME x; CLIENT KILL MAXAGE 0; CLIENT KILL MAXAGE x; CLIENT KILL MAXAGE 99999;
     CLIENT KILL LADDR nowhere:1; CLIENT KILL a b; CLIENT KILL USER default TYPE pubsub;
+    MEMORY USAGE; MEMORY USAGE none; MEMORY USAGE none SAMPLES; MEMORY USAGE none SAMPLES -1;
+    MEMORY USAGE none SAMPLES x; MEMORY USAGE none SAMPLES 1 SAMPLES 0;
     SLOWLOG RESET; SLOWLOG GET 0; SLOWLOG GET -2; SLOWLOG GET x; SLOWLOG GET 1 2; SLOWLOG LEN x;
     CONFIG SET maxmemory; CONFIG SET maxmemory 1gb x; CONFIG SET maxmemory x;
     CONFIG SET maxmemory 1gb MAXMEMORY 1gb; CONFIG SET maxclients 0; CONFIG SET maxclients x;
@@ -244,3 +247,12 @@ def test_commands_about_the_server_get_the_same_replies(ports, protocol):
             link.send(*commands)
             replies.append([(words, link.reply_to(words)) for words in commands])
     assert replies[0] == replies[1]
+
+
+@pytest.mark.parametrize("flag", ["--bigkeys", "--memkeys"])
+def test_redis_cli_finds_the_largest_key(tmp_path, flag):
+    with serving(once_server(), tmp_path, MEMORY_ONLY) as server, server.connect() as client:
+        client.call("MSET", "small", "v", "large", "v" * 5000)
+        cli = conda_program("redis-server", "redis-cli")
+        report = subprocess.check_output([cli, "-p", str(server.port), flag], text=True)
+    assert re.search(r'Biggest string found "large" has 5\d{3} bytes', report)

@@ -184,6 +184,16 @@ TEST_F(OperatorCommand, ClientKillClosesOnlyThoseThatMeetEveryFilter) {
   EXPECT_TRUE(connection().session().closing());
 }
 
+TEST_F(OperatorCommand, MemoryUsageIsWhatAKeyAddsToUsedMemory) {
+  const uint64_t before = store().stats().memory_bytes;
+  for (int i = 0; i < 500; ++i) Run({"HSET", "h", std::to_string(i), std::string(100, 'v')});
+  const auto added = static_cast<int64_t>(store().stats().memory_bytes - before);
+  EXPECT_GT(added, 50'000);
+  EXPECT_EQ(Run("MEMORY USAGE h SAMPLES 0"), Integer(added));
+  EXPECT_EQ(Run({"EVAL", "return redis.call('memory', 'usage', 'h')", "0"}), Integer(added));
+  EXPECT_EQ(Run("MEMORY USAGE none"), kNil);
+}
+
 TEST_F(OperatorCommand, PubSubCountsChannelsAndPatternsApart) {
   Connection first(*this);
   Connection second(*this);

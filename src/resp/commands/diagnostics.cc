@@ -42,13 +42,30 @@ void SlowLogReset(Call& call) {
   SlowLogOf(call).Clear();
 }
 
+// The store keeps an exact count, so the number of samples makes no difference.
+void MemoryUsage(Call& call) {
+  for (Args rest = call.args.subspan(3); !rest.empty(); rest = rest.subspan(2)) {
+    if (rest.size() < 2 || !Is(rest[0], "samples")) return call.reply.Error(kSyntaxError);
+    const std::optional<int64_t> samples = ParseInteger(rest[1]);
+    if (!samples) return call.reply.Error(kNotAnInteger);
+    if (*samples < 0) return call.reply.Error(kSyntaxError);
+  }
+  const int64_t bytes = call.transaction.BytesOf(call.keys[0]);
+  bytes > 0 ? call.reply.Integer(bytes) : call.reply.Null();
+}
+
 constexpr Command kSlowLogCommands[] = {
     {"slowlog|get", -2, 0, kNoKeys, SlowLogGet, "Gives the latest slow commands."},
     {"slowlog|len", 2, 0, kNoKeys, SlowLogLength, "Counts the entries of the slow log."},
     {"slowlog|reset", 2, kAlone, kNoKeys, SlowLogReset, "Empties the slow log."},
 };
 
+constexpr Command kMemoryCommands[] = {
+    {"memory|usage", -3, kReadOnly, {2, 2, 1}, MemoryUsage, "Gives the bytes that a key takes."},
+};
+
 constexpr Command kCommands[] = {
+    {"memory", -2, 0, kNoKeys, nullptr, "Tells what takes memory.", kMemoryCommands},
     {"slowlog", -2, 0, kNoKeys, nullptr, "Tells which commands ran for long.", kSlowLogCommands},
 };
 
