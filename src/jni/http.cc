@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "http/finish.h"
 #include "jni/operation.h"
 #include "jni/wire.h"
 #include "once/store.h"
@@ -70,7 +71,20 @@ static void Read(Arguments& in, Arrival& arrival) {
      request.content_type, request.parts, request.key, request.fingerprint);
 }
 
-static void Read(Arguments& in, Response& response) {
+// A response whose texts are only viewed, since its body may be large.
+struct Departure {
+  [[nodiscard]] Response Copy() const {
+    return {status, {headers.begin(), headers.end()}, std::string(body), streamed, threw};
+  }
+
+  int status = 0;
+  std::vector<std::pair<string_view, string_view>> headers;
+  string_view body;
+  bool streamed = false;
+  bool threw = false;
+};
+
+static void Read(Arguments& in, Departure& response) {
   in(response.status, response.headers, response.body, response.streamed, response.threw);
 }
 
@@ -95,7 +109,7 @@ const Operation kOperations[] = {
            }),
     Direct("http.header", [](Idempotency& rules) { return rules.policy().header; }),
     Direct("http.encode",
-           [](Idempotency& rules, Response response) { return rules.Encode(response); }),
+           [](Idempotency& rules, Departure response) { return rules.Encode(response.Copy()); }),
     Direct("http.tooLarge", [] { return http::TooLarge(); }),
 
     Deferrable("http.issue", [](Idempotency& rules, string_view caller,
@@ -105,8 +119,12 @@ const Operation kOperations[] = {
                  return rules.Begin(arrival.View(), std::move(done)...);
                }),
     Deferrable("http.finish",
-               [](Idempotency& rules, Gate& gate, Response response, auto... done) {
-                 return rules.Finish(gate, response, std::move(done)...);
+               [](Idempotency& rules, Gate& gate, Departure response, auto... done) {
+                 if constexpr (sizeof...(done) == 0) {
+                   return http::FinishRequest(rules.policy(), gate, response);
+                 } else {
+                   return rules.Finish(gate, response.Copy(), std::move(done)...);
+                 }
                }),
     Deferrable("http.release",
                [](Idempotency& rules, Gate& gate, auto... done) {

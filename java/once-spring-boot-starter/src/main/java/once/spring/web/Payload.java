@@ -65,7 +65,9 @@ record Payload(String contentType, byte[] body, List<Part> parts) {
               + " another request. Make the filter pass on a request whose body can be read.");
     }
     // MockMvc gives a form's fields with no body, and with no type.
-    return new Payload(APPLICATION_FORM_URLENCODED_VALUE, encodeFields(request), List.of());
+    return type.isEmpty()
+        ? new Payload(APPLICATION_FORM_URLENCODED_VALUE, encodeFields(request), List.of())
+        : new Payload(type, EMPTY, List.of());
   }
 
   /** The declared length is only a hint. A client may lie, and a filter may decompress. */
