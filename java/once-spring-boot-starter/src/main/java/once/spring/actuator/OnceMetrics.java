@@ -60,7 +60,9 @@ public final class OnceMetrics implements MeterBinder {
     meters.counter("codes.wrong", Stats::codesWrong, "Attempts at a code that failed");
     meters.counter("code.lockouts", Stats::codeLockouts, "Lockouts begun");
 
-    meters.flag("writable", stats -> stats.writeFailure().isEmpty(), "0 while writes are refused");
+    Gauge.builder("once.writable", this, self -> self.stats().writeFailure().isEmpty() ? 1 : 0)
+        .description("0 while writes are refused")
+        .register(registry);
     meters.bytes("memory", Stats::memoryBytes, "Memory that entries take");
     meters.bytes("max.memory", Stats::maxMemoryBytes, "The limit on that memory");
     meters.counter("refused.for.space", Stats::refusedForSpace, "Writes refused for full memory");
@@ -95,6 +97,12 @@ public final class OnceMetrics implements MeterBinder {
     return reading.stats();
   }
 
+  /** A false zero would read as "no unknown requests". */
+  private double level(ToLongFunction<Stats> value) {
+    Stats stats = stats();
+    return StoreHealth.hasFigures(stats) ? value.applyAsLong(stats) : Double.NaN;
+  }
+
   private final class Meters {
     private final MeterRegistry registry;
 
@@ -114,7 +122,7 @@ public final class OnceMetrics implements MeterBinder {
               "once." + name,
               OnceMetrics.this,
               TimeUnit.MILLISECONDS,
-              self -> value.apply(self.stats()).toMillis())
+              self -> self.level(stats -> value.apply(stats).toMillis()))
           .description(description)
           .register(registry);
     }
@@ -136,8 +144,7 @@ public final class OnceMetrics implements MeterBinder {
     }
 
     private Gauge.Builder<?> gaugeOf(String name, ToLongFunction<Stats> value, String description) {
-      return Gauge.builder(
-              "once." + name, OnceMetrics.this, self -> value.applyAsLong(self.stats()))
+      return Gauge.builder("once." + name, OnceMetrics.this, self -> self.level(value))
           .description(description);
     }
   }

@@ -14,7 +14,18 @@ record StoreHealth(String status, Map<String, Object> details) {
         .orElseGet(() -> new StoreHealth("UP", detailsOf(store.stats())));
   }
 
+  /**
+   * Whether the numbers of entries are real. They are all zero for {@code redis://}, and for a
+   * server that does not answer.
+   */
+  static boolean hasFigures(Stats stats) {
+    return stats.maxMemoryBytes() > 0;
+  }
+
   private static Map<String, Object> detailsOf(Stats stats) {
+    if (!hasFigures(stats)) {
+      return Map.of();
+    }
     Map<String, Object> details = new TreeMap<>();
     details.put("unknownRequests", stats.unknownRequests());
     details.put("memoryBytes", stats.memoryBytes());
