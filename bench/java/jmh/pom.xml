@@ -17,7 +17,7 @@
   <dependencies>
     <dependency>
       <groupId>once</groupId>
-      <artifactId>once-java</artifactId>
+      <artifactId>once-spring-boot-starter</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
