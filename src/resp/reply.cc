@@ -5,7 +5,23 @@
 #include <iterator>
 #include <utility>
 
+#include "resp/floats.h"
+
 namespace once::resp {
+namespace {
+
+char* EndLine(char* end) {
+  *end++ = '\r';
+  *end++ = '\n';
+  return end;
+}
+
+}  // namespace
+
+void Reply::Double(double number) {
+  const DoubleText text(number);
+  resp3() ? Line(',', text.view()) : Bulk(text.view());
+}
 
 void Reply::Error(std::string_view text) {
   const size_t start = output_.size() + 1;
@@ -15,6 +31,17 @@ void Reply::Error(std::string_view text) {
 }
 
 void Reply::Bulk(std::string_view bytes) {
+  if (bytes.size() < 100) {
+    // Each append is two calls into libraries, so a short string is put together first.
+    char line[sizeof "$99\r\n\r\n" + 99];
+    char* end = line;
+    *end++ = '$';
+    if (bytes.size() > 9) *end++ = static_cast<char>('0' + bytes.size() / 10);
+    *end++ = static_cast<char>('0' + bytes.size() % 10);
+    end = EndLine(std::ranges::copy(bytes, EndLine(end)).out);
+    output_.append(line, static_cast<size_t>(end - line));
+    return;
+  }
   Count('$', bytes.size());
   // Reserving room for the line end too keeps a large value from being copied twice.
   if (const size_t size = output_.size() + bytes.size() + 2; size > output_.capacity()) {
@@ -54,9 +81,7 @@ void Reply::Header(char type, int64_t number) {
     return;
   }
   char line[sizeof ":-9223372036854775808\r\n"] = {type};
-  char* end = std::to_chars(line + 1, std::end(line) - 2, number).ptr;
-  *end++ = '\r';
-  *end++ = '\n';
+  const char* const end = EndLine(std::to_chars(line + 1, std::end(line) - 2, number).ptr);
   output_.append(line, static_cast<size_t>(end - line));
 }
 

@@ -45,6 +45,7 @@ class Reply {
   // `text` starts with its code, as in "ERR syntax error".
   void Error(std::string_view text);
   void Integer(int64_t number) { Header(':', number); }
+  void Double(double number);
   void Bulk(std::string_view bytes);
   // With an `owner` that keeps the bytes alive, this may lend them instead of copying them.
   void Bulk(std::string_view bytes, std::shared_ptr<const void> owner);

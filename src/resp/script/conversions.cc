@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "resp/arguments.h"
+#include "resp/floats.h"
 #include "resp/script/budget.h"
 #include "resp/script/limits.h"
 
@@ -110,10 +112,9 @@ class ReplyWriter {
     } else if (Has(table, "ok", LUA_TSTRING)) {
       reply_.Status(TopAsCString());
     } else if (Has(table, "double", LUA_TNUMBER)) {
-      const double number = lua_tonumber(lua_, -1);
-      Resp3Line(',', std::isnan(number) ? "nan" : FormatNumber(number));
+      reply_.Double(lua_tonumber(lua_, -1));
     } else if (Has(table, "big_number", LUA_TSTRING)) {
-      Resp3Line('(', std::string(ToView(lua_, -1)));
+      BigNumber(std::string(ToView(lua_, -1)));
     } else if (Has(table, "verbatim_string", LUA_TTABLE) && Has(table + 1, "format", LUA_TSTRING) &&
                Has(table + 1, "string", LUA_TSTRING)) {
       std::string format = lua_tostring(lua_, -2);
@@ -128,9 +129,9 @@ class ReplyWriter {
     return true;
   }
 
-  void Resp3Line(char type, std::string text) {
+  void BigNumber(std::string text) {
     std::ranges::replace_if(text, [](char c) { return c == '\r' || c == '\n'; }, ' ');
-    resp3() ? reply_.Raw(type + text + "\r\n") : reply_.Bulk(text);
+    resp3() ? reply_.Raw(Join({"(", text, "\r\n"})) : reply_.Bulk(text);
   }
 
   void Keys(int table, bool with_values, int depth) {
@@ -168,34 +169,8 @@ class ReplyWriter {
 }  // namespace
 
 std::string FormatNumber(double number) {
-  if (std::abs(number) <= 0x1p62 && number == std::trunc(number)) {
-    return std::to_string(static_cast<int64_t>(number));
-  }
-  // The fewest digits that read back as the same number, as in "1.25e-07".
-  char buffer[32];
-  const char* const end =
-      std::to_chars(buffer, std::end(buffer), std::abs(number), std::chars_format::scientific).ptr;
-  const std::string_view shortest(buffer, end);
-  const std::string sign = std::signbit(number) ? "-" : "";
-  if (!std::isfinite(number)) return sign + std::string(shortest);
-
-  const size_t e = shortest.find('e');
-  std::string digits(shortest.substr(0, e));
-  std::erase(digits, '.');
-  const bool small = shortest[e + 1] == '-';
-  const auto exponent = Parse<size_t>(shortest.substr(e + 2));
-  if (!small && exponent + 1 >= digits.size()) {
-    if (exponent < digits.size() + 7) {
-      return sign + digits.append(exponent + 1 - digits.size(), '0');
-    }
-  } else if (!small) {
-    if (digits.size() - exponent <= 7 || exponent < 4) {
-      return sign + digits.insert(exponent + 1, ".");
-    }
-  } else if (digits.size() + exponent <= 7 || exponent < 4) {
-    return sign + "0." + std::string(exponent - 1, '0') + digits;
-  }
-  return sign + std::string(shortest.substr(0, e + 2)) + std::to_string(exponent);
+  if (std::isnan(number) && std::signbit(number)) return "-nan";
+  return std::string(DoubleText(number == 0 ? 0 : number).view());
 }
 
 std::string_view PushReply(lua_State* lua, std::string_view encoded) {
@@ -207,6 +182,11 @@ std::string_view PushReply(lua_State* lua, std::string_view encoded) {
   if (type == '+' || type == '-') {
     Push(lua, line);
     WrapInTable(lua, type == '+' ? "ok" : "err");
+    return rest;
+  }
+  if (type == ',') {
+    lua_pushnumber(lua, Parse<double>(line));
+    WrapInTable(lua, "double");
     return rest;
   }
   // Most numbers are one digit.

@@ -11,7 +11,7 @@
 
 namespace once::resp::script {
 
-// How Redis writes a Lua number that is a command's argument, or a double in a reply.
+// How Redis writes a Lua number that is a command's argument.
 std::string FormatNumber(double number);
 
 // Pushes the reply at the start of `encoded`, which a Reply wrote, and returns what follows it.
