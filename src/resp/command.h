@@ -107,6 +107,7 @@ void Info(Call& call);
 
 // The rows of the command table. Each group has a file in commands/.
 std::span<const Command> AdminCommands();
+std::span<const Command> ConditionalStringCommands();
 std::span<const Command> ConfigCommands();
 std::span<const Command> ConnectionCommands();
 std::span<const Command> CredentialCommands();
@@ -114,14 +115,18 @@ std::span<const Command> DatabaseCommands();
 std::span<const Command> DiagnosticCommands();
 std::span<const Command> HashCommands();
 std::span<const Command> KeyCommands();
+std::span<const Command> ListCommands();
 std::span<const Command> LockCommands();
 std::span<const Command> NativeCommands();
 std::span<const Command> PubSubCommands();
 std::span<const Command> RecordCommands();
 std::span<const Command> ReplicationCommands();
 std::span<const Command> RequestCommands();
+std::span<const Command> ScanCommands();
 std::span<const Command> ServerCommands();
 std::span<const Command> SetCommands();
+std::span<const Command> SortedRangeCommands();
+std::span<const Command> SortedSetCommands();
 std::span<const Command> StringCommands();
 std::span<const Command> TokenCommands();
 std::span<const Command> TransactionCommands();

@@ -9,38 +9,40 @@
 namespace once::resp {
 namespace {
 
-constexpr std::span<const Command> (*kGroups[])() = {
-    AdminCommands,      ConfigCommands,     DiagnosticCommands, ReplicationCommands,
-    ConnectionCommands, CredentialCommands, DatabaseCommands,   HashCommands,
-    KeyCommands,        LockCommands,       NativeCommands,     RecordCommands,
-    PubSubCommands,     RequestCommands,    ServerCommands,     SetCommands,
-    StringCommands,     TokenCommands,      TransactionCommands};
+constexpr std::span<const Command> (*kGroups[])() = {AdminCommands,       ConditionalStringCommands,
+                                                     ConfigCommands,      ConnectionCommands,
+                                                     CredentialCommands,  DatabaseCommands,
+                                                     DiagnosticCommands,  HashCommands,
+                                                     KeyCommands,         ListCommands,
+                                                     LockCommands,        NativeCommands,
+                                                     PubSubCommands,      RecordCommands,
+                                                     ReplicationCommands, RequestCommands,
+                                                     ScanCommands,        ServerCommands,
+                                                     SetCommands,         SortedRangeCommands,
+                                                     SortedSetCommands,   StringCommands,
+                                                     TokenCommands,       TransactionCommands};
 
 // The other commands of Redis 8.8 and Valkey 9.1, starting with those of script/. A star stands for
 // any ending.
 constexpr const char* kOtherNames =
     "eval eval_ro evalsha evalsha_ro script "
-    "acl append arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems "
-    "arlen armget armset arnext arop arring arscan arseek arset asking bgrewriteaof bgsave "
-    "bitcount bitfield bitfield_ro bitop bitpos blmove blmpop blpop brpop brpoplpush bzmpop "
-    "bzpopmax bzpopmin cluster clusterscan commandlog copy debug dump failover fcall fcall_ro "
-    "function geoadd geodist geohash geopos georadius georadius_ro georadiusbymember "
-    "georadiusbymember_ro geosearch geosearchstore getbit hexpire hexpireat hexpiretime hgetdel "
-    "hgetex hincrbyfloat hotkeys hpersist hpexpire hpexpireat hpexpiretime hpttl hrandfield "
-    "hscan hsetex hstrlen httl hvals incrbyfloat increx lastsave latency lcs lindex linsert llen "
-    "lmove lmpop lolwut lpop lpos lpush lpushx lrange lrem lset ltrim migrate module "
-    "monitor move msetex object pfadd pfcount pfdebug pfmerge pfselftest psync randomkey "
-    "readwrite replconf replicaof restore restore-asking rpop rpoplpush rpush "
-    "rpushx sadd save scard sdiff sdiffstore setbit setrange sinter sintercard sinterstore "
-    "sismember slaveof smembers smismember smove sort sort_ro spop spublish srandmember "
-    "srem sscan ssubscribe substr sunion sunionstore sunsubscribe swapdb sync touch trimslots "
-    "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim "
-    "xack xackdel xadd xautoclaim xcfgset xclaim xdel xdelex xgroup xidmprecord "
-    "xinfo xlen xnack xpending xrange xread xreadgroup xrevrange xsetid xtrim zadd zcard zcount "
-    "zdiff zdiffstore zincrby zinter zintercard zinterstore zlexcount zmpop zmscore zpopmax "
-    "zpopmin zrandmember zrange zrangebylex zrangebyscore zrangestore zrank zrem zremrangebylex "
-    "zremrangebyrank zremrangebyscore zrevrange zrevrangebylex zrevrangebyscore zrevrank zscan "
-    "zscore zunion zunionstore bf.* cf.* cms.* ft.* json.* tdigest.* topk.* ts.* ";
+    "acl arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
+    "armget armset arnext arop arring arscan arseek arset asking bgrewriteaof bgsave bitcount "
+    "bitfield bitfield_ro bitop bitpos blmove blmpop blpop brpop brpoplpush bzmpop bzpopmax "
+    "bzpopmin cluster clusterscan commandlog copy debug dump failover fcall fcall_ro function "
+    "geoadd geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro "
+    "geosearch geosearchstore getbit hexpire hexpireat hexpiretime hgetdel hgetex hotkeys "
+    "hpersist hpexpire hpexpireat hpexpiretime hpttl hrandfield hsetex httl increx lastsave "
+    "latency lcs linsert lmove lmpop lolwut lpos lpushx migrate module monitor move msetex "
+    "object pfadd pfcount pfdebug pfmerge pfselftest psync randomkey readwrite replconf replicaof "
+    "restore restore-asking rpoplpush rpushx save sdiff sdiffstore setbit setrange sinter "
+    "sintercard sinterstore slaveof smove sort sort_ro spublish srandmember ssubscribe substr "
+    "sunion sunionstore sunsubscribe swapdb sync trimslots vadd vcard vdim vemb vgetattr vinfo "
+    "vismember vlinks vrandmember vrange vrem vsetattr vsim xack xackdel xadd xautoclaim xcfgset "
+    "xclaim xdel xdelex xgroup xidmprecord xinfo xlen xnack xpending xrange xread xreadgroup "
+    "xrevrange xsetid xtrim zdiff zdiffstore zinter zintercard zinterstore zlexcount zmpop "
+    "zrandmember zrangebylex zrangestore zremrangebylex zrevrangebylex zunion zunionstore bf.* "
+    "cf.* cms.* ft.* json.* tdigest.* topk.* ts.* ";
 
 void Help(Call& call) {
   const std::span<const Command> subcommands =

@@ -7,15 +7,17 @@ import collections
 import contextlib
 import itertools
 import os
+import random
 import re
 import socket
+import struct
 import subprocess
 import time
 
 import pytest
 
-from random_commands import FAR_SECONDS, TTL_STEP_SECONDS, Commands
-from servers import MEMORY_ONLY, PATIENCE_SECONDS, conda_program, once_server, serving
+from random_commands import EXTREMES, FAR_SECONDS, RELAYS, TTL_STEP_SECONDS, Commands
+from servers import MEMORY_ONLY, PATIENCE_SECONDS, ROOT, conda_program, once_server, serving
 from wire import encode
 
 SEEDS = int(os.environ.get("ONCE_SEEDS", "100"))
@@ -38,18 +40,28 @@ def pairs(items):
     return list(zip(items[::2], items[1::2], strict=True))
 
 
-def settle(name, reply):
+def command_in(words):
+    """The words of the command itself, if a script only passes them on."""
+    return words[3:] if words[0] == "EVAL" and words[1] in RELAYS else words
+
+
+def settle(words, reply):
     """Removes what may differ between two real Redis servers: order, the time, and identity."""
-    head, items = reply
+    name, (head, items) = command_in(words)[0].upper(), reply
     if head.startswith((b"-", b"+")):
         return reply
     match name:
-        case "KEYS" | "HKEYS":
+        case "KEYS" | "HKEYS" | "HVALS" | "SMEMBERS" | "SPOP":
             return head, sorted(items)
         case "HGETALL":
             return head, sorted(pairs(items))
-        case "SCAN":
-            return head, [items[0], settle("KEYS", items[1])]
+        case "SCAN" | "SSCAN" | "HSCAN":
+            with_values = name == "HSCAN" and "NOVALUES" not in words
+            return head, [items[0], settle(["HGETALL" if with_values else "KEYS"], items[1])]
+        case "ZSCAN":
+            # In its large encoding, Redis writes these scores with more digits than elsewhere.
+            page = [(member, float(score[0].split()[1])) for member, score in pairs(items[1][1])]
+            return head, [items[0], sorted(page)]
         case "ROLE":
             return head, [items[0], items[2]]
         case "HELLO":
@@ -92,12 +104,12 @@ class Link:
     def reply_to(self, words):
         name, (head, items) = words[0].upper(), self.read()
         if head == b"+QUEUED\r\n":
-            self.queued.append(name)
+            self.queued.append(words)
         elif name == "MULTI" and head == b"+OK\r\n":
             self.queued = []
         elif name == "EXEC" and items:
             return head, [settle(*each) for each in zip(self.queued, items, strict=True)]
-        return settle(name, (head, items))
+        return settle(words, (head, items))
 
     def catch_up(self):
         """Reads messages and confirmations, however many, up to the reply to CATCH_UP."""
@@ -112,14 +124,18 @@ def differs_on_purpose(words):
     # Redis leaves out WRONGPASS when other replies are waiting to be sent.
     if any(a.upper() == "AUTH" and b != "default" for a, b in itertools.pairwise(words[:-1])):
         return True
+    # It cuts the index of an LSET down to 32 bits, and so writes where it should refuse.
+    if "LSET" in options and options & set(EXTREMES):
+        return True
     # Given GET and a digest of the wrong length, it sends two replies to the one command.
     return {"SET", "GET"} <= options and options & {"IFDEQ", "IFDNE"}
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_random_commands_get_the_same_replies(ports, seed):
-    commands = Commands(seed)
+def compare_random_commands(ports, seed, pipelines):
+    """Returns each command that got a reply other than an error or QUEUED."""
+    commands = Commands(seed, large=seed % 4 >= 2)
     history = collections.deque(maxlen=25)
+    answered = []
     with contextlib.ExitStack() as stack:
         links = {
             role: [stack.enter_context(contextlib.closing(Link(port))) for port in ports]
@@ -128,14 +144,17 @@ def test_random_commands_get_the_same_replies(ports, seed):
 
         def compare(role, *pipeline):
             listens = role == "listener"
+            pipeline = list(itertools.filterfalse(differs_on_purpose, pipeline))
             for link in links[role]:
                 link.send(*pipeline, *([CATCH_UP] if listens else []))
             for words in pipeline:
-                history.append(f"{role}: {[word[:50] for word in words]}")
+                history.append(f"{role}: {[word[:50] for word in words[:12]]}")
                 ours, theirs = (
                     link.catch_up() if listens else link.reply_to(words) for link in links[role]
                 )
                 assert ours == theirs, "\n".join([f"seed {seed}, after:", *history])
+                if not str(ours[0]).startswith(("b'-", 'b"-', "b'+QUEUED")):
+                    answered.append(command_in(words))
 
         for role in "first", "second":
             compare(role, ["HELLO", str(2 + seed % 2)], ["FLUSHALL"])
@@ -143,15 +162,77 @@ def test_random_commands_get_the_same_replies(ports, seed):
             for link in links["listener"]:
                 link.send(["HELLO", "3"])
                 link.read()
-        for _ in range(PIPELINES_A_SEED):
+        for _ in range(pipelines):
             role = commands.random.choice(["first", "first", "second", "listener"])
             if role == "listener":
                 compare(role, commands.for_listener())
-            else:
-                pipeline = [commands.for_store() for _ in range(commands.random.randint(1, 40))]
-                compare(role, *itertools.filterfalse(differs_on_purpose, pipeline))
+                continue
+            compare(role, *(commands.for_store() for _ in range(commands.random.randint(1, 40))))
+            if commands.random.random() < 0.3:
+                compare(role, *commands.watched(), *commands.watched())
+            if commands.random.random() < 0.05:
+                keys = commands.hash_key, commands.list_key, commands.set_key, commands.zset_key
+                key = commands.random.choice(keys)()
+                compare(role, ["DISCARD"], ["PEXPIRE", key, "1"])
+                time.sleep(0.003)
+                # DBSIZE counts an expired key until it is reclaimed or replaced.
+                compare(role, commands.on_collection(key), ["APPEND", key, ""], ["DEL", key])
         # A server may notice a closed connection late, and count it among the next subscribers.
         compare("listener", ["RESET"])
+    return answered
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_random_commands_get_the_same_replies(ports, seed):
+    compare_random_commands(ports, seed, PIPELINES_A_SEED)
+
+
+def commands_with_keys(port):
+    with contextlib.closing(Link(port)) as link:
+        link.send(["COMMAND"])
+        rows = [row for _, row in link.read()[1]]
+    return {row[0][0].split()[1].decode().upper() for row in rows if row[3][0] != b":0\r\n"}
+
+
+def documented_options():
+    """Pairs of a command and an option, from the manual's table."""
+    table = (ROOT / "docs/redis.md").read_text().split("| Command | Options |\n")[1]
+    for row in table.split("\n\n")[0].splitlines():
+        yield from itertools.product(*(re.findall("`([A-Z]+)`", c) for c in row.split("|")[1:3]))
+
+
+def test_no_command_on_keys_and_none_of_its_options_is_left_out(ports):
+    answered = compare_random_commands(ports, -1, 10 * PIPELINES_A_SEED)
+    names = commands_with_keys(ports[0]) & commands_with_keys(ports[1])
+    assert len(names) > 80
+    assert names - {words[0] for words in answered} == set()
+    options = {(name, option) for name, option in documented_options() if name in names}
+    assert len(options) > 50
+    assert options - {(words[0], word) for words in answered for word in words} == set()
+
+
+def test_floats_get_the_same_digits(ports):
+    draw = random.Random(1)
+    numbers = [2.0**exponent for exponent in range(-1074, 1024)]
+    numbers += struct.unpack("10000d", draw.randbytes(80_000))
+    numbers += [draw.random() * 10 ** draw.randint(-25, 25) for _ in range(10_000)]
+    numbers += [round(draw.uniform(-2e9, 2e9), draw.randrange(8)) for _ in range(10_000)]
+    with contextlib.closing(Link(ports[0])) as ours, contextlib.closing(Link(ports[1])) as theirs:
+        for start in range(0, len(numbers), 100):
+            pipeline = [
+                words
+                for number in map(repr, numbers[start : start + 100])
+                for words in (
+                    ["DEL", "z", "n"],
+                    ["ZINCRBY", "z", number, "m"],
+                    ["INCRBYFLOAT", "n", number],
+                    ["INCRBYFLOAT", "n", "0.1"],
+                )
+            ]
+            ours.send(*pipeline)
+            theirs.send(*pipeline)
+            for words in pipeline:
+                assert ours.read() == theirs.read(), words
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,9 @@ class OutOfMemory : public RespTest {
   bool closing() { return connection().session().closing(); }
 
   std::string Contents() {
-    return Connection(*this).Run("MGET a b c\r\nHMGET h f g\r\nHMGET i f g\r\nPTTL h\r\nDBSIZE");
+    return Connection(*this).Run(
+        "MGET a b c\r\nHMGET h f g\r\nHMGET i f g\r\nPTTL h\r\nDBSIZE\r\nSMEMBERS s\r\n"
+        "LRANGE l 0 -1\r\nZRANGE z 0 -1 WITHSCORES");
   }
 
   // `command` either does what it does with memory to spare, or nothing, and its reply says which.
@@ -52,6 +54,7 @@ class OutOfMemory : public RespTest {
     const auto prepare = [&] {
       // On another worker, so that the command finds no buffers ready.
       Connection(*this).Run("SET a " + kLong + "\r\nHSET h f " + kLong + "\r\nPEXPIRE h 9000");
+      Connection(*this).Run("DEL s z l\r\nSADD s a b\r\nZADD z 1 a 2 b\r\nRPUSH l a b c");
       Run(setup);
     };
     Start();
@@ -89,6 +92,15 @@ TEST_F(OutOfMemory, ACommandHappensWholeOrIsRefused) {
   }
 }
 
+TEST_F(OutOfMemory, ACommandOnACollectionHappensWholeOrIsRefused) {
+  for (const std::string& command :
+       {Array({"SADD", "s", "c", "d", kLong}), Array({"ZADD", "z", "3", "a", "0", kLong}),
+        Array({"ZPOPMAX", "z"}), Array({"LPUSH", "l", "d", kLong}), Array({"LTRIM", "l", "1", "1"}),
+        Array({"APPEND", "a", kLong})}) {
+    ExpectAllOrNothing("", command);
+  }
+}
+
 TEST_F(OutOfMemory, ATransactionHappensWholeOrIsRefused) {
   ExpectAllOrNothing("WATCH a\r\nMULTI\r\nCLIENT SETNAME " + kLong +
                          "\r\nHDEL h f\r\nSET b 1\r\nDBSIZE\r\nSELECT 1\r\nSET c 1",
@@ -103,7 +115,7 @@ TEST_F(OutOfMemory, AScriptCannotCatchItAndGoOnFromHalfACommand) {
            "end))",
            "local _, f = pcall(loadstring, 'return cjson.encode({table.concat(ARGV)})') "
            "return redis.call('set', 'b', f())",
-           "redis.call('del', 'a') redis.call('zadd')",
+           "redis.call('del', 'a') redis.call('xadd')",
        }) {
     ExpectAllOrNothing("", Array({"EVAL", script, "0", kLong}));
   }

@@ -100,17 +100,17 @@ TEST_F(ServerCommand, ARenamedCommandHasOnlyItsNewNameWhichStaysSecret) {
 
 TEST_F(ServerCommand, EachCommandThatAScriptMissesIsNamedOnceAndNoOtherTextIs) {
   const std::string token = Bulks(Run("ONCE.ISSUE ann 60000")).at(0);
-  for (const std::string& word : std::vector<std::string>{"zAdd", "ZADD", token, "secret", "a\nb",
+  for (const std::string& word : std::vector<std::string>{"xAdd", "XADD", token, "secret", "a\nb",
                                                           "", "json." + token, "config", "get"}) {
     Run({"EVAL", "redis.pcall(ARGV[1], 'k')", "0", word});
   }
   const std::vector<std::string> lines = service().DescribeMissedCommands();
   ASSERT_EQ(lines.size(), 4U);
-  EXPECT_EQ(lines[0], "a script called ZADD, which this server does not have");
+  EXPECT_EQ(lines[0], "a script called XADD, which this server does not have");
   EXPECT_TRUE(lines[1].ends_with("its name is not shown, since it might be a token"));
   EXPECT_TRUE(lines[2].starts_with("a script called JSON.*, "));
   EXPECT_TRUE(lines[3].starts_with("a script called a subcommand of CONFIG, "));
-  Run({"EVAL", "redis.call('zadd')", "0"});
+  Run({"EVAL", "redis.call('xadd')", "0"});
   EXPECT_TRUE(service().DescribeMissedCommands().empty());
 }
 

@@ -76,10 +76,10 @@ def test_the_log_names_each_command_that_scripts_miss_once(start):
     server = start()
     client = server.connect()
     token = client.call("ONCE.ISSUE", "ann", 60_000)
-    for name in "zadd", token, "ZADD", "sadd":
+    for name in "xadd", token, "XADD", "pfadd":
         client.call("EVAL", "redis.pcall(ARGV[1], 'k')", 0, name)
     assert server.stop() == 0
-    assert re.findall(r"a script called ([A-Z]+),", server.log()) == ["ZADD", "SADD"]
+    assert re.findall(r"a script called ([A-Z]+),", server.log()) == ["XADD", "PFADD"]
     assert token.decode() not in server.log()
 
 

@@ -188,6 +188,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::span<const Command> SetCommands() { return kCommands; }
+std::span<const Command> ConditionalStringCommands() { return kCommands; }
 
 }  // namespace once::resp

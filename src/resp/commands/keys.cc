@@ -97,8 +97,7 @@ template <bool kOnlyIfAbsent>
 void Rename(Call& call) {
   const internal::Key& from = call.keys[0];
   const internal::Key& to = call.keys[1];
-  const MaybeEntry entry = call.transaction.Get(from);
-  if (!entry) return call.reply.Error("ERR no such key");
+  if (!call.transaction.Contains(from)) return call.reply.Error(kNoSuchKey);
   if (kOnlyIfAbsent && call.transaction.Contains(to)) return call.reply.Integer(0);
   if (from.text != to.text) call.transaction.Rename(from, to);
   kOnlyIfAbsent ? call.reply.Integer(1) : call.reply.Ok();
@@ -122,8 +121,9 @@ constexpr Command kCommands[] = {
     {"pttl", 2, kReadOnly, kOneKey, TellDeadline<kMillis>, "Gives the milliseconds left."},
     {"rename", 3, kWrite, kTwoKeys, Rename<false>, "Gives a key another name."},
     {"renamenx", 3, kWrite, kTwoKeys, Rename<true>, "Gives a key a name that is not in use."},
+    {"touch", -2, kReadOnly, kAllKeys, Exists, "Counts the keys that exist, as EXISTS does."},
     {"ttl", 2, kReadOnly, kOneKey, TellDeadline<kSeconds>, "Gives the seconds left."},
-    {"type", 2, kReadOnly, kOneKey, TypeOf, "Says whether a key is a string or a hash."},
+    {"type", 2, kReadOnly, kOneKey, TypeOf, "Gives the type of a key's value."},
     {"unlink", -2, kWrite, kAllKeys, Del, "Deletes keys, as DEL does."},
 };
 

@@ -1,20 +1,37 @@
-// What the commands on strings and hashes share.
+// What the commands on keys of every type share.
 
 #ifndef ONCE_RESP_COMMANDS_LOOKUP_H_
 #define ONCE_RESP_COMMANDS_LOOKUP_H_
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "resp/command.h"
+#include "resp/floats.h"
 
 namespace once::resp {
 
 using MaybeEntry = std::optional<internal::Entry>;
 
+inline constexpr std::string_view kNoSuchKey = "ERR no such key";
+
 constexpr std::string_view TypeName(internal::Type type) {
-  constexpr std::string_view kNames[] = {"string", "hash", "set", "zset", "list"};
-  return kNames[static_cast<int>(type)];
+  switch (type) {
+    case internal::Type::kString:
+      return "string";
+    case internal::Type::kHash:
+      return "hash";
+    case internal::Type::kSet:
+      return "set";
+    case internal::Type::kSortedSet:
+      return "zset";
+    case internal::Type::kList:
+      return "list";
+  }
+  return {};
 }
 
 // If the entry exists and has another type, writes the error and returns false.
@@ -32,7 +49,7 @@ inline MaybeEntry ReplyWithString(Call& call) {
   return entry;
 }
 
-// Writes and returns the sum. On overflow, writes the error and returns nothing.
+// Each writes and returns the sum. On overflow, it writes the error and returns nothing.
 inline std::optional<int64_t> ReplyWithSum(Call& call, int64_t a, int64_t b) {
   int64_t sum = 0;
   if (__builtin_add_overflow(a, b, &sum)) {
@@ -40,6 +57,16 @@ inline std::optional<int64_t> ReplyWithSum(Call& call, int64_t a, int64_t b) {
     return std::nullopt;
   }
   call.reply.Integer(sum);
+  return sum;
+}
+
+inline std::optional<std::string> ReplyWithFloatSum(Call& call, long double a, long double b) {
+  if (!std::isfinite(a + b)) {
+    call.reply.Error("ERR increment would produce NaN or Infinity");
+    return std::nullopt;
+  }
+  std::string sum = FormatLongDouble(a + b);
+  call.reply.Bulk(sum);
   return sum;
 }
 

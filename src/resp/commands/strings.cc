@@ -1,4 +1,4 @@
-// Reading strings, counting in them, and setting several at once.
+// Reading strings, counting in them, appending to them, and setting several at once.
 
 #include <algorithm>
 #include <limits>
@@ -8,6 +8,7 @@
 #include "resp/command.h"
 #include "resp/commands/deadline.h"
 #include "resp/commands/lookup.h"
+#include "resp/floats.h"
 #include "resp/unit.h"
 
 namespace once::resp {
@@ -130,9 +131,26 @@ void DecrBy(Call& call) {
   change ? Add(call, -*change) : call.reply.Error(kNotAnInteger);
 }
 
+void IncrByFloat(Call& call) {
+  const MaybeEntry entry = call.transaction.Get(call.keys[0]);
+  if (!CheckType(call, entry, Type::kString)) return;
+  const std::optional<long double> number = ParseLongDouble(entry ? entry->value() : "0");
+  const std::optional<long double> change = ParseLongDouble(call.args[2]);
+  if (!number || !change) return call.reply.Error(kNotAFloat);
+  if (const std::optional<std::string> sum = ReplyWithFloatSum(call, *number, *change)) {
+    call.transaction.Put(call.keys[0], *sum, entry ? entry->deadline() : kNever);
+  }
+}
+
+void Append(Call& call) {
+  if (!CheckType(call, call.transaction.Get(call.keys[0]), Type::kString)) return;
+  call.reply.Integer(static_cast<int64_t>(call.transaction.Append(call.keys[0], call.args[2])));
+}
+
 constexpr KeyRange kEveryOtherKey{1, -1, 2};
 
 constexpr Command kCommands[] = {
+    {"append", 3, kWrite, kOneKey, Append, "Adds bytes to the end of a value."},
     {"decr", 2, kWrite, kOneKey, Decr, "Subtracts one from a number."},
     {"decrby", 3, kWrite, kOneKey, DecrBy, "Subtracts from a number."},
     {"get", 2, kReadOnly, kOneKey, Get, "Gives a value."},
@@ -141,6 +159,7 @@ constexpr Command kCommands[] = {
     {"getrange", 4, kReadOnly, kOneKey, GetRange, "Gives a part of a value."},
     {"incr", 2, kWrite, kOneKey, Incr, "Adds one to a number."},
     {"incrby", 3, kWrite, kOneKey, IncrBy, "Adds to a number."},
+    {"incrbyfloat", 3, kWrite, kOneKey, IncrByFloat, "Adds a fraction to a number."},
     {"mget", -2, kReadOnly, kAllKeys, MGet, "Gives several values."},
     {"mset", -3, kWrite, kEveryOtherKey, MSet, "Sets several values."},
     {"msetnx", -3, kWrite, kEveryOtherKey, MSetNx, "Sets several values if all are absent."},
