@@ -7,6 +7,7 @@
 //   tokens, connections, pipeline   the size of the load
 //   shape, value                    the tokens; see Mint
 //   ballast                         how many other keys to claim first, untimed
+//   members                         the range of {n} in a workload that is spelled out
 //
 // Prints one JSON line a workload. Requests are encoded before the clock starts, so the client
 // costs little more than its system calls. Afterwards, untimed, a sample is sent again, and
@@ -58,12 +59,13 @@ class Load {
         pid_(std::stoi(settings.at("pid"))),
         tls_(settings.at("tls") == "1"),
         pipeline_(std::stoul(settings.at("pipeline"))),
+        members_(std::stoul(settings.at("members"))),
         mint_(settings.at("shape"), settings.at("value")),
         tokens_(mint_.NewTokens(std::stoul(settings.at("tokens")))) {
     if (clock_getcpuclockid(pid_, &server_cpu_) != 0) throw std::runtime_error("no such process");
     const size_t connections = std::stoul(settings.at("connections"));
-    if (tokens_.empty() || connections == 0 || pipeline_ == 0) {
-      throw std::invalid_argument("tokens, connections and pipeline must be at least 1");
+    if (tokens_.empty() || connections == 0 || pipeline_ == 0 || members_ == 0) {
+      throw std::invalid_argument("tokens, connections, pipeline and members must be at least 1");
     }
     while (links_.size() < connections) links_.emplace_back(port_, tls_);
   }
@@ -79,7 +81,9 @@ class Load {
 
   void Measure(const std::string& workload) {
     std::ranges::shuffle(tokens_, std::mt19937_64(std::random_device{}()));
-    const std::vector<Batch> batches = Plan(workload, tokens_, pipeline_, false, mint_, links_[0]);
+    const std::vector<Batch> batches =
+        IsSpelledOut(workload) ? PlanSpelledOut(workload, tokens_, pipeline_, members_)
+                               : Plan(workload, tokens_, pipeline_, false, mint_, links_[0]);
 
     const double start = Seconds();
     const double cpu_start = Seconds(server_cpu_);
@@ -98,7 +102,7 @@ class Load {
 
     if (scan.valid()) CheckListing(scan.get(), tokens_);
     const auto sample = std::span(tokens_).first(tokens_.size() / 100);
-    Drive(links_, Plan(workload, sample, 32, true, mint_, links_[0]));
+    if (!IsSpelledOut(workload)) Drive(links_, Plan(workload, sample, 32, true, mint_, links_[0]));
 
     std::ranges::sort(latencies);
     const auto count = static_cast<double>(tokens_.size());
@@ -114,6 +118,7 @@ class Load {
   const int pid_;
   const bool tls_;
   const size_t pipeline_;
+  const size_t members_;
   clockid_t server_cpu_ = 0;
   Mint mint_;
   std::vector<Token> tokens_;
@@ -123,7 +128,8 @@ class Load {
 void Main(std::span<char*> words) {
   Settings settings = {{"port", ""},          {"pid", ""},           {"tls", "0"},
                        {"tokens", "1000000"}, {"connections", "50"}, {"pipeline", "32"},
-                       {"shape", "uuid"},     {"value", "id"},       {"ballast", "0"}};
+                       {"shape", "uuid"},     {"value", "id"},       {"ballast", "0"},
+                       {"members", "1"}};
   std::vector<std::string> workloads;
   for (const std::string word : words) {
     const size_t equals = word.find('=');

@@ -1,5 +1,6 @@
 #include "workloads.h"
 
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -47,6 +48,14 @@ std::string Bulk(std::string_view bytes) {
   std::string reply;
   AppendBulk(reply, bytes);
   return reply;
+}
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (const auto part : std::views::split(text, separator)) {
+    parts.emplace_back(part.begin(), part.end());
+  }
+  return parts;
 }
 
 }  // namespace
@@ -132,6 +141,33 @@ std::vector<Batch> Plan(std::string_view workload, std::span<const Token> tokens
     } else {
       throw std::invalid_argument("unknown workload " + std::string(workload));
     }
+  }
+  return batches;
+}
+
+std::vector<Batch> PlanSpelledOut(std::string_view workload, std::span<const Token> tokens,
+                                  size_t pipeline, size_t members) {
+  constexpr size_t kPrime = 618'033'989;
+  const size_t arrow = workload.find('>');
+  std::vector<std::vector<std::string_view>> commands;
+  for (const std::string_view command : Split(workload.substr(0, arrow), ';')) {
+    commands.push_back(Split(command, ' '));
+  }
+  std::vector<Batch> batches((tokens.size() + pipeline - 1) / pipeline);
+  std::string filled;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    Batch& batch = batches[i / pipeline];
+    for (const std::vector<std::string_view>& words : commands) {
+      batch.request.append("*").append(std::to_string(words.size())).append("\r\n");
+      for (const std::string_view word : words) {
+        filled = word.substr(0, word.find('{'));
+        if (word.ends_with("{key}")) filled += tokens[i].key;
+        if (word.ends_with("{i}")) filled += std::to_string(i);
+        if (word.ends_with("{n}")) filled += std::to_string(i * kPrime % members);
+        AppendBulk(batch.request, filled);
+      }
+    }
+    batch.reply += workload.substr(arrow + 1);
   }
   return batches;
 }

@@ -18,6 +18,10 @@
 //   script       EVALSHA of compare-and-delete
 //   watch        WATCH, GET, MULTI, DEL, EXEC
 //   scan         issue again, while another connection lists every key with SCAN
+//
+// A workload may also be spelled out, as in "SADD {key} a;SCARD {key}>:1\r\n:1\r\n": commands with
+// a semicolon between them, a '>', and their replies. {key} is the token's key and {i} its index.
+// {n} visits the numbers below `members` in a scattered order.
 
 #ifndef ONCE_BENCH_COMMON_RESP_LOAD_WORKLOADS_H_
 #define ONCE_BENCH_COMMON_RESP_LOAD_WORKLOADS_H_
@@ -60,6 +64,10 @@ class Mint {
 // With `repeat`, the tokens have been through this workload already. Loads scripts through `link`.
 std::vector<Batch> Plan(std::string_view workload, std::span<const Token> tokens, size_t pipeline,
                         bool repeat, Mint& mint, Link& link);
+
+inline bool IsSpelledOut(std::string_view workload) { return workload.find('>') != workload.npos; }
+std::vector<Batch> PlanSpelledOut(std::string_view workload, std::span<const Token> tokens,
+                                  size_t pipeline, size_t members);
 
 }  // namespace once::bench
 
