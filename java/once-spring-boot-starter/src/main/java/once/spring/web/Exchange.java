@@ -7,7 +7,6 @@ import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import java.io.IOException;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -34,6 +33,7 @@ final class Exchange implements AsyncListener {
   private final Payload payload;
   private final Run run;
   private final AtomicBoolean ended = new AtomicBoolean();
+  private final AtomicBoolean awaitsErrorPage = new AtomicBoolean();
 
   // The container orders the dispatches, and these change only within one.
   private RecordingResponse response;
@@ -41,8 +41,7 @@ final class Exchange implements AsyncListener {
   private @Nullable Response refusal;
   private volatile boolean wentAsync;
   private volatile boolean completeCalled;
-  private boolean leftServlet;
-  private volatile boolean awaitsErrorPage;
+  private volatile boolean leftServlet;
 
   Exchange(Route route, HttpServletRequest request, Payload payload, RecordingResponse response) {
     this.route = route;
@@ -128,7 +127,7 @@ final class Exchange implements AsyncListener {
   }
 
   /** The response is yet to be made, further out. What the servlet wrote is not part of it. */
-  private void leaveServlet(boolean threw) {
+  private void leaveServlet(boolean threw) throws IOException {
     leftServlet = true;
     refusal = null;
     if (threw) {
@@ -136,7 +135,11 @@ final class Exchange implements AsyncListener {
     }
     RecordingResponse outer =
         WebUtils.getNativeResponse(response.target(), RecordingResponse.class);
-    recordFrom(Objects.requireNonNullElse(outer, response));
+    if (outer != null) {
+      recordFrom(outer);
+    } else {
+      afterFilters(threw, false); // A filter has made this request out of a GET.
+    }
   }
 
   void afterFilters(boolean threw, boolean errorPageMayFollow) throws IOException {
@@ -148,35 +151,29 @@ final class Exchange implements AsyncListener {
       body.clear();
       end(HttpServletResponse.SC_INTERNAL_SERVER_ERROR);
     } else if (response.errorSent() && errorPageMayFollow) {
-      awaitsErrorPage = true;
-      if (wentAsync) {
-        endSoonUnlessAPageComes();
-      }
+      awaitErrorPage();
     } else {
       end(response.getStatus());
     }
   }
 
-  /** Tomcat reports the end of an asynchronous request before its error page, and not after. */
-  private void endSoonUnlessAPageComes() {
+  /** The container may yet skip the page, and nothing in the servlet API would tell of that. */
+  private void awaitErrorPage() {
     int status = response.getStatus();
     List<Header> headers = response.headers();
-    CompletableFuture.delayedExecutor(1, TimeUnit.SECONDS)
+    awaitsErrorPage.set(true);
+    CompletableFuture.delayedExecutor(2, TimeUnit.SECONDS, Runnable::run)
         .execute(
             () -> {
-              if (awaitsErrorPage && !ended.getAndSet(true)) {
-                run.end(status, headers, null);
+              if (claimErrorPage() && !ended.getAndSet(true)) {
+                CompletableFuture.runAsync(() -> run.end(status, headers, null));
               }
             });
   }
 
-  boolean awaitsErrorPage() {
-    return awaitsErrorPage;
-  }
-
-  void recordErrorPage(RecordingResponse page) {
-    awaitsErrorPage = false;
-    recordFrom(page);
+  /** Returns true, once, if the exchange is waiting for its error page. */
+  boolean claimErrorPage() {
+    return awaitsErrorPage.getAndSet(false);
   }
 
   /** Comes before {@code AsyncContext.complete}, which may even precede the handler's commit. */
@@ -189,20 +186,12 @@ final class Exchange implements AsyncListener {
 
   private void endOutsideFilters() {
     try {
-      if (!ended.get() && !(awaitsErrorPage && wentAsync)) {
+      if (!ended.get() && !awaitsErrorPage.get()) {
         end(response.getStatus());
       }
     } catch (IOException e) {
       LOG.debug("The client has gone", e);
     }
-  }
-
-  /** The last word. An exchange that is open now, for no known reason, is unknown. */
-  void afterRequest() {
-    if (!awaitsErrorPage) {
-      run.cutShort();
-    }
-    endOutsideFilters();
   }
 
   @Override
@@ -212,7 +201,10 @@ final class Exchange implements AsyncListener {
 
   @Override
   public void onError(AsyncEvent event) {
-    run.cutShort();
+    // Tomcat also reports a `sendError` in this way, when the work has ended.
+    if (!leftServlet) {
+      run.cutShort();
+    }
   }
 
   @Override
@@ -233,7 +225,8 @@ final class Exchange implements AsyncListener {
     return held;
   }
 
-  private void recordFrom(RecordingResponse next) {
+  /** From now on, the response is what is written to {@code next}. */
+  void recordFrom(RecordingResponse next) {
     body.close();
     response.divertTo(null);
     response = next;
@@ -244,7 +237,6 @@ final class Exchange implements AsyncListener {
     if (ended.getAndSet(true)) {
       return;
     }
-    awaitsErrorPage = false;
     byte[] whole = body.whole();
     run.end(
         status,

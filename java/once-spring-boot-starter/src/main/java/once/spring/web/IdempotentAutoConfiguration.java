@@ -11,6 +11,7 @@ import once.spring.Idempotent;
 import once.spring.UnknownRequestResolver;
 import once.spring.autoconfigure.OnceProperties;
 import once.spring.support.UnknownRequests;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
@@ -18,7 +19,6 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
-import org.springframework.boot.web.servlet.ServletListenerRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -98,8 +98,10 @@ public final class IdempotentAutoConfiguration {
     }
 
     @Bean
-    FilterRegistrationBean<OuterFilter> onceOuterFilter() {
-      var registration = new FilterRegistrationBean<>(new OuterFilter());
+    FilterRegistrationBean<OuterFilter> onceOuterFilter(BeanFactory beans) {
+      // This bean registers /error. Its type is in another package in each version of Boot.
+      boolean hasErrorPage = beans.containsBean("errorPageCustomizer");
+      var registration = new FilterRegistrationBean<>(new OuterFilter(hasErrorPage));
       registration.setDispatcherTypes(REQUEST, ASYNC, ERROR, FORWARD);
       registration.setOrder(Ordered.HIGHEST_PRECEDENCE + 10);
       return registration;
@@ -112,11 +114,6 @@ public final class IdempotentAutoConfiguration {
       registration.setOrder(Ordered.LOWEST_PRECEDENCE);
       registration.setMatchAfter(true); // Even after the filters that have no order.
       return registration;
-    }
-
-    @Bean
-    ServletListenerRegistrationBean<OuterFilter.LastResort> onceRequestListener() {
-      return new ServletListenerRegistrationBean<>(new OuterFilter.LastResort());
     }
   }
 }

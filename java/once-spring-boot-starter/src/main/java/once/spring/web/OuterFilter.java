@@ -5,8 +5,6 @@ import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;
 import jakarta.servlet.ServletRequest;
-import jakarta.servlet.ServletRequestEvent;
-import jakarta.servlet.ServletRequestListener;
 import jakarta.servlet.ServletResponse;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -17,7 +15,15 @@ import java.io.IOException;
  * by a filter that catches the handler's exception, as Spring Security's does, or by an error page.
  */
 final class OuterFilter implements Filter {
-  private static final String IN_CONTAINER = OuterFilter.class.getName() + ".IN_CONTAINER";
+  private static final String MOCK_MVC =
+      "org.springframework.test.web.servlet.MockMvc.MVC_RESULT_ATTRIBUTE";
+
+  private final boolean hasErrorPage;
+
+  /** Without an error page, as always in MockMvc, an error is recorded with no body. */
+  OuterFilter(boolean hasErrorPage) {
+    this.hasErrorPage = hasErrorPage;
+  }
 
   @Override
   public void doFilter(ServletRequest request, ServletResponse response, FilterChain chain)
@@ -27,17 +33,17 @@ final class OuterFilter implements Filter {
       if (HandlerChecks.isSafe(((HttpServletRequest) request).getMethod())) {
         chain.doFilter(request, response);
       } else {
-        serve(request, wrap(response), chain, true);
+        serve(request, wrap(response), chain, hasErrorPage);
       }
       return;
     }
     Exchange exchange = Exchange.of(request);
-    if (exchange != null && exchange.awaitsErrorPage()) {
+    if (exchange != null && exchange.claimErrorPage()) {
       RecordingResponse page = wrap(response);
-      exchange.recordErrorPage(page);
+      exchange.recordFrom(page);
       serve(request, page, chain, false);
     } else if (dispatch == DispatcherType.ASYNC) {
-      serve(request, response, chain, true);
+      serve(request, response, chain, hasErrorPage);
     } else {
       chain.doFilter(request, response);
     }
@@ -57,29 +63,7 @@ final class OuterFilter implements Filter {
     } finally {
       Exchange exchange = Exchange.of(request);
       if (exchange != null) {
-        exchange.afterFilters(threw, pageMayFollow && request.getAttribute(IN_CONTAINER) != null);
-      }
-    }
-  }
-
-  /**
-   * Ends an exchange whose error page never came. MockMvc has neither listeners nor error pages, so
-   * an exchange waits for a page only if this listener has seen its request.
-   */
-  static final class LastResort implements ServletRequestListener {
-    @Override
-    public void requestInitialized(ServletRequestEvent event) {
-      if (event.getServletRequest() instanceof HttpServletRequest request
-          && !HandlerChecks.isSafe(request.getMethod())) {
-        request.setAttribute(IN_CONTAINER, true);
-      }
-    }
-
-    @Override
-    public void requestDestroyed(ServletRequestEvent event) {
-      Exchange exchange = Exchange.of(event.getServletRequest());
-      if (exchange != null) {
-        exchange.afterRequest();
+        exchange.afterFilters(threw, pageMayFollow && request.getAttribute(MOCK_MVC) == null);
       }
     }
   }

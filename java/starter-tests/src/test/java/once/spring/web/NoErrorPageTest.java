@@ -1,7 +1,6 @@
 package once.spring.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -38,22 +37,22 @@ class NoErrorPageTest {
   }
 
   @Test
-  void anAsynchronousErrorDoesNotStayRunning() throws Exception {
+  void soDoesAnAsynchronousOne() throws Exception {
     assertThat(post("/later").statusCode()).isEqualTo(402);
-    assertReplayed(await().until(() -> post("/later"), retry -> retry.statusCode() != 409));
+    assertReplayed(post("/later"));
   }
 
-  private static void assertReplayed(HttpResponse<Void> retry) {
-    assertThat(retry.statusCode()).isEqualTo(402);
+  private static void assertReplayed(HttpResponse<String> retry) {
+    assertThat(retry.statusCode()).as(retry.body()).isEqualTo(402);
     assertThat(retry.headers().firstValue("Idempotent-Body-Omitted")).contains("true");
   }
 
-  private HttpResponse<Void> post(String path) throws Exception {
+  private HttpResponse<String> post(String path) throws Exception {
     var request =
         HttpRequest.newBuilder(URI.create("http://127.0.0.1:" + port + path))
             .header("Idempotency-Key", path)
             .POST(HttpRequest.BodyPublishers.noBody());
-    return HttpClient.newHttpClient().send(request.build(), BodyHandlers.discarding());
+    return HttpClient.newHttpClient().send(request.build(), BodyHandlers.ofString());
   }
 
   @EnableAutoConfiguration(
