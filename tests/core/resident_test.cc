@@ -55,6 +55,28 @@ TEST_F(ResidentTest, ATableOfSmallEntriesThatIsThinnedAndRefilledWithLargeOnes) 
   FillAndThin(50'000, 1);
 }
 
+// Each growth leaves a gap in the size class before.
+TEST_F(ResidentTest, SmallListsThatAllGrowInStep) {
+  const std::string element(100, 'e');
+  const auto push = [&](const Key& key) { transaction_.Push(key, End::kBack, element); };
+  int pushes = 0;
+  while (Write(std::to_string(pushes * 7 % 5000), push)) ++pushes;
+  EXPECT_GT(engine_.table().used_bytes(), kLimit * 19 / 20);
+}
+
+TEST_F(ResidentTest, HugeSetsThatComeAndGo) {
+  const auto fill = [&](const Key& key) {
+    std::string name(4000, 'n');
+    for (int member = 0; member < 1500; ++member) {
+      transaction_.AddToSet(key, name.replace(0, 4, std::to_string(1000 + member)));
+    }
+  };
+  for (int round = 0; round < 12; ++round) {
+    ASSERT_TRUE(Write("set", fill));
+    ASSERT_TRUE(Write("set", [&](const Key& key) { transaction_.Erase(key); }));
+  }
+}
+
 TEST_F(ResidentTest, HashesThatAreEachCutToOneField) {
   for (int n = 0; n < 3000; ++n) {
     const std::string value(100 + n / 500 * 150, 'v');
