@@ -9,10 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from servers import MEMORY_ONLY, conda_program, serving
-from wire import Error, encode
+from wire import encode
 
 # A command, and the arguments that add one member.
 SHAPES: dict[str, tuple[str, Callable[[int], list[object]]]] = {
@@ -25,7 +27,7 @@ SHAPES: dict[str, tuple[str, Callable[[int], list[object]]]] = {
 }
 BATCH = 500
 MOST_MEMBERS = 4_000_000
-SETTLING_SECONDS = 0.3
+SETTLING_SECONDS = 2
 
 
 def anonymous_bytes(pid: int) -> int:
@@ -41,14 +43,15 @@ def bytes_per_key(program: Path, shape: str, members: int, keys: int) -> float:
         tempfile.TemporaryDirectory() as folder,
         serving(program, folder, MEMORY_ONLY) as server,
         server.connect() as client,
+        client.socket.makefile("rb") as replies,
     ):
         before = anonymous_bytes(server.process.pid)
         for first in range(0, keys, BATCH):
             numbers = range(first, min(first + BATCH, keys))
             client.socket.sendall(b"".join(b"%b%08d%b" % (head, n, tail) for n in numbers))
-            for _ in numbers:
-                if isinstance(reply := client.read(), Error) or reply != members:
-                    raise RuntimeError(f"{program.name} answered {reply}")
+            expected = b":%d\r\n" % members * len(numbers)
+            if replies.read(len(expected)) != expected:
+                raise RuntimeError(f"{program.name} did not add every member")
         time.sleep(SETTLING_SECONDS)
         return (anonymous_bytes(server.process.pid) - before) / keys
 
@@ -56,7 +59,7 @@ def bytes_per_key(program: Path, shape: str, members: int, keys: int) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("server", type=Path, help="the once-server program")
-    parser.add_argument("--keys", type=int, default=400_000, help="fewer for the larger shapes")
+    parser.add_argument("--keys", type=int, default=1_000_000, help="fewer for the larger shapes")
     parser.add_argument("--members", type=int, nargs="+", default=[1, 8, 128])
     args = parser.parse_args()
     programs = [args.server, conda_program("redis-server"), conda_program("valkey-server")]
@@ -65,7 +68,9 @@ def main() -> int:
     for shape in SHAPES:
         for members in args.members:
             keys = min(args.keys, MOST_MEMBERS // members)
-            ours, *peers = (bytes_per_key(program, shape, members, keys) for program in programs)
+            measure = partial(bytes_per_key, shape=shape, members=members, keys=keys)
+            with ThreadPoolExecutor() as pool:
+                ours, *peers = pool.map(measure, programs)
             figures = "".join(f"{figure:8.0f}" for figure in (ours, *peers))
             print(f"{shape:26}{members:7}{figures}{ours / min(peers):8.2f}", flush=True)
             missed |= ours > min(peers)

@@ -156,6 +156,27 @@ struct Layout {
     return cell - std::ranges::count(tags.substr(0, cell), static_cast<char>(kHole));
   }
 
+  // How many members pass `test`, which is given a member's first cell and that cell's text.
+  [[nodiscard]] std::size_t CountWhile(auto test) const {
+    std::size_t low = 0;
+    // The sum of the sizes goes on from the last member that passed.
+    std::size_t passed_cell = 0;
+    const char* passed_text = texts.data();
+    for (std::size_t high = size(); low < high;) {
+      const std::size_t middle = (low + high) / 2;
+      const std::size_t cell = CellOfRank(middle);
+      const char* const text = passed_text + SumOf({tags.data() + passed_cell, cell - passed_cell});
+      if (test(cell, text)) {
+        low = middle + 1;
+        passed_cell = cell;
+        passed_text = text;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
   // For a set of integers.
   [[nodiscard]] std::int64_t IntegerAt(std::size_t rank) const {
     return LoadInteger(texts.data() + rank * width, width);

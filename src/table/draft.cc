@@ -14,9 +14,9 @@ using cells::Layout;
 // Fills one draft from one original.
 class Draft::Writer {
  public:
-  Writer(Draft& draft, const Packed& original) : draft_(draft), packed_(original), old_(original) {
-    draft_.size_ = 0;
-  }
+  Writer(char* buffer, const Packed& original) : start_(buffer), next_(buffer), old_(original) {}
+
+  [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(next_ - start_); }
 
   Outcome Set(const Member& member) {
     if (std::max(member.name.size(), member.value.size()) > cells::kLongestText) {
@@ -26,7 +26,7 @@ class Draft::Writer {
                             : old_.type == Type::kSet       ? AddToSet(member.name)
                             : old_.type == Type::kSortedSet ? SetScore(member)
                                                             : SetElement(member);
-    return draft_.size_ > Packed::kMostBytes ? Outcome::kDoesNotFit : outcome;
+    return size() > Packed::kMostBytes ? Outcome::kDoesNotFit : outcome;
   }
 
   void EraseRanks(std::size_t first, std::size_t count) {
@@ -58,13 +58,11 @@ class Draft::Writer {
     std::size_t holes_after = 0;
   };
 
-  void Byte(std::size_t byte) { draft_.buffer_[draft_.size_++] = static_cast<char>(byte); }
-  void Bytes(std::string_view bytes) {
-    draft_.size_ += bytes.copy(draft_.buffer_.data() + draft_.size_, bytes.size());
-  }
+  void Byte(std::size_t byte) { *next_++ = static_cast<char>(byte); }
+  void Bytes(std::string_view bytes) { next_ += bytes.copy(next_, bytes.size()); }
   void Integer(std::int64_t number, std::size_t width) {
-    std::memcpy(draft_.buffer_.data() + draft_.size_, &number, sizeof number);
-    draft_.size_ += width;
+    std::memcpy(next_, &number, sizeof number);
+    next_ += width;
   }
   void Holes(std::size_t count) {
     for (; count > 0; --count) Byte(cells::kHole);
@@ -94,10 +92,10 @@ class Draft::Writer {
     Byte(count);
     Byte(width);
     Integer(first_position, width);
-    const std::string_view tags(draft_.buffer_.data() + draft_.size_, count);
+    const std::string_view tags(next_, count);
     Splice(begin, end, patch);
     if (holes > 0 || (old_.has_holes && tags.find(static_cast<char>(cells::kHole)) != tags.npos)) {
-      draft_.buffer_[1] = static_cast<char>(width | cells::kHasHoles);
+      start_[1] = static_cast<char>(width | cells::kHasHoles);
     }
   }
 
@@ -125,16 +123,35 @@ class Draft::Writer {
   Outcome SetScore(const Member& member) {
     const Cell name(member.name);
     const Cell score(member.score());
-    const std::size_t rank =
-        packed_.CountWhile([&](const Member& other) { return other.SortsBefore(member); });
     const Layout::Found found = old_.FindName(name);
-    if (found.text == nullptr) return Insert(rank, {.first = &name, .second = &score});
-    const std::size_t old_rank = found.cell / 2;
-    if (rank == old_rank || rank == old_rank + 1) return ReplaceValue(found.cell, score);
-    Draft without;
-    without.EraseRanks(packed_, old_rank, 1);
-    Writer(draft_, Packed(old_.type, without.bytes()))
-        .Insert(rank - (rank > old_rank ? 1 : 0), {.first = &name, .second = &score});
+    const std::size_t cell = 2 * old_.CountWhile([&](std::size_t at, const char* text) {
+      const double other = cells::ReadScore(old_.tags[at + 1], text + cells::SizeOf(old_.tags[at]));
+      if (other != member.score()) return other < member.score();
+      Digits digits;
+      return cells::ReadText(old_.tags[at], text, digits) < member.name;
+    });
+    if (found.text == nullptr) return Insert(cell / 2, {.first = &name, .second = &score});
+
+    // The members between the old place and the new one move over.
+    const char* const old_end = found.text + cells::SumOf(old_.tags.substr(found.cell, 2));
+    Byte(old_.size());
+    const auto move = [this](std::string_view all, const char* begin, const char* end,
+                             const char* to, auto write_member) {
+      Bytes({all.begin(), std::min(begin, to)});
+      if (to >= end) Bytes({end, to});
+      write_member();
+      if (to < end) Bytes({to, begin});
+      Bytes({std::max(end, to), all.end()});
+    };
+    const char* const tags = old_.tags.data();
+    move(old_.tags, tags + found.cell, tags + found.cell + 2, tags + cell, [&] {
+      Byte(name.tag());
+      Byte(score.tag());
+    });
+    move(old_.texts, found.text, old_end, old_.TextOf(cell), [&] {
+      Bytes(name.text());
+      Bytes(score.text());
+    });
     return Outcome::kReplaced;
   }
 
@@ -153,8 +170,8 @@ class Draft::Writer {
   Outcome AddInteger(std::int64_t number) {
     const auto [rank, found] = old_.FindInteger(number);
     if (found) return Outcome::kReplaced;
-    const std::size_t size = old_.size();
-    if (size == Packed::kMostIntegers) return Outcome::kDoesNotFit;
+    const std::size_t count = old_.size();
+    if (count == Packed::kMostIntegers) return Outcome::kDoesNotFit;
     const std::size_t width = std::max<std::size_t>(old_.width, cells::WidthOf(number));
     const auto copy = [&](std::size_t begin, std::size_t end) {
       if (width == old_.width)
@@ -164,20 +181,20 @@ class Draft::Writer {
     Byte(cells::kIntegerSet + width);
     copy(0, rank);
     Integer(number, width);
-    copy(rank, size);
+    copy(rank, count);
     return Outcome::kAdded;
   }
 
   // Turns a set of integers into one with tags.
   Outcome AddAfterIntegers(const Cell& name) {
-    const std::size_t size = old_.size();
-    if (size >= Packed::kMostMembers) return Outcome::kDoesNotFit;
-    Byte(size + 1);
-    for (std::size_t rank = 0; rank < size; ++rank) {
+    const std::size_t count = old_.size();
+    if (count >= Packed::kMostMembers) return Outcome::kDoesNotFit;
+    Byte(count + 1);
+    for (std::size_t rank = 0; rank < count; ++rank) {
       Byte(cells::kInteger | cells::WidthOf(old_.IntegerAt(rank)));
     }
     Byte(name.tag());
-    for (std::size_t rank = 0; rank < size; ++rank) {
+    for (std::size_t rank = 0; rank < count; ++rank) {
       Integer(old_.IntegerAt(rank), cells::WidthOf(old_.IntegerAt(rank)));
     }
     Bytes(name.text());
@@ -204,17 +221,23 @@ class Draft::Writer {
     return old_.IsHole(distance) ? Outcome::kAdded : Outcome::kReplaced;
   }
 
-  Draft& draft_;
-  const Packed& packed_;  // `old_` may view it.
+  char* const start_;
+  char* next_;
   const Layout old_;
 };
 
-Draft::Outcome Draft::Set(const Packed& original, const Member& member) {
-  return Writer(*this, original).Set(member);
+[[gnu::flatten]] Draft::Outcome Draft::Set(const Packed& original, const Member& member) {
+  Writer writer(buffer_.data(), original);
+  const Outcome outcome = writer.Set(member);
+  size_ = writer.size();
+  return outcome;
 }
 
-void Draft::EraseRanks(const Packed& original, std::size_t first, std::size_t count) {
-  Writer(*this, original).EraseRanks(first, count);
+[[gnu::flatten]] void Draft::EraseRanks(const Packed& original, std::size_t first,
+                                        std::size_t count) {
+  Writer writer(buffer_.data(), original);
+  writer.EraseRanks(first, count);
+  size_ = writer.size();
 }
 
 }  // namespace once::internal

@@ -93,7 +93,7 @@ std::optional<std::string_view> Packed::Find(std::string_view name, Digits& digi
   return std::string_view(digits.data(), score.view().copy(digits.data(), sizeof score));
 }
 
-std::optional<std::size_t> Packed::Rank(std::string_view name) const {
+[[gnu::flatten]] std::optional<std::size_t> Packed::Rank(std::string_view name) const {
   const Layout layout(*this);
   if (type_ == Type::kList) {
     const auto cell = static_cast<std::size_t>(Member{name, {}}.position() - layout.first_position);
@@ -111,7 +111,8 @@ std::optional<std::size_t> Packed::Rank(std::string_view name) const {
   return text != nullptr ? std::optional(cell >> (layout.stride - 1)) : std::nullopt;
 }
 
-void Packed::Visit(std::size_t first, std::size_t count, End from, MemberVisitor visit) const {
+[[gnu::flatten]] void Packed::Visit(std::size_t first, std::size_t count, End from,
+                                    MemberVisitor visit) const {
   const Layout layout(*this);
   const bool forwards = from == End::kFront;
   const std::size_t start = forwards ? first : first + count - 1;
@@ -141,26 +142,10 @@ std::int64_t Packed::PositionAt(std::size_t rank) const {
   return layout.first_position + static_cast<std::int64_t>(layout.CellOfRank(rank));
 }
 
-std::size_t Packed::CountWhile(MemberTest test) const {
+[[gnu::flatten]] std::size_t Packed::CountWhile(MemberTest test) const {
   const Layout layout(*this);
-  std::size_t low = 0;
-  // The sum of the sizes goes on from the last member that passed.
-  std::size_t passed_cell = 0;
-  const char* passed_text = layout.texts.data();
-  for (std::size_t high = layout.size(); low < high;) {
-    const std::size_t middle = (low + high) / 2;
-    const std::size_t cell = layout.CellOfRank(middle);
-    const char* const text =
-        passed_text + cells::SumOf({layout.tags.data() + passed_cell, cell - passed_cell});
-    if (WithMember(layout, cell, text, test)) {
-      low = middle + 1;
-      passed_cell = cell;
-      passed_text = text;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return layout.CountWhile(
+      [&](std::size_t cell, const char* text) { return WithMember(layout, cell, text, test); });
 }
 
 }  // namespace once::internal
