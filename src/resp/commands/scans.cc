@@ -48,7 +48,7 @@ struct ScanOptions {
 // Gathers the strings of a reply, since their number and the next cursor must come before them.
 class Page {
  public:
-  explicit Page(Call& call) : call_(call) {}
+  explicit Page(Call& call) : call_(call) { encoded_.reserve(kUsualBytes); }
 
   // Returns false once the reply is too large.
   bool Add(std::string_view text) {
@@ -69,6 +69,8 @@ class Page {
   }
 
  private:
+  static constexpr size_t kUsualBytes = 1000;
+
   Call& call_;
   std::string encoded_;
   Reply strings_{encoded_, Protocol::kResp2};
