@@ -56,12 +56,18 @@ class Meter {
     }
   }
 
-  // For a command within a transaction or a script, whose time is the outer command's.
+  // These two are for a command within a transaction or a script, whose time is the outer one's.
   void Count(const Command& command, Reply& reply) {
     counters_.Of(command).calls.Add(1);
     if (reply.has_error()) [[unlikely]] {
       CountFailure(command, reply);
     }
+  }
+  // Its error goes to the script, and counts as an error only if the script passes it on.
+  void CountInScript(const Command& command, Reply& reply) {
+    Counters::OfCommand& counts = counters_.Of(command);
+    counts.calls.Add(1);
+    if (!reply.TakeError().empty()) counts.failed.Add(1);
   }
 
  private:

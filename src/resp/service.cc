@@ -30,7 +30,6 @@ Statistics Service::Sum() {
   sum.connections = clients_.accepted();
   sum.rejected_connections = rejected_connections_;
   sum.commands = clients_.commands();
-  sum.expired = engine_.stats().expired;
   return sum;
 }
 
@@ -50,6 +49,7 @@ Statistics Service::StatisticsSinceReset() {
 void Service::ResetStatistics() {
   const internal::MutexLock lock(statistics_mutex_);
   at_reset_ = Sum();
+  expired_at_reset_ = engine_.stats().expired;
 }
 
 void Service::NoteMissedCommand(std::string_view word) {

@@ -82,6 +82,8 @@ class Service {
   Statistics StatisticsSinceStart();
   Statistics StatisticsSinceReset();
   void ResetStatistics();
+  // What `Stats::expired` was at the last reset.
+  uint64_t expired_at_reset() const { return expired_at_reset_; }
 
   // The server calls this for each connection that it turns away, so that INFO can tell.
   void CountRejectedConnection() { ++rejected_connections_; }
@@ -111,6 +113,7 @@ class Service {
   internal::Mutex statistics_mutex_;
   std::list<Counters> counters_ ABSL_GUARDED_BY(statistics_mutex_);
   Statistics at_reset_ ABSL_GUARDED_BY(statistics_mutex_);
+  std::atomic<uint64_t> expired_at_reset_ = 0;
 
   internal::Mutex missed_mutex_;
   // Results of KnownCommandName, each at most once.

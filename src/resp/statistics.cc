@@ -18,7 +18,6 @@ void Statistics::Subtract(const Statistics& earlier) {
   connections -= earlier.connections;
   rejected_connections -= earlier.rejected_connections;
   commands -= earlier.commands;
-  expired -= earlier.expired;
 }
 
 Counters::OfCommand& Counters::Probe(const Command& command, size_t slot) {

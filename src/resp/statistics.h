@@ -53,7 +53,6 @@ struct Statistics {
   uint64_t connections = 0;
   uint64_t rejected_connections = 0;
   uint64_t commands = 0;
-  uint64_t expired = 0;
 };
 
 // One thread counts, and any thread may call AddTo.

@@ -105,7 +105,9 @@ bool Unit::RunNested(const Command& command, Call& call) {
   // lock, or a long wait for that lock would show this unit keys that others have seen expire.
   if (held_ != Held::kNothing) transaction_.now();
   command.run(call);
-  call.worker.meter().Count(command, call.reply);
+  Meter& meter = call.worker.meter();
+  const bool in_script = &call.reply != reply_;
+  in_script ? meter.CountInScript(command, call.reply) : meter.Count(command, call.reply);
   if (!transaction_.status().ok()) Abort(ErrorText(transaction_.status(), call.client));
   return CheckSize(call.reply);
 }

@@ -93,6 +93,14 @@ TEST_F(OperatorCommand, InfoCountsCallsRefusalsAndFailuresOfEveryWorker) {
   EXPECT_FALSE(Says("INFO", "cmdstat_"));
 }
 
+TEST_F(OperatorCommand, AnErrorInAScriptCountsOnlyWhenItReachesTheClient) {
+  Run("SET k v");
+  Run({"EVAL", "return redis.call('incr', KEYS[1])", "1", "k"});
+  Run({"EVAL", "redis.pcall('incr', KEYS[1])", "1", "k"});
+  EXPECT_TRUE(Says("INFO", "errorstat_ERR:count=1\r\n"));
+  EXPECT_EQ(service().StatisticsSinceStart().by_command["incr"].failed, 2U);
+}
+
 TEST(Reply, ForgetsAnErrorThatIsTakenBack) {
   std::string output;
   Reply reply(output, Protocol::kResp2);

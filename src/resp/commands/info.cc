@@ -90,7 +90,9 @@ void Totals(Report& report) {
   report.Add("total_connections_received", report.counts.connections);
   report.Add("total_commands_processed", report.counts.commands);
   report.Add("rejected_connections", report.counts.rejected_connections);
-  report.Add("expired_keys", report.counts.expired);
+  // Another client may have reset the statistics since `stats` was read.
+  const uint64_t expired = report.stats.expired;
+  report.Add("expired_keys", expired - std::min(expired, service.expired_at_reset()));
   report.Add("evicted_keys", 0);
   report.Add("pubsub_channels", service.broker().topics(Topic::kChannel));
   report.Add("pubsub_patterns", service.broker().topics(Topic::kPattern));
