@@ -228,7 +228,7 @@ class Commands:
         names = before.split()
         for _ in range(self.random.choice([0, 1, 1, 1, 2, 3]) if options else 0):
             names += self.random.choice(options.split("|")).split()
-        words = []
+        words: list[str] = []
         for name in names + after.split():
             filled = getattr(self, name)() if name.islower() else name
             words += [filled] if isinstance(filled, str) else filled
