@@ -8,9 +8,16 @@ import pytest
 
 from certificate import make_certificate
 from deployments import call, cluster, url, valkey
+from probes import wait_until
 from servers import MEMORY_ONLY, conda_program, free_port, once_server, serving
 
 SECRET = "5f2b8c1e-token"
+ADD = {
+    "hash": "'hset', KEYS[1], name, i",
+    "set": "'sadd', KEYS[1], name",
+    "zset": "'zadd', KEYS[1], (i % 1000) / 7, name",
+    "list": "'rpush', KEYS[1], name",
+}
 
 
 @pytest.fixture
@@ -34,6 +41,27 @@ def run_import(*words, wrapper=(), **env):
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
     assert SECRET not in result.stdout + result.stderr
     return result
+
+
+def fill(link, kind, key, count, width=1):
+    script = f"""for i = 1, ARGV[1] do
+        local name = ('m'):rep(ARGV[2]) .. i
+        redis.call({ADD[kind]})
+    end"""
+    assert link.call("EVAL", script, 1, key, count, width) is None
+
+
+def contents(link, key):
+    match link.call("TYPE", key):
+        case "set":
+            return set(link.call("SMEMBERS", key))
+        case "zset":
+            words = link.call("ZRANGE", key, 0, -1, "WITHSCORES")
+            return list(zip(words[::2], map(float, words[1::2]), strict=True))
+        case "list":
+            return link.call("LRANGE", key, 0, -1)
+    words = link.call("HGETALL", key)
+    return dict(zip(words[::2], words[1::2], strict=True))
 
 
 def test_the_cut_over_keeps_claims_through_a_kill(old, tmp_path):
@@ -70,6 +98,67 @@ def test_strings_and_hashes_keep_their_bytes_databases_and_ttls(old, new):
     assert (new.call("HLEN", "lock"), new.call("HGET", "lock", binary)) == (30_001, b"")
 
 
+def test_collections_of_every_size_keep_their_members_order_and_ttls(old, new):
+    binary = bytes(range(256))
+    for link in (old, new):
+        link.call("SELECT", 3)
+    old.call("SADD", "integers", *range(-200, 200))
+    old.call("SADD", "odd set", binary, "")
+    old.call("RPUSH", "odd list", "", binary, "", 1, 1)
+    old.call("ZADD", "odd zset", "-inf", "", "inf", binary, 5e-324, "a", 1e23, "b", "-0", "c")
+    for kind in ADD:
+        # Around the size of the first page, and past that of a piece.
+        for count in (1, 127, 128, 129, 256, 20_000):
+            fill(old, kind, f"{kind} {count}", count, width=60)
+            old.call("EXPIRE", f"{kind} {count}", 600)
+        fill(old, kind, f"lasting {kind}", 20_000, width=60)
+
+    result = run_import(old.address, new.address)
+    assert result.returncode == 0, result.stderr
+    assert set(new.call("KEYS", "*")) == set(old.call("KEYS", "*"))
+    for key in old.call("KEYS", "*"):
+        assert contents(new, key) == contents(old, key), key
+        assert abs(new.call("TTL", key) - old.call("TTL", key)) < 60, key
+
+
+@pytest.mark.parametrize("kind", ["set", "zset", "list"])
+def test_a_large_collection_is_read_in_pages(old, new, kind):
+    fill(old, kind, "large", 3000, width=10_000)
+    assert old.call("CONFIG", "SET", "client-output-buffer-limit", "normal 8mb 0 0") == "OK"
+    assert "verified 1 keys" in run_import(old.address, new.address).stdout
+
+
+@pytest.mark.parametrize("kind", ADD)
+def test_a_collection_that_does_not_fit_leaves_nothing(old, tmp_path, kind):
+    fill(old, kind, SECRET, 4000, width=10_000)
+    with serving(once_server(), tmp_path, ["--maxmemory", "24mb"]) as server:
+        with server.connect() as new:
+            new.call("SET", SECRET, "as it was")
+            result = run_import("--merge", old.address, f"127.0.0.1:{server.port}")
+            assert (result.returncode, "OOM" in result.stderr) == (1, True), result.stderr
+            assert (new.call("DBSIZE"), new.call("GET", SECRET)) == (1, b"as it was")
+
+
+def test_a_killed_import_leaves_no_part_of_a_collection_under_its_name(old, new):
+    fill(old, "list", "queue", 400_000, width=100)
+    command = [once_server().with_name("once-import"), old.address, new.address]
+    with subprocess.Popen(command) as process:
+        wait_until(lambda: new.call("DBSIZE") > 0)
+        process.kill()
+    wait_until(lambda: new.info()["connected_clients"] == "1")
+    (key,) = new.call("KEYS", "*")
+    assert key.startswith(b"once-import:partial:") or new.call("LLEN", "queue") == 400_000
+
+
+def test_collections_that_expire_between_their_pages_are_no_failure(old, new):
+    for i in range(40):
+        fill(old, "list", i, 10_000)
+    for i in range(40):
+        old.call("PEXPIRE", i, 20 + 5 * i)
+    result = run_import(old.address, new.address)
+    assert result.returncode == 0, result.stderr
+
+
 @pytest.mark.parametrize("write", ["'set', i", "'hset', i, 'f'"])
 def test_large_values_are_read_a_few_at_a_time(old, new, write):
     fill = f"local v = ('v'):rep(2^20) for i = 1, 100 do redis.call({write}, v) end"
@@ -92,18 +181,18 @@ def test_keys_that_expire_meanwhile_are_no_failure(old, new):
 
 def test_a_dry_run_names_what_is_missing_and_writes_nothing(old, new):
     old.call("SET", "k", "v")
-    old.call("ZADD", SECRET, 1, "a")
-    old.call("CONFIG", "SET", "maxmemory", 0)
+    old.call("XADD", SECRET, "*", "f", "v")
+    old.call("CLIENT", "NO-EVICT", "on")
     old.call("CONFIG", "GET", "save")
     old.call("SELECT", 17)
     old.call("SET", "far", "v")
     result = run_import("--dry-run", old.address, new.address)
     assert result.returncode == 1
     assert sorted(line for line in result.stdout.splitlines() if "unsupported" in line) == [
-        "unsupported command: config|set, called 1 times",
-        "unsupported command: zadd, called 1 times",
+        "unsupported command: client|no-evict, called 1 times",
+        "unsupported command: xadd, called 1 times",
         "unsupported database: 17, with 1 keys",
-        "unsupported type: zset, 1 keys in database 0",
+        "unsupported type: stream, 1 keys in database 0",
     ]
     assert run_import("--dry-run", "--skip-unsupported", old.address, new.address).returncode == 0
     assert new.call("DBSIZE") == 0
@@ -111,7 +200,7 @@ def test_a_dry_run_names_what_is_missing_and_writes_nothing(old, new):
 
 def test_other_types_are_left_behind_only_on_request(old, new):
     old.call("SET", "k", "v")
-    old.call("RPUSH", "list", "a")
+    old.call("XADD", "stream", "*", "f", "v")
     assert "--skip-unsupported" in run_import(old.address, new.address).stderr
     assert new.call("DBSIZE") == 0
     result = run_import("--skip-unsupported", old.address, new.address)
@@ -205,7 +294,12 @@ def test_only_the_documented_commands_are_needed(old, new):
     old.call("ACL", "SETUSER", "reader", "on", ">pass", "~*", *rights)
     old.call("SET", "k", "v")
     old.call("HSET", "h", "f", "v")
-    assert "verified 2 keys" in run_import(f"redis://reader:pass@{old.address}", new.address).stdout
+    words = (f"redis://reader:pass@{old.address}", new.address)
+    assert "verified 2 keys" in run_import(*words).stdout
+    old.call("ACL", "SETUSER", "reader", "+sscan", "+zrange", "+lrange")
+    for kind in ("set", "zset", "list"):
+        fill(old, kind, kind, 1000)
+    assert "verified 5 keys" in run_import("--merge", *words).stdout
 
 
 def test_tls_works_or_names_what_is_missing(new, tmp_path_factory):

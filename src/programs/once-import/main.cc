@@ -18,9 +18,9 @@ namespace {
 
 constexpr char kUsage[] = R"(usage: once-import [OPTION...] FROM TO
 
-Copies the strings and hashes of a running Redis or Valkey to an empty once-server, with their
-databases and TTLs, and then compares the two. It only reads FROM. Stop FROM's writers first.
-If FROM is a node of a cluster, every primary of that cluster is copied.
+Copies the strings, hashes, sets, sorted sets and lists of a running Redis or Valkey to an empty
+once-server, with their databases and TTLs, and then compares the two. It only reads FROM. Stop
+FROM's writers first. If FROM is a node of a cluster, every primary of that cluster is copied.
 
 FROM and TO are host:port, redis://[[user]:password@]host[:port], or rediss://... for TLS.
 ONCE_FROM_PASSWORD and ONCE_TO_PASSWORD keep the passwords off the command line.

@@ -12,7 +12,11 @@ namespace once::importer {
 namespace {
 
 constexpr size_t kBatchBytes = size_t{4} << 20;
-constexpr size_t kHashBytesPerCommand = size_t{1} << 20;
+constexpr size_t kPieceBytes = size_t{1} << 20;
+// In members. The first page is asked for before anything is known about their sizes.
+constexpr size_t kFirstPage = 128;
+constexpr size_t kLargestPage = 16384;
+constexpr char kPartialPrefix[] = "once-import:partial:";
 
 std::string Text(const remote::ReplyView& reply) { return std::string(reply.text().value_or("")); }
 
@@ -28,16 +32,26 @@ void CheckSize(const std::string& value) {
                     internal::kMaxValueBytes >> 20, " MiB. To find it, try redis-cli --memkeys"));
 }
 
-}  // namespace
+// Members of a collection, as the words of one command.
+struct Piece {
+  std::string words;
+  size_t count = 0;
+};
 
-Entry::Type Entry::TypeNamed(std::string_view name) {
-  if (name == "string") return Type::kString;
-  if (name == "hash") return Type::kHash;
-  return name == "none" ? Type::kAbsent : Type::kOther;
+Piece CutPiece(std::span<const Entry::Member>& rest, size_t words_per_member) {
+  Piece piece;
+  for (; !rest.empty() && piece.words.size() < kPieceBytes; rest = rest.subspan(1)) {
+    remote::AppendWord(piece.words, rest.front().first);
+    if (words_per_member == 2) remote::AppendWord(piece.words, rest.front().second);
+    piece.count += words_per_member;
+  }
+  return piece;
 }
 
+}  // namespace
+
 Server::Server(std::string name, const remote::Address& address, const remote::Settings& settings)
-    : name_(std::move(name)), address_(address) {
+    : name_(std::move(name)), address_(address), settings_(settings) {
   auto connection = remote::Connection::Open(address, settings);
   // With TLS at one end only, there is silence or a closed connection, perhaps not until a command.
   const absl::Status status =
@@ -86,7 +100,10 @@ bool Server::HasCommand(const std::string& name) {
   return Call({"COMMAND", "INFO", name})[0].size() > 0;
 }
 
-void Server::Select(int database) { Call({"SELECT", std::to_string(database)}); }
+void Server::Select(int database) {
+  Call({"SELECT", std::to_string(database)});
+  database_ = database;
+}
 
 std::vector<remote::SlotRange> Server::Slots() {
   auto ranges = remote::ParseSlots(Call({"CLUSTER", "SLOTS"}), address_);
@@ -134,17 +151,61 @@ std::vector<std::string> Server::Types(Keys keys) {
 
 void Server::StartReading(Keys keys) {
   const std::vector<std::string> types = Types(keys);
+  unread_keys_ = keys;
   for (size_t i = 0; i < keys.size(); ++i) {
     const Entry::Type type = unread_.emplace_back(Entry::TypeNamed(types[i]));
     if (!Entry::Copyable(type)) continue;
-    connection_->Queue({type == Entry::Type::kString ? "GET" : "HGETALL", keys[i]});
+    QueueRead(keys[i], type, "0", kFirstPage);
     connection_->Queue({"PTTL", keys[i]});
     batch_bytes_read_ += keys[i].size();
   }
   Check(connection_->Flush());
 }
 
+void Server::QueueRead(const std::string& key, Entry::Type type, const std::string& cursor,
+                       size_t count) {
+  if (type == Entry::Type::kString) return connection_->Queue({"GET", key});
+  if (type == Entry::Type::kHash) return connection_->Queue({"HGETALL", key});
+  if (type == Entry::Type::kSet) {
+    return connection_->Queue({"SSCAN", key, cursor, "COUNT", std::to_string(count)});
+  }
+  const std::string last = std::to_string(std::stoull(cursor) + count - 1);
+  if (type == Entry::Type::kList) return connection_->Queue({"LRANGE", key, cursor, last});
+  connection_->Queue({"ZRANGE", key, cursor, last, "WITHSCORES"});
+}
+
+std::string Server::TakePage(const remote::ReplyView& page, size_t count, Entry& entry) {
+  if (entry.type == Entry::Type::kString) {
+    entry.value = Text(page);
+    batch_bytes_read_ += entry.value.size();
+    return "0";
+  }
+  if (page.size() == 0) return "0";
+  const bool scanned = entry.type == Entry::Type::kSet;
+  batch_bytes_read_ += scanned ? entry.AddMembers(page[1]) : entry.AddMembers(page);
+  if (scanned) return Text(page[0]);
+  const bool last =
+      entry.type == Entry::Type::kHash || page.size() < count * entry.words_per_member();
+  return last ? "0" : std::to_string(entry.members.size());
+}
+
+void Server::ReadOtherPages(const std::string& key, std::string cursor, Entry& entry) {
+  for (size_t count = kFirstPage; cursor != "0";) {
+    const size_t members_before = entry.members.size();
+    batch_bytes_read_ = 0;
+    QueueRead(key, entry.type, cursor, count);
+    Check(connection_->Flush());
+    cursor = TakePage(Receive(), count, entry);
+    const size_t fitting =
+        (entry.members.size() - members_before) * kPieceBytes / (batch_bytes_read_ + 1);
+    count = std::clamp<size_t>(fitting, 1, std::min(4 * count, kLargestPage));
+  }
+  // If it has expired meanwhile, the pages are only a part of it.
+  entry.ttl_ms = Call({"PTTL", key}).integer().value_or(-2);
+}
+
 Entry Server::NextEntry() {
+  const std::string& key = unread_keys_[unread_keys_.size() - unread_.size()];
   Entry entry;
   entry.type = unread_.front();
   unread_.pop_front();
@@ -152,21 +213,21 @@ Entry Server::NextEntry() {
 
   const remote::Reply contents = Receive();
   entry.ttl_ms = Receive().integer().value_or(-2);
-  // It has expired or changed since TYPE.
-  if (entry.ttl_ms < Entry::kNoTtl || (!contents.text() && contents.size() == 0)) return {};
-  entry.value = Text(contents);
-  batch_bytes_read_ += entry.value.size();
-  for (size_t i = 0; i < contents.size(); i += 2) {
-    const auto field = entry.fields.emplace(Text(contents[i]), Text(contents[i + 1])).first;
-    batch_bytes_read_ += field->first.size() + field->second.size();
+  if (std::string cursor = TakePage(contents, kFirstPage, entry); cursor != "0") {
+    if (pager_ == nullptr) pager_ = std::make_unique<Server>(name_, address_, settings_);
+    if (pager_->database_ != database_) pager_->Select(database_);
+    pager_->ReadOtherPages(key, std::move(cursor), entry);
   }
+  // It has expired or changed since TYPE.
+  if (entry.ttl_ms < Entry::kNoTtl || (!contents.text() && entry.members.empty())) return {};
+  entry.Settle();
   return entry;
 }
 
 void Server::Write(const std::string& key, const Entry& entry) {
   CheckSize(entry.value);
-  if (entry.type == Entry::Type::kHash) {
-    WriteHash(key, entry);
+  if (entry.type != Entry::Type::kString) {
+    WriteCollection(key, entry);
   } else if (entry.ttl_ms == Entry::kNoTtl) {
     QueueWrite({"SET", key, entry.value});
   } else {
@@ -174,20 +235,35 @@ void Server::Write(const std::string& key, const Entry& entry) {
   }
 }
 
-void Server::WriteHash(const std::string& key, const Entry& entry) {
-  QueueWrite({"DEL", key});
-  for (auto field = entry.fields.begin(); field != entry.fields.end();) {
-    std::string words;
-    size_t count = 0;
-    for (; field != entry.fields.end() && words.size() < kHashBytesPerCommand;
-         ++field, count += 2) {
-      CheckSize(field->second);
-      remote::AppendWord(words, field->first);
-      remote::AppendWord(words, field->second);
+// A collection gets its members and its TTL in one transaction. One that is too large for a single
+// piece is put together under another name, and that transaction renames it.
+void Server::WriteCollection(const std::string& key, const Entry& entry) {
+  for (const Entry::Member& member : entry.members) {
+    CheckSize(member.first);
+    CheckSize(member.second);
+  }
+  std::span<const Entry::Member> rest = entry.members;
+  Piece piece = CutPiece(rest, entry.words_per_member());
+  if (rest.empty()) {
+    QueueWrite({"MULTI"});
+    QueueWrite({"DEL", key});
+    QueueWrite({entry.add_command(), key}, piece.words, piece.count);
+  } else {
+    FinishWriting();
+    // The connection's id keeps imports that run side by side apart.
+    partial_key_ = absl::StrCat(kPartialPrefix, Call({"CLIENT", "ID"}).integer().value_or(0));
+    QueueWrite({"DEL", partial_key_});
+    for (; piece.count > 0; piece = CutPiece(rest, entry.words_per_member())) {
+      QueueWrite({entry.add_command(), partial_key_}, piece.words, piece.count);
     }
-    QueueWrite({"HSET", key}, words, count);
+    FinishWriting();  // Only a collection whose every piece was accepted may get its name.
+    QueueWrite({"MULTI"});
+    QueueWrite({"RENAME", partial_key_, key});
   }
   if (entry.ttl_ms != Entry::kNoTtl) QueueWrite({"PEXPIRE", key, TtlArgument(entry)});
+  QueueWrite({"EXEC"});
+  if (!partial_key_.empty()) FinishWriting();
+  partial_key_.clear();
 }
 
 void Server::QueueWrite(std::initializer_list<std::string_view> words, std::string_view more,
@@ -201,7 +277,16 @@ void Server::QueueWrite(std::initializer_list<std::string_view> words, std::stri
 
 void Server::FinishWriting() {
   Check(connection_->Flush());
-  for (; queued_writes_ > 0; --queued_writes_) Receive();
+  absl::Status refusal;
+  for (; queued_writes_ > 0; --queued_writes_) {
+    const absl::StatusOr<remote::Reply> reply = connection_->Receive();
+    Check(reply.status());
+    if (!reply->error().empty()) refusal.Update(reply->Unexpected());
+  }
+  if (!refusal.ok() && !partial_key_.empty()) {
+    connection_->Call({"DEL", partial_key_}).IgnoreError();
+  }
+  Check(refusal);
   queued_bytes_ = 0;
 }
 

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "programs/once-import/entry.h"
 #include "remote/connection.h"
 #include "remote/server_info.h"
 #include "remote/topology.h"
@@ -22,22 +23,6 @@
 namespace once::importer {
 
 using Keys = std::span<const std::string>;
-using Fields = std::map<std::string, std::string>;
-
-struct Entry {
-  enum class Type { kAbsent, kString, kHash, kOther };
-  static constexpr int64_t kNoTtl = -1;
-
-  // From an answer to TYPE.
-  static Type TypeNamed(std::string_view name);
-  static bool Copyable(Type type) { return type == Type::kString || type == Type::kHash; }
-  bool copyable() const { return Copyable(type); }
-
-  Type type = Type::kAbsent;
-  std::string value;
-  Fields fields;
-  int64_t ttl_ms = kNoTtl;
-};
 
 class Server {
  public:
@@ -63,11 +48,13 @@ class Server {
   void Scan(const std::function<void(Keys)>& visit);
   std::vector<std::string> Types(Keys keys);
 
-  // Call NextEntry once for each key, and nothing else on this server meanwhile.
+  // Call NextEntry once for each key, and nothing else on this server meanwhile. The keys must
+  // last until then.
   void StartReading(Keys keys);
   Entry NextEntry();
 
-  // Replaces the key with a copyable entry. Call FinishWriting before anything else.
+  // Replaces the key with a copyable entry, all at once or not at all. Call FinishWriting before
+  // anything else.
   void Write(const std::string& key, const Entry& entry);
   void FinishWriting();
 
@@ -76,7 +63,12 @@ class Server {
   remote::Reply Call(std::initializer_list<std::string_view> words);
   // Takes WRONGTYPE as an answer, and any other error as a failure.
   remote::Reply Receive();
-  void WriteHash(const std::string& key, const Entry& entry);
+  // Asks for about `count` members of a collection, or for the whole of a string or a hash.
+  void QueueRead(const std::string& key, Entry::Type type, const std::string& cursor, size_t count);
+  // Adds the reply to that. Returns the next cursor. The first and the last cursor are "0".
+  std::string TakePage(const remote::ReplyView& page, size_t count, Entry& entry);
+  void ReadOtherPages(const std::string& key, std::string cursor, Entry& entry);
+  void WriteCollection(const std::string& key, const Entry& entry);
   // As Connection::Queue.
   void QueueWrite(std::initializer_list<std::string_view> words, std::string_view more = {},
                   size_t more_count = 0);
@@ -84,7 +76,13 @@ class Server {
   std::string name_;
   remote::Address address_;
   std::unique_ptr<remote::Connection> connection_;
+  remote::Settings settings_;
+  int database_ = 0;
+  // Reads the later pages of a collection, while the replies for other keys wait on `connection_`.
+  std::unique_ptr<Server> pager_;
+  Keys unread_keys_;
   std::deque<Entry::Type> unread_;
+  std::string partial_key_;  // Where a large collection is being put together, if one is.
   size_t batch_bytes_read_ = 0;
   int queued_writes_ = 0;
   size_t queued_bytes_ = 0;

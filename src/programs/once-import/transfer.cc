@@ -28,7 +28,7 @@ bool Same(const Entry& a, const Entry& b, int64_t slack_ms) {
     const int64_t ttl_ms = a.copyable() ? a.ttl_ms : b.ttl_ms;
     return expired && ttl_ms != Entry::kNoTtl && ttl_ms <= slack_ms;
   }
-  return a.value == b.value && a.fields == b.fields &&
+  return a.value == b.value && a.members == b.members &&
          (a.ttl_ms == Entry::kNoTtl) == (b.ttl_ms == Entry::kNoTtl) &&
          std::abs(a.ttl_ms - b.ttl_ms) <= slack_ms;
 }
