@@ -1,13 +1,30 @@
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from servers import Server, once_server, serving
+from servers import Server, conda_program, once_server, serving
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--against-redis",
+        action="store_true",
+        help="make the fixtures `serve` and `server` start a real Redis, to check a test itself",
+    )
+
+
+@pytest.fixture(scope="session")
+def serve(request):
+    """Starts a durable server, given a folder and perhaps a port."""
+    if request.config.getoption("--against-redis"):
+        durable = ["--appendonly", "yes", "--appendfsync", "always"]
+        return functools.partial(serving, conda_program("redis-server"), flags=durable)
+    return functools.partial(serving, once_server())
 
 
 @pytest.fixture
-def server(tmp_path: Path) -> Iterator[Server]:
-    """With the default settings, so it is durable."""
-    with serving(once_server(), tmp_path) as running:
+def server(serve, tmp_path: Path) -> Iterator[Server]:
+    with serve(tmp_path) as running:
         yield running

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -17,11 +18,14 @@ HERE = Path(__file__).parent
     [
         ("node", "node --test ioredis.test.js"),
         ("node", "node --test node-redis.test.js"),
+        ("node", "node --test redis-semaphore.test.js"),
         ("go", "go test -count=1 -vet=off ."),
     ],
 )
-def test_client_library(server, folder, command):
+def test_client_library(server, pytestconfig, folder, command):
     env = os.environ | {"REDIS_URL": f"redis://127.0.0.1:{server.port}"}
+    if pytestconfig.getoption("--against-redis"):
+        env["REAL_REDIS"] = "1"
     subprocess.run(command.split(), cwd=HERE / folder, env=env, check=True, timeout=300)
 
 
@@ -41,6 +45,15 @@ def test_redis_cli(server):
         server, "redis-cli", "--pipe", stdin="INCR n\r\nINCR n\r\n"
     )
     assert run_tool(server, "redis-cli", "EVAL", "return redis.call('get', 'n')", "0") == "2\n"
+
+
+def test_redis_cli_finds_the_largest_key_of_each_type(server):
+    writes = "SET s v\nHSET h f v\nSADD t m\nZADD z 1 m\nRPUSH l e\n"
+    run_tool(server, "redis-cli", stdin=writes)
+    report = run_tool(server, "redis-cli", "--memkeys")
+    sizes = dict(re.findall(r"Biggest +(\w+) found \S+ has (\d+) bytes", report))
+    assert sizes.keys() == {"string", "hash", "set", "zset", "list"}
+    assert all(int(size) > 0 for size in sizes.values())
 
 
 def test_redis_benchmark(server):

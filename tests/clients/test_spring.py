@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from jvm import java_command
 from probes import wait_until
 from servers import PATIENCE_SECONDS, free_port, once_server, serving
 
@@ -27,10 +28,7 @@ REDISSON_STARTERS = {
 
 
 def java(generation, main_class, *arguments):
-    libraries = (TARGET / generation / "classpath").read_text()
-    class_path = f"{TARGET / generation / 'classes'}:{libraries}"
-    quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-    return ["java", *quick_start, "-cp", class_path, f"once.clients.{main_class}", *arguments]
+    return java_command(TARGET / generation, f"once.clients.{main_class}", *arguments)
 
 
 class Shop:
