@@ -19,7 +19,8 @@ int64_t Second() {
 Client::Client(Service& service, Peer peer, std::function<void()> wake)
     : authenticated(!service.settings().needs_password()),
       multi(service.settings().limits.transaction_bytes),
-      subscriber(service.broker(), std::move(wake)),
+      subscriber(service.broker(), wake),
+      waiter(service.waiters(), std::move(wake), [this] { return killed() || peer_.hung_up(); }),
       list_(service.clients()),
       id_(list_.NextId()),
       peer_(std::move(peer)),
@@ -52,7 +53,7 @@ std::string Client::Describe() const {
   return absl::StrCat(
       "id=", id_, " addr=", peer_.address, " laddr=", peer_.local_address, " name=", own.name,
       " age=", now - connected_second_, " idle=", now - active,
-      " flags=", subscriber.count() > 0 ? "P" : "N", " db=", database(),
+      " flags=", waiter.active() ? "b" : (subscriber.count() > 0 ? "P" : "N"), " db=", database(),
       " sub=", subscriber.count(Topic::kChannel), " psub=", subscriber.count(Topic::kPattern),
       " cmd=", std::string(command != nullptr ? command->name : "NULL"),
       " user=default resp=", static_cast<int>(protocol()), " lib-name=", own.library,

@@ -26,6 +26,9 @@ namespace once::resp {
 struct Peer {
   std::string address = {};
   std::string local_address = {};
+  // Whether the client has closed its end, though its session may not have heard yet. It is called
+  // from any thread, under a lock, while the client waits for a list.
+  std::function<bool()> hung_up = [] { return false; };
 };
 
 // What a client says about itself.
@@ -87,6 +90,7 @@ class Client {
   internal::Position position = 0;
   Multi multi;
   Subscriber subscriber;
+  Waiter waiter;
   // The backup that it is reading, if any. A `shared_ptr` can be destroyed without the definition.
   std::shared_ptr<internal::Backup> backup;
 

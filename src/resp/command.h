@@ -107,6 +107,7 @@ void Info(Call& call);
 
 // The rows of the command table. Each group has a file in commands/.
 std::span<const Command> AdminCommands();
+std::span<const Command> BlockingCommands();
 std::span<const Command> ConditionalStringCommands();
 std::span<const Command> ConfigCommands();
 std::span<const Command> ConnectionCommands();

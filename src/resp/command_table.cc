@@ -9,18 +9,16 @@
 namespace once::resp {
 namespace {
 
-constexpr std::span<const Command> (*kGroups[])() = {AdminCommands,       ConditionalStringCommands,
-                                                     ConfigCommands,      ConnectionCommands,
-                                                     CredentialCommands,  DatabaseCommands,
-                                                     DiagnosticCommands,  HashCommands,
-                                                     KeyCommands,         ListCommands,
-                                                     LockCommands,        NativeCommands,
-                                                     PubSubCommands,      RecordCommands,
-                                                     ReplicationCommands, RequestCommands,
-                                                     ScanCommands,        ServerCommands,
-                                                     SetCommands,         SortedRangeCommands,
-                                                     SortedSetCommands,   StringCommands,
-                                                     TokenCommands,       TransactionCommands};
+constexpr std::span<const Command> (*kGroups[])() = {
+    AdminCommands,       BlockingCommands,   ConditionalStringCommands,
+    ConfigCommands,      ConnectionCommands, CredentialCommands,
+    DatabaseCommands,    DiagnosticCommands, HashCommands,
+    KeyCommands,         ListCommands,       LockCommands,
+    NativeCommands,      PubSubCommands,     RecordCommands,
+    ReplicationCommands, RequestCommands,    ScanCommands,
+    ServerCommands,      SetCommands,        SortedRangeCommands,
+    SortedSetCommands,   StringCommands,     TokenCommands,
+    TransactionCommands};
 
 // The other commands of Redis 8.8 and Valkey 9.1, starting with those of script/. A star stands for
 // any ending.
@@ -28,7 +26,7 @@ constexpr const char* kOtherNames =
     "eval eval_ro evalsha evalsha_ro script "
     "acl arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
     "armget armset arnext arop arring arscan arseek arset asking bgrewriteaof bgsave bitcount "
-    "bitfield bitfield_ro bitop bitpos blmove blmpop blpop brpop brpoplpush bzmpop bzpopmax "
+    "bitfield bitfield_ro bitop bitpos blmove blmpop brpoplpush bzmpop bzpopmax "
     "bzpopmin cluster clusterscan commandlog copy debug dump failover fcall fcall_ro function "
     "geoadd geodist geohash geopos georadius georadius_ro georadiusbymember georadiusbymember_ro "
     "geosearch geosearchstore getbit hexpire hexpireat hexpiretime hgetdel hgetex hotkeys "

@@ -24,6 +24,7 @@
 #include "resp/settings.h"
 #include "resp/slow_log.h"
 #include "resp/statistics.h"
+#include "resp/waiters.h"
 
 namespace once::resp {
 
@@ -65,6 +66,7 @@ class Service {
   const Settings& settings() const { return settings_; }
   const CommandTable& commands() const { return commands_; }
   Broker& broker() { return broker_; }
+  Waiters& waiters() { return waiters_; }
   // Also has the counts of connections and commands.
   ClientList& clients() { return clients_; }
   std::chrono::seconds uptime() const;
@@ -104,6 +106,7 @@ class Service {
   const CommandTable commands_{settings_.more_commands, settings_.renames};
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   Broker broker_;
+  Waiters waiters_;
   ClientList clients_;
   std::atomic<uint64_t> rejected_connections_ = 0;
   std::atomic<size_t> max_clients_ = ServerLimits().clients;

@@ -124,7 +124,8 @@ Session::Session(Worker& worker, Peer peer, std::function<void()> wake)
       unread_(worker.service().settings().limits.command_bytes) {}
 
 bool Session::has_work() const {
-  return !closing() && (stopped_at_budget_ || client_.subscriber.has_messages());
+  return !closing() &&
+         (stopped_at_budget_ || client_.subscriber.has_messages() || client_.waiter.ended());
 }
 
 bool Session::closing() const { return client_.closing || overflowed(); }
@@ -132,7 +133,7 @@ bool Session::closing() const { return client_.closing || overflowed(); }
 bool Session::overflowed() const { return client_.killed(); }
 
 void Session::Feed(std::string_view input, std::string& output, size_t output_budget, Loan* loan) {
-  if (closing()) return;
+  if (closing() && !client_.waiter.ended()) return;
   if (!input.empty()) client_.NoteInput();
   Reply reply(output, client_.protocol(), loan);
   answered_bytes_ = reply.size();
@@ -140,13 +141,20 @@ void Session::Feed(std::string_view input, std::string& output, size_t output_bu
 }
 
 inline void Session::Answer(std::string_view input, Reply& reply, size_t output_budget) {
+  if (client_.waiter.ended()) [[unlikely]] {
+    client_.waiter.Answer(reply, client_.position);
+    answered_bytes_ = reply.size();
+    if (closing()) return;
+  }
   if (reply.size() < output_budget) {
     WriteMessages(reply, output_budget);
     // A stream of messages must leave room for one command, which may be UNSUBSCRIBE.
     output_budget = std::max(output_budget, reply.size() + 1);
   }
 
-  if (unread_.bytes().empty()) {
+  if (waiting()) [[unlikely]] {
+    unread_.Append(input);
+  } else if (unread_.bytes().empty()) {
     unread_.Append(input.substr(RunCommands(input, reply, output_budget)));
   } else {
     unread_.Append(input);
@@ -160,6 +168,7 @@ void Session::CloseForMemory(Reply& reply) {
   worker_.batch().Clear();
   unread_.DropFront(unread_.bytes().size());
   reply.Truncate(answered_bytes_);
+  if (waiting()) return;  // A push may have popped for it, so the error would not be true.
   if (!internal::WithinMemory([&] { reply.Error(kOutOfMemory); })) reply.Truncate(answered_bytes_);
 }
 
@@ -203,6 +212,10 @@ size_t Session::RunCommands(std::string_view input, Reply& reply, size_t output_
       if (client_.closing) return input.size();
       if (WriteMessages(reply, output_budget)) worker_.meter().Skip();
       done = item.end;
+      if (waiting()) [[unlikely]] {
+        parser_.Restart();
+        return used + done;
+      }
     }
     used += batch.used();
   }

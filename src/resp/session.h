@@ -56,9 +56,10 @@ class Unread {
 // Used only on its worker's thread.
 class Session {
  public:
-  // `wake` is called from any thread, under a lock, when messages start to wait for this session
-  // and when overflowed() turns true. It should only arrange for a look at closing() and has_work()
-  // on the worker's thread. It must not throw, and is not called after the destructor has returned.
+  // `wake` is called from any thread, under a lock, when messages start to wait for this session,
+  // when overflowed() turns true, and when a push ends its wait. It should only arrange for a look
+  // at closing() and has_work() on the worker's thread. It must not throw, and is not called after
+  // the destructor has returned.
   Session(Worker& worker, Peer peer, std::function<void()> wake);
 
   // Runs the commands that `input` completes and appends their replies to `output`, along with
@@ -74,8 +75,18 @@ class Session {
   // At other times the buffer is empty.
   std::span<char> RoomForLongWord();
 
-  // Whether Feed has more to write without new input: it stopped at the budget, or messages wait.
+  // Whether Feed has more to write without new input: it stopped at the budget, messages wait, or a
+  // blocking pop has its answer.
   bool has_work() const;
+
+  // Whether a blocking pop has yet to be answered. Meanwhile Feed only stores its input.
+  bool waiting() const { return client_.waiter.active(); }
+  // When to call TimeOut, or kNoTimeout.
+  WaitClock::time_point wait_deadline() const { return client_.waiter.deadline(); }
+  void TimeOut() { client_.waiter.TimeOut(); }
+  // For a connection that is ending: no later push pops for it. If an earlier one has, the next
+  // Feed writes that element, even if the session is closing.
+  void StopWaiting() { client_.waiter.Leave(); }
 
   // No output so far may be sent before the journal has synced this. It never goes back.
   internal::Position position() const { return client_.position; }
@@ -90,9 +101,9 @@ class Session {
   bool native() const { return client_.native; }
   bool subscribed() const { return client_.subscriber.count() > 0; }
 
-  // The memory held for input that has not run yet, and for MULTI and WATCH.
+  // The memory held for input that has not run yet, and for MULTI, WATCH and a blocking pop.
   size_t input_bytes() const { return unread_.capacity(); }
-  size_t transaction_bytes() const { return client_.multi.bytes(); }
+  size_t transaction_bytes() const { return client_.multi.bytes() + client_.waiter.bytes(); }
 
  private:
   void Answer(std::string_view input, Reply& reply, size_t output_budget);

@@ -10,7 +10,8 @@
 
 namespace once::resp {
 
-Unit::Unit(Service& service) : service_(service), transaction_(service.engine()) {}
+Unit::Unit(Service& service)
+    : service_(service), transaction_(service.engine()), handoffs_(service.waiters()) {}
 
 void Unit::Run(const Command& command, Call& call) {
   const Before before{call.client.database(), call.client.protocol()};
@@ -60,7 +61,9 @@ inline void Unit::Take(std::span<const internal::Key> keys) {
 
 inline void Unit::Commit(Client& client) {
   held_ = Held::kNothing;
-  const absl::Status status = transaction_.CommitWithoutUpkeep(client.position);
+  const absl::Status status = handoffs_.pending()
+                                  ? handoffs_.Commit(transaction_, client.position)
+                                  : transaction_.CommitWithoutUpkeep(client.position);
   if (!status.ok()) [[unlikely]] {
     Abort(ErrorText(status, client));
   }
@@ -71,6 +74,7 @@ void Unit::Undo(Call& call, Before before) {
   held_ = Held::kNothing;
   state_ = State::kRunning;
   DropMessages();
+  handoffs_.Drop();
   call.reply.Truncate(reply_start_);
   call.reply.set_protocol(before.protocol);
   call.client.set_protocol(before.protocol);

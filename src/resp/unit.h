@@ -17,6 +17,7 @@
 #include "resp/command.h"
 #include "resp/service.h"
 #include "resp/time_limit.h"
+#include "resp/waiters.h"
 
 namespace once::resp {
 
@@ -80,6 +81,17 @@ class Unit {
   // Sends the message if the unit commits. Returns how many subscriptions it has now.
   size_t Publish(std::string_view channel, std::string_view payload);
 
+  // Call after a push to a list, or anything else that may have put one under `key`. The unit then
+  // ends by popping for the clients that wait there.
+  void NotePush(const internal::Key& key) { handoffs_.NotePush(key); }
+  // Inside EXEC or a script, a command cannot wait.
+  bool may_wait() const { return !nested_; }
+  // In place of a reply: once the unit has committed, the client waits for a push to any of the
+  // call's keys, which are absent.
+  void Wait(Call& call, internal::End end, WaitClock::time_point deadline) {
+    handoffs_.Enlist(call.client.waiter, call.keys, end, deadline);
+  }
+
  private:
   enum class State { kRunning, kNeedsWholeStore, kAborted };
   enum class Held { kNothing, kSomeKeys, kWholeStore };
@@ -101,6 +113,7 @@ class Unit {
 
   Service& service_;
   internal::Transaction transaction_;
+  Handoffs handoffs_;
   State state_ = State::kRunning;
   Held held_ = Held::kNothing;
   bool nested_ = false;

@@ -53,14 +53,21 @@ void Connection::Receive(uint32_t events) {
     if (outbox_.bytes() >= kSendAtOnceBytes) Flush();
   } else if (broken) {
     Abort();
+  } else if ((events & EPOLLRDHUP) != 0) {
+    Drain();
   }
 }
 
 void Connection::Advance() {
-  if (session_.overflowed()) return Abort();
+  if (session_.overflowed()) {
+    // An element that was popped for it exists nowhere else, so it is sent if the socket takes it.
+    const bool may_have_element = session_.waiting() || holds_end_of_wait_;
+    if (!may_have_element || socket_full_) return Abort();
+  }
   HeedJournal();
   if (runnable()) Run({});
   if (state_ > State::kFlushing) return;
+  if (session_.waiting() && (state_ != State::kOpen || session_.closing())) EndWait();
   if (session_.closing()) {
     state_ = State::kFlushing;
   } else if (state_ == State::kDraining && !session_.has_work()) {
@@ -100,7 +107,8 @@ void Connection::CheckTimeouts() {
   const bool blocked = socket_full_ || state_ == State::kLingering;
   const int undelivered = blocked ? stream_.undelivered_bytes() : 0;
   if (std::exchange(undelivered_, undelivered) != undelivered) last_write_ = workspace_.now;
-  const bool idle = !session_.subscribed() && outbox_.bytes() == 0 && paused_until_ == 0;
+  const bool idle =
+      !session_.subscribed() && !session_.waiting() && outbox_.bytes() == 0 && paused_until_ == 0;
   if ((!has_logged_in_ && lasted(opened_, limits.login_timeout)) ||
       (blocked && lasted(last_write_, limits.stall_timeout)) ||
       (idle && lasted(std::max(last_read_, last_write_), limits.idle_timeout)) ||
@@ -118,7 +126,10 @@ uint32_t Connection::wanted_events() const {
   if (state_ == State::kLingering) return EPOLLIN;
   const bool reads = may_read();
   if (reads && stream_.read_needs_write()) return EPOLLOUT;
-  return (reads ? EPOLLIN : 0U) | (outbox_.has_ready() ? EPOLLOUT : 0U);
+  // A waiter that is not being read must still be seen to leave.
+  const bool may_leave = !reads && state_ == State::kOpen && session_.waiting();
+  return (reads ? EPOLLIN : 0U) | (may_leave ? EPOLLRDHUP : 0U) |
+         (outbox_.has_ready() ? EPOLLOUT : 0U);
 }
 
 std::optional<internal::Position> Connection::awaited() const {
@@ -148,6 +159,8 @@ bool Connection::has_room() const {
 }
 
 bool Connection::may_read() const {
+  // The end of a waiter's input shows only once all that came before it has been taken.
+  if (session_.waiting() && session_.input_bytes() >= workspace_.limits.input_bytes) return false;
   // Left-over commands run first, so that input cannot pile up behind them. A stream of messages
   // must not keep out an UNSUBSCRIBE, though.
   return state_ == State::kOpen && has_room() &&
@@ -159,6 +172,7 @@ void Connection::Run(std::string_view input) {
   // The next connection gets the buffer empty, even if the outbox throws.
   const absl::Cleanup clear = [&] { resp::ClearForReuse(output, 4 * kTurnBytes); };
   resp::Loan loan;
+  holds_end_of_wait_ = holds_end_of_wait_ || session_.waiting();
   session_.Feed(input, output, kTurnBytes, &loan);
   if (loan.owner != nullptr) {
     outbox_.Add(output, std::move(loan), session_.position());
@@ -168,6 +182,12 @@ void Connection::Run(std::string_view input) {
     const bool large = output.size() > 2 * kTurnBytes && output.capacity() > 2 * kTurnBytes;
     outbox_.Add(large ? std::exchange(output, {}) : output, session_.position());
   }
+}
+
+void Connection::EndWait() {
+  session_.StopWaiting();
+  // A push may have popped for it at the last moment. A session that is closing is never runnable.
+  if (session_.closing() && state_ < State::kFlushing) Run({});
 }
 
 void Connection::Flush() {
@@ -182,6 +202,7 @@ void Connection::Flush() {
     outbox_.Consume(write.bytes);
     sent += write.bytes;
   }
+  if (outbox_.bytes() == 0) holds_end_of_wait_ = false;
 }
 
 void Connection::EndOutput() {

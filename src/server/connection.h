@@ -46,7 +46,8 @@ class Connection {
   // Runs commands that were left over, and sends what is safe to send.
   void Advance();
 
-  // Reads no more, and finishes once the commands already read are answered.
+  // Reads no more, and finishes once the commands already read are answered. A blocking pop that
+  // would have to wait is not answered, and nor is anything behind it.
   void Drain();
   // Drains it if nothing is under way, and its client will connect again with no call lost.
   void DismissIfIdle();
@@ -56,6 +57,9 @@ class Connection {
   void CheckTimeouts();
   // Whether a later CheckTimeouts could close the connection, though nothing else happens.
   bool timeout_running() const;
+  // When a blocking pop runs out of time, or kNoTimeout. Then call TimeOutWait and Advance.
+  resp::WaitClock::time_point wait_deadline() const { return session_.wait_deadline(); }
+  void TimeOutWait() { session_.TimeOut(); }
   void Abort() { state_ = State::kFinished; }
 
   // What it needs next. When it is finished, destroy it.
@@ -84,6 +88,7 @@ class Connection {
   bool has_room() const;
   bool may_read() const;
   void Run(std::string_view input);
+  void EndWait();
   void Flush();
   void EndOutput();
 
@@ -95,7 +100,8 @@ class Connection {
   internal::Position paused_until_ = 0;  // See HeedJournal.
   bool has_logged_in_ = false;
   bool socket_full_ = false;
-  int undelivered_ = 0;  // As CheckTimeouts last saw it.
+  bool holds_end_of_wait_ = false;  // The outbox may have the reply to a blocking pop that waited.
+  int undelivered_ = 0;             // As CheckTimeouts last saw it.
   std::chrono::seconds opened_;
   std::chrono::seconds last_read_;
   std::chrono::seconds last_write_;  // When the output last made progress.

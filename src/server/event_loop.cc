@@ -79,11 +79,32 @@ void EventLoop::Run() {
   VisitAll([](Connection& connection) { connection.Abort(); });
 }
 
+int EventLoop::Patience() const {
+  if (!runnable_.empty()) return 0;
+  const bool must_ask_again = first_awaited_ != kNoPosition && !sync_requested_;
+  const bool polls = stop_deadline_ || must_ask_again;
+  if (timers_.empty()) return polls ? kPollMs : -1;
+  const auto left =
+      std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first - resp::WaitClock::now());
+  return static_cast<int>(
+      std::clamp<int64_t>(left.count(), 0, polls ? kPollMs : std::numeric_limits<int>::max()));
+}
+
+void EventLoop::TimeOutWaits() {
+  const resp::WaitClock::time_point now = resp::WaitClock::now();
+  // Each visit removes that timer, and can only set a later one.
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    Visit(timers_.begin()->second, [](Connection& connection) {
+      connection.TimeOutWait();
+      connection.Advance();
+    });
+    KeepTicking();
+  }
+}
+
 void EventLoop::Turn() {
   epoll_event events[kMaxEvents];
-  const bool must_ask_again = first_awaited_ != kNoPosition && !sync_requested_;
-  const int timeout_ms = !runnable_.empty() ? 0 : (stop_deadline_ || must_ask_again ? kPollMs : -1);
-  const int count = epoll_wait(epoll_.get(), events, kMaxEvents, timeout_ms);
+  const int count = epoll_wait(epoll_.get(), events, kMaxEvents, Patience());
   bool has_mail = false;
   // All the reads come before all the writes, which keeps each part's code and data in cache.
   for (const epoll_event& event : std::span(events, std::max(count, 0))) {
@@ -102,6 +123,7 @@ void EventLoop::Turn() {
   AdvanceAll(runnable_, &Client::in_runnable);
   if (active) KeepTicking();
   if (has_mail) Read(mailbox_->Take());
+  if (!timers_.empty()) TimeOutWaits();
   AdvanceSynced();
 }
 
@@ -148,7 +170,8 @@ void EventLoop::Adopt(Arrival arrival) {
   };
   Stream stream(std::move(arrival.socket), arrival.tls ? shared_.tls : nullptr);
   resp::Peer peer = {.address = std::move(arrival.address),
-                     .local_address = std::move(arrival.local_address)};
+                     .local_address = std::move(arrival.local_address),
+                     .hung_up = [fd] { return HasHungUp(fd); }};
   clients_[fd] = std::make_unique<Client>(workspace_, std::move(stream), std::move(peer), wake);
   clients_[fd]->events = EPOLLIN;
   ++client_count_;
@@ -230,18 +253,26 @@ void EventLoop::Settle(Client& client) {
   if (client.finished()) {
     // Closing is not enough if the host program has forked.
     Watch(epoll_, EPOLL_CTL_DEL, fd, 0);
+    SetTimer(client, resp::kNoTimeout);
     Count(client, 0);
     --client_count_;
     --shared_.clients;
     clients_[fd].reset();
     return;
   }
+  SetTimer(client, client.wait_deadline());
   Count(client, client.memory_bytes() / kCountStepBytes * kCountStepBytes);
   if (client.runnable() && !std::exchange(client.in_runnable, true)) runnable_.push_back(fd);
   if (const std::optional<internal::Position> awaited = client.awaited()) {
     first_awaited_ = std::min(first_awaited_, *awaited);
     if (!std::exchange(client.in_waiting, true)) waiting_.push_back(fd);
   }
+}
+
+inline void EventLoop::SetTimer(Client& client, resp::WaitClock::time_point deadline) {
+  if (client.timer == deadline) return;
+  timers_.erase({std::exchange(client.timer, deadline), client.fd()});
+  if (deadline != resp::kNoTimeout) timers_.emplace(deadline, client.fd());
 }
 
 void EventLoop::Count(Client& client, size_t bytes) {

@@ -18,6 +18,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -35,7 +36,7 @@ namespace once::server {
 
 struct Mail {
   std::vector<Arrival> arrivals;
-  std::vector<int> woken;  // The sockets of sessions that have messages.
+  std::vector<int> woken;  // The sockets of sessions that have messages or an element.
   bool wake_all = false;   // There was no memory to add to `woken`.
   std::optional<absl::Status> sync_result;
   bool tick = false;
@@ -109,12 +110,16 @@ class EventLoop {
 
     uint32_t events = 0;
     size_t counted_bytes = 0;
+    resp::WaitClock::time_point timer = resp::kNoTimeout;
     bool in_runnable = false;
     bool in_waiting = false;
   };
 
   void Run();
   void Turn();
+  // How long epoll may wait, in milliseconds. -1 is for ever.
+  int Patience() const;
+  void TimeOutWaits();
   void Read(Mail mail);
   void Adopt(Arrival arrival);
   // Empties the list and advances its clients. Settle puts back those that still belong on it.
@@ -126,6 +131,7 @@ class EventLoop {
 
   // Brings epoll, the lists and the counts up to date with the client, or destroys it.
   void Settle(Client& client);
+  void SetTimer(Client& client, resp::WaitClock::time_point deadline);
   void Count(Client& client, size_t bytes);
   // Calls `action` on the connection with this socket, if there still is one, and settles it. If
   // memory runs out meanwhile, the connection is closed.
@@ -145,6 +151,7 @@ class EventLoop {
   std::vector<int> runnable_;
   std::vector<int> waiting_;  // For the journal.
   std::vector<int> batch_;
+  std::set<std::pair<resp::WaitClock::time_point, int>> timers_;  // Of blocking pops.
   size_t client_count_ = 0;
   size_t client_bytes_ = 0;
 

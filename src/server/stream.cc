@@ -3,6 +3,7 @@
 #include <linux/sockios.h>
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -120,6 +121,11 @@ Transfer AfterSystemCall(ssize_t returned) {
 }
 
 }  // namespace
+
+bool HasHungUp(int socket) {
+  pollfd request = {.fd = socket, .events = POLLRDHUP, .revents = 0};
+  return poll(&request, 1, 0) == 1;
+}
 
 Stream::Stream(Descriptor socket, SSL_CTX* tls)
     : socket_(std::move(socket)), encrypted_(tls != nullptr) {

@@ -50,6 +50,9 @@ struct Transfer {
   Result result = kOk;
 };
 
+// Whether the peer has closed or reset the connection, or ended its output. From any thread.
+bool HasHungUp(int socket);
+
 class Stream {
  public:
   // `tls` is null for plain text. The handshake happens within the first calls of Read.

@@ -1,8 +1,9 @@
 // Runs lines of inline commands on two connections to a small store. Whatever they are, the output
 // is whole RESP values, and the store can afterwards be emptied.
 //
-// A line that starts with a space goes to the second connection. An empty line lets a second pass.
-// After that space, if any, "!3" lets the line have only three allocations.
+// A line that starts with a space goes to the second connection. After that space, if any, "!3"
+// lets the line have only three allocations. An empty line lets a second pass, and times out any
+// blocking pop.
 
 #include <algorithm>
 #include <charconv>
@@ -83,6 +84,8 @@ void RunAll(std::string_view input) {
     if (line.empty()) {
       time.Advance(std::chrono::seconds(1));
       service.engine().Tidy();
+      if (first) first->TimeOut();
+      if (second) second->TimeOut();
     } else {
       std::optional<Session>& session = line.starts_with(' ') ? second : first;
       if (!session || session->closing()) session.emplace(worker, Peer(), [] {});

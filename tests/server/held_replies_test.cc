@@ -138,6 +138,21 @@ TEST_F(HeldReplies, AWriteAndWhatSawItWaitForTheSync) {
   EXPECT_EQ(loser.ReadLine(), "$-1");
 }
 
+TEST_F(HeldReplies, AWaitersElementWaitsForTheOneSyncOfItsPushAndPop) {
+  TestClient waiter(*server);
+  TestClient pusher(*server);
+  waiter.Send("BLPOP queue 0");
+  LetTheLoopCatchUp();
+  pusher.Send("RPUSH queue job");
+  log->AwaitAppends(1);
+  LetTheLoopCatchUp();
+  EXPECT_FALSE(waiter.has_input());
+  EXPECT_EQ(log->appended(), 1U);
+
+  log->Sync(1);
+  EXPECT_TRUE(waiter.ReadUpTo("job"));
+}
+
 TEST_F(HeldReplies, AConnectionGoesOnWorkingAndIsAnsweredSyncBySync) {
   TestClient client(*server);
   for (const Position count : {1, 2}) {

@@ -62,7 +62,7 @@ void Server(Report& report) {
 void Clients(Report& report) {
   report.Add("connected_clients", report.service.clients().connected());
   report.Add("maxclients", report.service.max_clients());
-  report.Add("blocked_clients", 0);
+  report.Add("blocked_clients", report.service.waiters().count());
 }
 
 void Memory(Report& report) {

@@ -6,6 +6,7 @@
 #include "resp/command.h"
 #include "resp/commands/deadline.h"
 #include "resp/commands/lookup.h"
+#include "resp/unit.h"
 
 namespace once::resp {
 namespace {
@@ -100,6 +101,7 @@ void Rename(Call& call) {
   if (!call.transaction.Contains(from)) return call.reply.Error(kNoSuchKey);
   if (kOnlyIfAbsent && call.transaction.Contains(to)) return call.reply.Integer(0);
   if (from.text != to.text) call.transaction.Rename(from, to);
+  call.unit.NotePush(to);
   kOnlyIfAbsent ? call.reply.Integer(1) : call.reply.Ok();
 }
 

@@ -16,6 +16,7 @@ void Push(Call& call, const Collection& /*list*/) {
   for (const std::string_view element : call.args.subspan(2)) {
     length = call.transaction.Push(call.keys[0], kEnd, element);
   }
+  call.unit.NotePush(call.keys[0]);
   call.reply.Integer(static_cast<int64_t>(length));
 }
 
