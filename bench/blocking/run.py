@@ -30,7 +30,9 @@ def main() -> None:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(dir=BUILD))
                 ports[name] = stack.enter_context(serving(program, folder, flags)).port
             for rings in 1, 16:
-                rounds = [{n: rate(port, rings) for n, port in ports.items()} for _ in range(ROUNDS)]
+                rounds = [
+                    {n: rate(port, rings) for n, port in ports.items()} for _ in range(ROUNDS)
+                ]
                 rates = {name: statistics.median(r[name] for r in rounds) for name in ports}
                 shown = ", ".join(f"{name} {value / 1000:.1f}" for name, value in rates.items())
                 ratio = rates["once"] / max(rates["Redis"], rates["Valkey"])

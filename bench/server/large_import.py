@@ -1,4 +1,4 @@
-"""Times once-import, verification included, on one large collection from Redis to a durable store."""
+"""Times once-import on one large collection, from Redis to a durable store, verification too."""
 
 import argparse
 import os

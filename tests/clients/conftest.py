@@ -1,13 +1,16 @@
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import pytest
 
 from servers import Server, conda_program, once_server, serving
 
+Serve = Callable[..., AbstractContextManager[Server]]
 
-def pytest_addoption(parser):
+
+def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(
         "--against-redis",
         action="store_true",
@@ -16,7 +19,7 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def serve(request):
+def serve(request: pytest.FixtureRequest) -> Serve:
     """Starts a durable server, given a folder and perhaps a port."""
     if request.config.getoption("--against-redis"):
         durable = ["--appendonly", "yes", "--appendfsync", "always"]
@@ -25,6 +28,6 @@ def serve(request):
 
 
 @pytest.fixture
-def server(serve, tmp_path: Path) -> Iterator[Server]:
+def server(serve: Serve, tmp_path: Path) -> Iterator[Server]:
     with serve(tmp_path) as running:
         yield running

@@ -59,7 +59,9 @@ class Browser:
     def open(self, path, form=None):
         """Follows redirects, and returns the last page."""
         body = form and urllib.parse.urlencode(form).encode()
-        with self.opener.open(f"http://127.0.0.1:{self.port}{path}", body, PATIENCE_SECONDS) as page:
+        with self.opener.open(
+            f"http://127.0.0.1:{self.port}{path}", body, PATIENCE_SECONDS
+        ) as page:
             return page.read().decode()
 
     def submit(self, path, **fields):
@@ -108,7 +110,9 @@ class Site:
 
     def kill_and_restart_server(self):
         self.server_stack.close()
-        self.server = self.server_stack.enter_context(self.serve(self.folder, port=self.server.port))
+        self.server = self.server_stack.enter_context(
+            self.serve(self.folder, port=self.server.port)
+        )
         wait_until(self.answers)
 
 

@@ -17,7 +17,8 @@ def test_a_release_script_frees_the_lock_and_leaves_a_signal(server):
 
 def test_a_script_goes_on_after_the_head_of_a_missing_queue(server):
     join = """local head = redis.call('LINDEX', 'queue', 0)
-        return {tostring(head), redis.call('RPUSH', 'queue', 'a'), redis.call('ZADD', 'due', 5, 'a')}"""
+        local length = redis.call('RPUSH', 'queue', 'a')
+        return {tostring(head), length, redis.call('ZADD', 'due', 5, 'a')}"""
     with server.connect() as link:
         assert link.call("EVAL", join, 0) == [b"false", 1, 1]
 

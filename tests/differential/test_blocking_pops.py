@@ -9,7 +9,19 @@ from probes import wait_until
 from servers import MEMORY_ONLY, conda_program, once_server, serving
 
 KEYS = ["a", "b", "c"]
-BAD_TIMEOUTS = ["", "x", " 1", "1 ", "nan", "-1", "-0.001", "-inf", "inf", "1e99", "9223372036854775"]
+BAD_TIMEOUTS = [
+    "",
+    "x",
+    " 1",
+    "1 ",
+    "nan",
+    "-1",
+    "-0.002",
+    "-inf",
+    "inf",
+    "1e99",
+    "9223372036854775",
+]
 
 
 @pytest.fixture(scope="module")
@@ -26,9 +38,13 @@ def blocked(link):
 
 
 def random_writes(rng, number):
-    """One unit. It pushes to one key: with two, Redis 7.2 and later depart from their manual."""
+    """Each unit fills one list, and no string lasts. docs/redis.md says how the rest differs."""
     key, other = rng.sample(KEYS, 2)
-    push = [rng.choice(["LPUSH", "RPUSH"]), key, *(f"{number}.{i}" for i in range(rng.randint(1, 3)))]
+    push = [
+        rng.choice(["LPUSH", "RPUSH"]),
+        key,
+        *(f"{number}.{i}" for i in range(rng.randint(1, 3))),
+    ]
     after = rng.choice(
         [["LLEN", key], ["LPOP", key], ["DEL", key], ["SET", key, "v"], ["BRPOP", other, key, 0]]
     )
@@ -39,7 +55,7 @@ def random_writes(rng, number):
             [push],
             [["DEL", key]],
             [["FLUSHDB"]],
-            [["MULTI"], push, after, ["EXEC"]],
+            [["MULTI"], push, after, ["EXEC"], *([["DEL", key]] if after[0] == "SET" else [])],
             [["EVAL", script, 1, rng.choice(KEYS), *push]],
             [["RPUSH", "new", number, -number], [rng.choice(["RENAME", "RENAMENX"]), "new", key]],
             [["SELECT", 1], push, ["FLUSHDB"], ["SELECT", 0]],

@@ -131,12 +131,12 @@ def test_a_large_collection_is_read_in_pages(old, new, kind):
 @pytest.mark.parametrize("kind", ADD)
 def test_a_collection_that_does_not_fit_leaves_nothing(old, tmp_path, kind):
     fill(old, kind, SECRET, 4000, width=10_000)
-    with serving(once_server(), tmp_path, ["--maxmemory", "24mb"]) as server:
-        with server.connect() as new:
-            new.call("SET", SECRET, "as it was")
-            result = run_import("--merge", old.address, f"127.0.0.1:{server.port}")
-            assert (result.returncode, "OOM" in result.stderr) == (1, True), result.stderr
-            assert (new.call("DBSIZE"), new.call("GET", SECRET)) == (1, b"as it was")
+    small = serving(once_server(), tmp_path, ["--maxmemory", "24mb"])
+    with small as server, server.connect() as new:
+        new.call("SET", SECRET, "as it was")
+        result = run_import("--merge", old.address, f"127.0.0.1:{server.port}")
+        assert (result.returncode, "OOM" in result.stderr) == (1, True), result.stderr
+        assert (new.call("DBSIZE"), new.call("GET", SECRET)) == (1, b"as it was")
 
 
 def test_a_killed_import_leaves_no_part_of_a_collection_under_its_name(old, new):

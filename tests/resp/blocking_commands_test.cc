@@ -149,7 +149,7 @@ TEST_F(BlockingTest, EachElementArrivesOnceWhileTimeoutsRaceWithPushes) {
       });
     }
   }
-  EXPECT_EQ(std::ranges::count(seen, 1), kElements);
+  EXPECT_EQ(std::count(seen.begin(), seen.end(), 1), kElements);
   EXPECT_EQ(Run("DBSIZE"), Integer(0));
 }
 

@@ -78,7 +78,9 @@ def test_a_waiter_that_leaves_just_before_a_push_takes_nothing(server, link, lea
     assert link.call("DBSIZE") == 0
 
 
-@pytest.mark.parametrize(("flags", "pings"), [((), 500_000), (("--client-query-buffer-limit", "1mb"), 78_000)])
+@pytest.mark.parametrize(
+    ("flags", "pings"), [((), 500_000), (("--client-query-buffer-limit", "1mb"), 78_000)]
+)
 def test_a_waiter_is_seen_to_leave_behind_a_long_pipeline(start, flags, pings):
     server = start(*MEMORY_ONLY, *flags)
     link = server.connect()

@@ -109,7 +109,9 @@ final class RedissonChecks {
     RPermitExpirableSemaphore seats = client(0).getPermitExpirableSemaphore("seats");
     seats.trySetPermits(3);
     List<String> permits =
-        race(rival -> client(rival).getPermitExpirableSemaphore("seats").tryAcquire(0, 600, SECONDS));
+        race(
+            rival ->
+                client(rival).getPermitExpirableSemaphore("seats").tryAcquire(0, 600, SECONDS));
     permits.removeIf(Objects::isNull);
     expect(3, permits.size());
     expect(true, seats.tryRelease(permits.get(0)));
@@ -123,7 +125,9 @@ final class RedissonChecks {
 
   void mapCacheHasOneWinnerAndExpiresEntries() throws Exception {
     List<Boolean> won =
-        race(rival -> client(rival).getMapCache("cache").putIfAbsent("k", rival, 600, SECONDS) == null);
+        race(
+            rival ->
+                client(rival).getMapCache("cache").putIfAbsent("k", rival, 600, SECONDS) == null);
     expect(1, winners(won));
     RMapCache<String, Integer> cache = client(0).getMapCache("cache");
     expect(won.indexOf(true), cache.get("k"));
@@ -137,7 +141,11 @@ final class RedissonChecks {
     RMapCache<Integer, Integer> bounded = client(0).getMapCache("bounded");
     bounded.setMaxSize(4);
     race(rival -> client(rival).getMapCache("bounded").put(rival, rival));
+    // A put never evicts its own key, which in a race may bear the oldest time. A later one does.
+    Thread.sleep(5);
+    bounded.put(RIVALS, RIVALS);
     expect(4, bounded.size());
+    expect(RIVALS, bounded.get(RIVALS));
   }
 
   void setAdmitsEachMemberOnceAndGivesItOutOnce() throws Exception {
@@ -146,7 +154,8 @@ final class RedissonChecks {
     Set<Integer> all = IntStream.range(0, RIVALS * 50).boxed().collect(toSet());
     seen.addAll(all);
     expect(all, new HashSet<>(seen));
-    List<Set<Integer>> shares = race(rival -> client(rival).<Integer>getSet("seen").removeRandom(50));
+    List<Set<Integer>> shares =
+        race(rival -> client(rival).<Integer>getSet("seen").removeRandom(50));
     expect(all, shares.stream().flatMap(Set::stream).collect(toSet()));
     expect(false, seen.isExists());
   }
