@@ -57,12 +57,14 @@ TEST_F(BlockingTest, AUnitThatIsUndoneServesNobody) {
   Start(settings);
   Connection waiter(*this);
   waiter.Run("BLPOP a 0");
-  EXPECT_EQ(Run({"EVAL", "redis.call('rpush', 'a', 1) return ('x'):rep(200)", "0"})[0], '-');
+  Run({"SET", "long", std::string(200, 'x')});
+  Run("MULTI\r\nRPUSH a 1\r\nGET long");
+  EXPECT_EQ(Run("EXEC"), Error("ERR the reply would be larger than the limit of 100 bytes"));
   EXPECT_EQ(waiter.wakes(), 0);
   // This one is undone for a key that it did not declare, and runs again.
   Run({"EVAL", "redis.call('rpush', 'a', 2) return redis.call('dbsize')", "0"});
   EXPECT_EQ(waiter.Read(), Array({"a", "2"}));
-  EXPECT_EQ(Run("DBSIZE"), Integer(0));
+  EXPECT_EQ(Run("LLEN a"), Integer(0));
 }
 
 TEST_F(BlockingTest, APushThatComesBeforeTheTimeoutWins) {
