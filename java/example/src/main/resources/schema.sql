@@ -1,0 +1,12 @@
+CREATE TABLE IF NOT EXISTS orders (
+  id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  customer VARCHAR NOT NULL,
+  item VARCHAR NOT NULL
+);
+
+CREATE TABLE IF NOT EXISTS payments (
+  customer VARCHAR NOT NULL,
+  request_key VARCHAR NOT NULL,
+  euros INT NOT NULL,
+  PRIMARY KEY (customer, request_key)
+);
