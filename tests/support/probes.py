@@ -2,11 +2,18 @@
 
 import http.client
 import os
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 from servers import PATIENCE_SECONDS, Server, once_server
+
+
+class HasProcess(Protocol):
+    @property
+    def process(self) -> subprocess.Popen[bytes]: ...
 
 
 def wait_until(condition: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> None:
@@ -32,7 +39,7 @@ def metrics(port: int) -> dict[str, float]:
     return {line.split()[0]: float(line.split()[1]) for line in lines if not line.startswith("#")}
 
 
-def resident_bytes(server: Server) -> int:
+def resident_bytes(server: HasProcess) -> int:
     pages = Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]
     return int(pages) * os.sysconf("SC_PAGESIZE")
 
