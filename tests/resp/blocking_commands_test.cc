@@ -30,7 +30,9 @@ TEST_F(BlockingTest, WaitersAreServedInOrderEachFromItsOwnEnd) {
   Connection first(*this);
   Connection second(*this);
   Connection third(*this);
-  EXPECT_EQ(first.Run("BRPOP a b a 0") + second.Run("BLPOP b 0") + third.Run("BLPOP b 0"), "");
+  EXPECT_EQ(first.Run("BRPOP a b a 0"), "");
+  EXPECT_EQ(second.Run("BLPOP b 0"), "");
+  EXPECT_EQ(third.Run("BLPOP b 0"), "");
   EXPECT_EQ(waiting(), 3U);
   EXPECT_EQ(Run("RPUSH b 1 2\r\nLLEN b"), Integer(2) + Integer(0));
   EXPECT_EQ(first.wakes() + second.wakes() + third.wakes(), 2);
