@@ -56,14 +56,17 @@ public final class Handle {
 
   /** Waits for the native calls under way, and destroys the object. Later calls fail. */
   public void close() {
-    if (pace == Pace.BLOCKING && cell instanceof Cell.Shared && Threads.isVirtual()) {
-      Threads.onPlatformThread(
-          () -> {
-            cell.run();
-            return true;
-          });
-    } else {
-      cell.run();
+    // Unlike cleaning, running the cell waits for another thread that is closing it.
+    if (cell instanceof Cell.Shared) {
+      if (pace == Pace.BLOCKING && Threads.isVirtual()) {
+        Threads.onPlatformThread(
+            () -> {
+              cell.run();
+              return true;
+            });
+      } else {
+        cell.run();
+      }
     }
     cleanable.clean();
     Reference.reachabilityFence(parent);
