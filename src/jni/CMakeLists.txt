@@ -19,5 +19,7 @@ target_include_directories(once_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIR} ${JNI_INCL
 set_target_properties(once_jni PROPERTIES OUTPUT_NAME once LIBRARY_OUTPUT_DIRECTORY ${folder}
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 # The library is never unmapped, since a thread may have its thread-local objects yet to destroy.
-target_link_options(once_jni PRIVATE -s LINKER:-z,nodelete,-z,defs,--wrap=__cxa_atexit,--wrap=arc4random
+# It keeps the names of its functions, for a profiler and for the JVM's crash report.
+target_link_options(once_jni PRIVATE LINKER:--strip-debug,-z,nodelete,-z,defs
+                    LINKER:--wrap=__cxa_atexit,--wrap=arc4random
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
