@@ -17,8 +17,8 @@ using std::string_view;
 
 static void Read(Arguments& in, StateMachine::Move& move) { in(move.from, move.to); }
 
-static void Write(Reply& out, const Record& record) {
-  out(record.value, record.state, record.version);
+static void Write(Reply& out, Record record) {
+  out(std::move(record.value), record.state, record.version);
 }
 
 namespace {

@@ -88,13 +88,13 @@ static void Read(Arguments& in, Departure& response) {
   in(response.status, response.headers, response.body, response.streamed, response.threw);
 }
 
-static void Write(Reply& out, const Response& response) {
-  out(response.status, response.headers, response.body);
+static void Write(Reply& out, Response response) {
+  out(response.status, response.headers, std::move(response.body));
 }
 
 static void Write(Reply& out, Gate gate) {
   out(gate.key, gate.guard.has_value());
-  if (!gate.guard) return out(gate.unknown, gate.response);
+  if (!gate.guard) return out(gate.unknown, std::move(gate.response));
   out(gate.guard->fence());
   out(Hold<Gate>(std::move(gate)));
 }

@@ -2,14 +2,16 @@
 
 #include <jni.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <chrono>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <memory>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "jni/inbox.h"
@@ -22,6 +24,7 @@ namespace {
 // What `call` returns, unless it is a reply of up to seven bytes with its size in the eighth.
 constexpr jlong kLater = -1;
 constexpr jlong kInField = -2;
+constexpr jlong kInPlace = -3;
 
 jfieldID reply_field = nullptr;
 
@@ -57,23 +60,23 @@ class Copies {
   std::array<char, 1024> small_;
 };
 
-// Returns the reply followed by `suffix`, or null with an `OutOfMemoryError` pending.
-jbyteArray ToArray(JNIEnv& env, Reply& reply, std::string_view suffix = {}) {
-  if (reply.bytes().size() > std::numeric_limits<jsize>::max() - 64) {
-    reply.Fail(absl::StatusCode::kResourceExhausted, "the result is too large for a Java array");
-  }
-  const auto size = static_cast<jsize>(reply.bytes().size());
-  const auto more = static_cast<jsize>(suffix.size());
-  jbyteArray array = env.NewByteArray(size + more);
+void CopyInto(JNIEnv& env, jbyteArray array, std::size_t at, std::string_view bytes) {
+  env.SetByteArrayRegion(array, static_cast<jsize>(at), static_cast<jsize>(bytes.size()),
+                         reinterpret_cast<const jbyte*>(bytes.data()));
+}
+
+// Returns `bytes` followed by `suffix`, or null with an `OutOfMemoryError` pending.
+jbyteArray ToArray(JNIEnv& env, std::string_view bytes, std::string_view suffix = {}) {
+  // The JVM refuses the largest size, as it should any that is larger.
+  jbyteArray array = env.NewByteArray(static_cast<jsize>(
+      std::min<std::size_t>(bytes.size() + suffix.size(), std::numeric_limits<jsize>::max())));
   if (array == nullptr) return nullptr;
-  env.SetByteArrayRegion(array, 0, size, reinterpret_cast<const jbyte*>(reply.bytes().data()));
-  if (more > 0) {
-    env.SetByteArrayRegion(array, size, more, reinterpret_cast<const jbyte*>(suffix.data()));
-  }
+  CopyInto(env, array, 0, bytes);
+  if (!suffix.empty()) CopyInto(env, array, bytes.size(), suffix);
   return array;
 }
 
-jlong Return(JNIEnv& env, jobject call, Reply& reply) {
+jlong Return(JNIEnv& env, Reply& reply, jobject call, jbyteArray arguments, jint capacity) {
   const std::string_view bytes = reply.bytes();
   if (bytes.size() < sizeof(jlong)) {
     std::uint64_t packed = std::uint64_t{bytes.size()} << 56;
@@ -82,7 +85,15 @@ jlong Return(JNIEnv& env, jobject call, Reply& reply) {
     }
     return static_cast<jlong>(packed);
   }
-  if (jbyteArray array = ToArray(env, reply)) env.SetObjectField(call, reply_field, array);
+  if (bytes.size() <= static_cast<std::size_t>(capacity)) {
+    CopyInto(env, arguments, 0, bytes);
+    reply.MarkReceived();
+    return kInPlace;
+  }
+  if (jbyteArray array = ToArray(env, bytes)) {
+    env.SetObjectField(call, reply_field, array);
+    reply.MarkReceived();
+  }
   return kInField;
 }
 
@@ -108,7 +119,8 @@ JNIEXPORT jboolean JNICALL Java_once_internal_Native_isDeferrable(JNIEnv*, jclas
 
 JNIEXPORT jlong JNICALL Java_once_internal_Native_call(JNIEnv* env, jclass, jobject call,
                                                        jlong address, jbyteArray bytes, jint size,
-                                                       jobjectArray attachments, jlong recipient) {
+                                                       jint capacity, jobjectArray attachments,
+                                                       jlong recipient) {
   const Operation& operation = *std::bit_cast<const Operation*>(address);
   Reply reply;
   try {
@@ -116,7 +128,7 @@ JNIEXPORT jlong JNICALL Java_once_internal_Native_call(JNIEnv* env, jclass, jobj
     const std::string_view copy = copies.Add(bytes, size);
     const std::vector<std::string_view> attached = copies.AddAll(attachments);
     Arguments arguments(copy, attached);
-    if (recipient == 0) {
+    if (recipient == 0 || operation.start == nullptr) {
       operation.run(arguments, reply);
     } else {
       const Interception interception(recipient, reply);
@@ -126,21 +138,27 @@ JNIEXPORT jlong JNICALL Java_once_internal_Native_call(JNIEnv* env, jclass, jobj
   } catch (...) {
     reply.FailByException();
   }
-  return Return(*env, call, reply);
+  return Return(*env, reply, call, bytes, capacity);
 }
 
 JNIEXPORT jbyteArray JNICALL Java_once_internal_Native_receive(JNIEnv* env, jclass, jint millis) {
   jbyteArray array = nullptr;
   Receive(std::chrono::milliseconds(millis), [&](Message& message) {
     const auto recipient = std::bit_cast<std::array<char, sizeof(jlong)>>(message.recipient);
-    array = ToArray(*env, message.reply, {recipient.data(), recipient.size()});
+    array = ToArray(*env, message.reply.bytes(), {recipient.data(), recipient.size()});
     // A long reply that does not fit the heap must not hold up those behind it.
     if (array == nullptr && message.reply.bytes().size() > 4096) {
       message.reply.Fail(absl::StatusCode::kResourceExhausted, "the Java heap is full");
     }
+    if (array != nullptr) message.reply.MarkReceived();
     return array != nullptr;
   });
   return array;
+}
+
+JNIEXPORT jbyteArray JNICALL Java_once_internal_Native_take(JNIEnv* env, jclass, jlong address) {
+  const std::unique_ptr<Object> text(std::bit_cast<Object*>(address));
+  return ToArray(*env, static_cast<Held<std::string>&>(*text).value);
 }
 
 JNIEXPORT void JNICALL Java_once_internal_Native_destroy(JNIEnv*, jclass, jlong address) {

@@ -25,10 +25,10 @@ static void Read(Arguments& in, Request& request) {
 }
 
 static void Write(Reply& out, Admission admission) {
-  const Answer& answer = admission.answer;
+  Answer& answer = admission.answer;
   if (answer.kind == Answer::Kind::kError) return out.Fail(answer.status);
   out(admission.guard.has_value());
-  if (!admission.guard) return out(answer.kind, answer.response, answer.lease_left);
+  if (!admission.guard) return out(answer.kind, std::move(answer.response), answer.lease_left);
   out(admission.guard->fence());
   out(Hold<RequestGuard>(*std::move(admission.guard)));
 }

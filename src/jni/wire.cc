@@ -1,5 +1,6 @@
 #include "jni/wire.h"
 
+#include <algorithm>
 #include <exception>
 #include <new>
 #include <system_error>
@@ -8,11 +9,24 @@
 
 namespace once::jni {
 
+void Reply::Grow(std::size_t more) {
+  const std::size_t capacity = std::max(size_ + more, 2 * capacity_);
+  auto grown = std::make_unique_for_overwrite<char[]>(capacity);
+  std::memcpy(grown.get(), first(), size_);
+  large_ = std::move(grown);
+  capacity_ = capacity;
+}
+
+void Reply::Give(std::unique_ptr<Object> object) {
+  Write(*this, std::bit_cast<std::uint64_t>(objects_.emplace_back(std::move(object)).get()));
+}
+
 void Reply::Fail(absl::StatusCode code, std::string_view message) noexcept {
-  bytes_.resize(1);
-  bytes_[0] = static_cast<char>(code == absl::StatusCode::kOk ? absl::StatusCode::kUnknown : code);
+  objects_.clear();
+  size_ = 1;
+  *first() = static_cast<char>(code == absl::StatusCode::kOk ? absl::StatusCode::kUnknown : code);
   if (internal::WithinMemory([&] { Write(*this, message); })) return;
-  bytes_.resize(1);
+  size_ = 1;
   Write(*this, std::string_view());
 }
 

@@ -7,6 +7,7 @@
 #ifndef ONCE_JNI_WIRE_H_
 #define ONCE_JNI_WIRE_H_
 
+#include <array>
 #include <bit>
 #include <chrono>
 #include <concepts>
@@ -118,6 +119,8 @@ class Arguments {
 // The result of one call: a status code, and then either the values or the error's message.
 class Reply {
  public:
+  Reply() { small_[0] = 0; }
+
   // Writes each of `values` in turn.
   template <typename... T>
   void operator()(T&&... values) {
@@ -125,10 +128,16 @@ class Reply {
   }
 
   void Append(const void* data, std::size_t size) {
-    const char* const first = static_cast<const char*>(data);
-    bytes_.insert(bytes_.end(), first, first + size);
+    if (size > capacity_ - size_) Grow(size);
+    if (size > 0) std::memcpy(first() + size_, data, size);
+    size_ += size;
   }
-  void Append(char byte) { bytes_.push_back(byte); }
+
+  // Appends the address of `object`, which is destroyed with this reply unless Java receives it.
+  void Give(std::unique_ptr<Object> object);
+  void MarkReceived() {
+    for (std::unique_ptr<Object>& object : objects_) static_cast<void>(object.release());
+  }
 
   // Makes the call throw in Java. Write nothing after it.
   void Fail(const absl::Status& failure) { Fail(failure.code(), MessageOf(failure)); }
@@ -136,18 +145,27 @@ class Reply {
   // The same for the exception that is being handled.
   void FailByException() noexcept;
 
-  [[nodiscard]] std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+  [[nodiscard]] std::string_view bytes() { return {first(), size_}; }
 
  private:
-  absl::InlinedVector<char, 256> bytes_ = {0};
+  char* first() { return large_ != nullptr ? large_.get() : small_.data(); }
+  void Grow(std::size_t more);
+
+  std::array<char, 256> small_;
+  std::unique_ptr<char[]> large_;
+  std::size_t size_ = 1;
+  std::size_t capacity_ = small_.size();
+  absl::InlinedVector<std::unique_ptr<Object>, 1> objects_;
 };
+
+inline void Write(Reply& out, std::unique_ptr<Object> object) { out.Give(std::move(object)); }
 
 // A `bool` is one byte, and any other integer or enumeration is eight.
 template <typename T>
 concept Number = (std::integral<T> || std::is_enum_v<T>) && !std::same_as<T, bool>;
 
 inline void Read(Arguments& in, bool& value) { value = in.Take(1)[0] != 0; }
-void Write(Reply& out, std::same_as<bool> auto value) { out.Append(static_cast<char>(value)); }
+void Write(Reply& out, std::same_as<bool> auto value) { out.Append(&value, 1); }
 
 template <Number T>
 void Read(Arguments& in, T& value) {
@@ -173,11 +191,19 @@ inline void Read(Arguments& in, std::string_view& value) {
 }
 inline void Read(Arguments& in, std::string& value) { value = in.Next<std::string_view>(); }
 inline void Read(Arguments& in, Text& value) { value = in.Next<std::string_view>(); }
+
+// In a reply, a negative size is followed by the address of a `std::string`, which Java copies
+// once.
+inline constexpr std::size_t kMostInlineBytes = 2048;
 inline void Write(Reply& out, std::string_view value) {
+  if (value.size() > kMostInlineBytes) return out(-1, Hold<std::string>(value));
   out(value.size());
   out.Append(value.data(), value.size());
 }
 inline void Write(Reply& out, const std::string& value) { out(std::string_view(value)); }
+inline void Write(Reply& out, std::string&& value) {
+  value.size() > kMostInlineBytes ? out(-1, Hold<std::string>(std::move(value))) : out(value);
+}
 
 template <typename T>
 void Read(Arguments& in, std::optional<T>& value) {
@@ -187,6 +213,11 @@ template <typename T>
 void Write(Reply& out, const std::optional<T>& value) {
   out(value.has_value());
   if (value) out(*value);
+}
+template <typename T>
+void Write(Reply& out, std::optional<T>&& value) {
+  out(value.has_value());
+  if (value) out(*std::move(value));
 }
 
 template <typename T>
@@ -207,11 +238,6 @@ void Read(Arguments& in, std::pair<First, Second>& value) {
 template <typename First, typename Second>
 void Write(Reply& out, const std::pair<First, Second>& value) {
   out(value.first, value.second);
-}
-
-inline void Write(Reply& out, std::unique_ptr<Object> object) {
-  out(std::bit_cast<std::uint64_t>(object.get()));
-  static_cast<void>(object.release());
 }
 
 // A status that Java gets as a value, through `Reply.cause`.

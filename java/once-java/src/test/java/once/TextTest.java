@@ -3,12 +3,14 @@ package once;
 import static once.Fixtures.MINUTE;
 import static once.Fixtures.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -80,6 +82,49 @@ class TextTest {
         assertTrue(store.tokens().consume(token, stem + "b").refused());
         assertTrue(store.tokens().consume(token, stem + "a").won());
       }
+    }
+  }
+
+  @Test
+  void aCharacterOutsideAsciiIsEncodedWhereverItStands() {
+    try (Store store = Store.inMemory()) {
+      for (int length = 1; length <= 26; length++) {
+        for (int at = 0; at < length; at++) {
+          for (String odd : List.of("\u0080", "\u00e9", "\u0141")) {
+            String text = "a".repeat(at) + odd + "a".repeat(length - at - 1);
+            String ticket = store.tickets().issue("p", text, MINUTE);
+            assertThat(store.tickets().redeem("p", ticket).value().subject()).isEqualTo(text);
+          }
+        }
+      }
+    }
+  }
+
+  /** A reply crosses in a number, over the arguments, in a new array, or as an address. */
+  @Test
+  void valuesOfEachSizeComeBackWhole(@TempDir Path dir) {
+    int[] sizes = {0, 1, 117, 118, 119, 245, 246, 247, 1024, 2047, 2048, 2049, 1 << 20};
+    try (Store store = Store.open(dir)) {
+      for (int size : sizes) {
+        byte[] value = new byte[size];
+        new Random(size).nextBytes(value);
+        store.keys().putAsync("k", value, MINUTE);
+        // This one must wait for the sync, and so comes through the inbox.
+        assertArrayEquals(value, store.keys().getAsync("k").join().orElseThrow());
+        assertArrayEquals(value, store.keys().get("k").orElseThrow());
+      }
+    }
+  }
+
+  @Test
+  void oneReplyMayHoldSeveralLongTexts() {
+    String scope = "s".repeat(4096);
+    String key = "\u00e9".repeat(2048);
+    try (Store store = Store.inMemory()) {
+      store.requests().run(Request.of(scope, key, ""), fence -> Report.done(scope));
+      RequestInfo info = store.requests().inspect(scope, key).orElseThrow();
+      assertThat(List.of(info.scope(), info.key())).containsExactly(scope, key);
+      assertArrayEquals(bytes(scope), info.response().orElseThrow());
     }
   }
 }

@@ -22,6 +22,30 @@ public final class Bytes {
   }
 
   /**
+   * Copies {@code text} if it is all ASCII, and otherwise leaves rubbish in as many bytes. The
+   * eight bytes before {@code at} must exist.
+   */
+  @SuppressWarnings(
+      "deprecation") // It copies low bytes, and nothing else does so without allocating.
+  static boolean putAscii(byte[] bytes, int at, String text) {
+    int length = text.length();
+    // For a string that the JVM holds as Latin-1, the compiler removes this loop.
+    for (int i = 0; i < length; i++) {
+      if (text.charAt(i) > 0xFF) {
+        return false;
+      }
+    }
+    text.getBytes(0, length, bytes, at);
+    long seen = 0;
+    for (int i = 0; i < length - Long.BYTES; i += Long.BYTES) {
+      seen |= getLong(bytes, at + i);
+    }
+    long last = getLong(bytes, at + length - Long.BYTES);
+    seen |= length >= Long.BYTES ? last : last & ~(-1L >>> Byte.SIZE * length);
+    return (seen & 0x8080808080808080L) == 0;
+  }
+
+  /**
    * Encodes text as UTF-8. A lone surrogate takes the three bytes of its number, as in WTF-8. The
    * JDK would put a question mark in its place, and so give two keys the same bytes.
    */

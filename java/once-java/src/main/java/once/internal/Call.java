@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One call of an {@link Operation}. Add its arguments in the order that C++ reads them, and then
- * call {@link #get} or {@link #later}. See src/jni/wire.h for the bytes.
+ * call {@link #get} or {@link #later}, once. See src/jni/wire.h for the bytes.
  */
 public final class Call<T extends @Nullable Object> {
   private static final int MOST_INLINE_BYTES = 2048;
@@ -96,6 +96,16 @@ public final class Call<T extends @Nullable Object> {
   }
 
   public Call<T> text(String value) {
+    int length = value.length();
+    if (length <= MOST_INLINE_BYTES) {
+      // Most text is ASCII, which goes straight to its place.
+      int at = reserve(Long.BYTES + length);
+      if (Bytes.putAscii(arguments, at + Long.BYTES, value)) {
+        Bytes.putLong(arguments, at, length);
+        return this;
+      }
+      size = at;
+    }
     return bytes(Bytes.encode(value));
   }
 
@@ -225,12 +235,14 @@ public final class Call<T extends @Nullable Object> {
     } finally {
       leave(target);
     }
-    if (result < 0) {
-      return result == Native.LATER ? null : reply;
+    if (result >= 0) {
+      Bytes.putLong(arguments, 0, result);
+      return arguments;
     }
-    byte[] packed = new byte[Long.BYTES];
-    Bytes.putLong(packed, 0, result);
-    return packed;
+    if (result == Native.LATER) {
+      return null;
+    }
+    return result == Native.IN_PLACE ? arguments : reply;
   }
 
   private long callNative(long recipient) {
@@ -239,7 +251,7 @@ public final class Call<T extends @Nullable Object> {
       listeners.forEach(listener -> Inbox.open(listener.number, listener::accept));
     }
     byte[][] attached = attachments != null ? attachments.toArray(byte[][]::new) : null;
-    return Native.call(this, address, arguments, size, attached, recipient);
+    return Native.call(this, address, arguments, size, arguments.length, attached, recipient);
   }
 
   private static void enter(@Nullable Handle handle) {

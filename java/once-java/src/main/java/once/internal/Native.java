@@ -10,6 +10,9 @@ final class Native {
   /** From {@link #call}: the reply is in {@code Call.reply}. */
   static final long IN_FIELD = -2;
 
+  /** From {@link #call}: the reply has overwritten the arguments. */
+  static final long IN_PLACE = -3;
+
   private Native() {}
 
   static native void prepare(Class<?> callClass);
@@ -20,7 +23,7 @@ final class Native {
   static native boolean isDeferrable(long operation);
 
   /**
-   * Runs an operation, or only starts it if {@code recipient} is not zero. Returns one of the two
+   * Runs an operation, or only starts it if {@code recipient} is not zero. Returns one of the
    * constants, or a reply of up to seven bytes with its size in the eighth.
    */
   static native long call(
@@ -28,11 +31,15 @@ final class Native {
       long operation,
       byte[] arguments,
       int size,
+      int capacity,
       byte @Nullable [][] attachments,
       long recipient);
 
   /** Returns the next message, which ends with its recipient, or null if none came in time. */
   static native byte @Nullable [] receive(int timeoutMillis);
+
+  /** Returns the bytes of a long text in a reply, and destroys it. */
+  static native byte[] take(long text);
 
   static native void destroy(long object);
 }

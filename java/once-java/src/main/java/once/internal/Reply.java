@@ -11,7 +11,10 @@ import java.util.function.Function;
 import once.OnceException;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the values that a {@code Reply} of src/jni/wire.h holds, in order. */
+/**
+ * Reads the values that a {@code Reply} of src/jni/wire.h holds, in order. Read them all, once,
+ * since some own native memory.
+ */
 public final class Reply {
   final @Nullable Handle target;
   private final byte[] bytes;
@@ -56,13 +59,13 @@ public final class Reply {
   }
 
   public byte[] bytes() {
-    int start = skip((int) number());
-    return Arrays.copyOfRange(bytes, start, at);
+    int size = (int) number();
+    return size < 0 ? Native.take(number()) : Arrays.copyOfRange(bytes, skip(size), at);
   }
 
   public String text() {
-    int start = skip((int) number());
-    return Bytes.decode(bytes, start, at);
+    int size = (int) number();
+    return size < 0 ? Bytes.decode(Native.take(number())) : Bytes.decode(bytes, skip(size), at);
   }
 
   public <T> Optional<T> optional(Function<Reply, T> reader) {
