@@ -9,17 +9,40 @@ import java.security.NoSuchAlgorithmException;
 import java.security.Principal;
 import java.time.Duration;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicLong;
 import once.spring.RunOnce;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.security.core.AuthenticatedPrincipal;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.userdetails.UserDetails;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 
 /** Names the caller of a request, and says in the log what to add when there is none. */
 final class Callers {
   private static final Log LOG = LogFactory.getLog(Callers.class);
   private static final long QUIET_NANOS = Duration.ofMinutes(1).toNanos();
+  private static final boolean HAS_SECURITY =
+      ClassUtils.isPresent(
+          "org.springframework.security.core.Authentication", Callers.class.getClassLoader());
+
+  private static final String ADD_RESOLVER =
+      "add a bean of the type " + CallerResolver.class.getName() + " that names the caller.";
+  private static final String UNRESOLVED =
+      "the CallerResolver bean named no caller for the request.";
+  private static final String ANONYMOUS =
+      "the request has no Principal and no existing HTTP session, and @Idempotent keeps keys and"
+          + " responses for each caller. Authenticate the route, start a session before it is"
+          + " called, or "
+          + ADD_RESOLVER;
+  private static final String NAMELESS =
+      "the request's Principal has no name, or only the toString() of an object, which may differ"
+          + " in a retry. Make that object a UserDetails or an AuthenticatedPrincipal, or "
+          + ADD_RESOLVER;
 
   private final @Nullable CallerResolver resolver;
   private final AtomicLong lastWarning = new AtomicLong(System.nanoTime() - QUIET_NANOS);
@@ -42,21 +65,27 @@ final class Callers {
   }
 
   private String name(HttpServletRequest request, boolean newSessionCounts) {
-    String name =
-        resolver != null ? resolver.callerOf(request) : byDefault(request, newSessionCounts);
+    if (resolver != null) {
+      return checked(resolver.callerOf(request), UNRESOLVED);
+    }
+    Principal principal = request.getUserPrincipal();
+    if (principal == null) {
+      return checked(ofSession(request, newSessionCounts), ANONYMOUS);
+    }
+    boolean lasts = !HAS_SECURITY || !Authentications.isNamedByToString(principal);
+    return checked(lasts ? principal.getName() : null, NAMELESS);
+  }
+
+  private String checked(@Nullable String name, String causeIfNone) {
     if (!StringUtils.hasLength(name)) {
-      warn();
+      warn(causeIfNone);
       return "";
     }
     // A user who chose such a name could take the keys of a listener.
     return name.startsWith(RunOnce.SCOPE_PREFIX) ? "" : name;
   }
 
-  private static @Nullable String byDefault(HttpServletRequest request, boolean newSessionCounts) {
-    Principal principal = request.getUserPrincipal();
-    if (principal != null) {
-      return principal.getName();
-    }
+  private static @Nullable String ofSession(HttpServletRequest request, boolean newSessionCounts) {
     HttpSession session = request.getSession(false);
     if (session == null) {
       return null;
@@ -77,19 +106,35 @@ final class Callers {
   }
 
   /** Any client can cause this, so it comes at most once a minute. */
-  private void warn() {
+  private void warn(String cause) {
     long last = lastWarning.get();
     long now = System.nanoTime();
     if (now - last < QUIET_NANOS || !lastWarning.compareAndSet(last, now)) {
       return;
     }
-    LOG.warn(
-        resolver != null
-            ? "Answered 403, because the CallerResolver bean named no caller for the request."
-            : "Answered 403, because the request has no Principal and no existing HTTP session, and"
-                + " @Idempotent keeps keys and responses for each caller. Authenticate the route,"
-                + " start a session before it is called, or add a bean of the type "
-                + CallerResolver.class.getName()
-                + " that names the caller.");
+    LOG.warn("Answered 403, because " + cause);
+  }
+
+  /** This class needs Spring Security, so look for that before you touch it. */
+  private static final class Authentications {
+    private static final List<Class<?>> NAMED =
+        List.of(
+            UserDetails.class,
+            CharSequence.class,
+            AuthenticatedPrincipal.class,
+            Principal.class,
+            Number.class,
+            UUID.class);
+
+    /**
+     * Spring Security names any other user object by its {@code toString}. That may hold an address
+     * or a balance, so that a retry would run as another caller. It may hold a password too.
+     */
+    static boolean isNamedByToString(Principal principal) {
+      Object user = principal instanceof Authentication known ? known.getPrincipal() : null;
+      return user != null
+          && NAMED.stream().noneMatch(type -> type.isInstance(user))
+          && user.toString().equals(principal.getName());
+    }
   }
 }

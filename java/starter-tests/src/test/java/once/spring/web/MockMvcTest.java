@@ -12,6 +12,7 @@ import static org.springframework.test.web.servlet.result.MockMvcResultMatchers.
 
 import jakarta.servlet.Filter;
 import java.security.Principal;
+import java.util.List;
 import java.util.UUID;
 import once.spring.RunOnce;
 import org.junit.jupiter.api.BeforeEach;
@@ -20,6 +21,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.mock.web.MockMultipartFile;
+import org.springframework.security.authentication.UsernamePasswordAuthenticationToken;
 import org.springframework.test.web.servlet.MockMvc;
 import org.springframework.test.web.servlet.RequestBuilder;
 import org.springframework.test.web.servlet.setup.MockMvcBuilders;
@@ -90,6 +92,18 @@ class MockMvcTest {
   }
 
   @Test
+  void aUserWhoseNameIsOnlyItsToStringIsNoCaller() throws Exception {
+    record Account(String name, int balance) {}
+    for (Object user : List.of(new Object(), new Account("ann", 100))) {
+      mvc.perform(signedInAs(user)).andExpect(status().isForbidden());
+    }
+    assertThat(state.runs).hasValue(0);
+    for (Object user : List.of("ann", 7L, UUID.randomUUID(), (Principal) () -> "bob")) {
+      mvc.perform(signedInAs(user)).andExpect(status().isOk());
+    }
+  }
+
+  @Test
   void withoutTheFiltersNothingRuns() {
     MockMvc bare = MockMvcBuilders.webAppContextSetup(context).build();
     assertThatException()
@@ -104,6 +118,12 @@ class MockMvcTest {
 
   private RequestBuilder keyed(String path) {
     return post(path).principal(ANN).header("Idempotency-Key", key);
+  }
+
+  private RequestBuilder signedInAs(Object user) {
+    return post("/writer")
+        .principal(UsernamePasswordAuthenticationToken.authenticated(user, null, List.of()))
+        .header("Idempotency-Key", key);
   }
 
   private Filter filter(String name) {
