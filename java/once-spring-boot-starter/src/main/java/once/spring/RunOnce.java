@@ -49,7 +49,8 @@ public @interface RunOnce {
 
   /**
    * The exceptions, with their subclasses, which mean that the method had no effect. They free the
-   * key, so the next duplicate runs.
+   * key, so the next duplicate runs. One that comes after the method has returned, as from its
+   * commit, does not.
    */
   Class<? extends Throwable>[] nothingHappened() default {};
 

@@ -28,6 +28,7 @@ final class Call {
   private final RunOnceMethod method;
   private final Id id;
   private @Nullable Admission admission;
+  private volatile boolean mayHaveActed;
 
   /** Throws {@link RunOnceException} if the arguments give no key. */
   Call(RunOnceMethod method, Object bean, @Nullable Object[] arguments) {
@@ -103,7 +104,23 @@ final class Call {
     }
   }
 
-  /** Ends a call that has thrown. */
+  /** Notes that the method itself has thrown {@code failure}, or has returned if that is null. */
+  void methodEnded(@Nullable Throwable failure) {
+    if (failure == null || !method.meansNothingHappened(failure)) {
+      mayHaveActed = true;
+    }
+  }
+
+  /** Ends a call that has thrown, from the method or from the advice around it. */
+  void threw(Throwable failure) {
+    if (mayHaveActed && method.meansNothingHappened(failure)) {
+      abandon("it threw " + failure.getClass().getName() + " after the method may have acted");
+    } else {
+      fail(failure);
+    }
+  }
+
+  /** Ends a call whose own work has failed. */
   void fail(Throwable failure) {
     if (method.meansNothingHappened(failure)) {
       end("having had no effect", RequestGuard::release);

@@ -6,9 +6,9 @@ import once.spring.UnknownRequestResolver;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.config.AopConfigUtils;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
-import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -49,10 +49,15 @@ public final class RunOnceAutoConfiguration {
       ObjectProvider<UnknownRequestResolver> resolvers) {
     DefaultPointcutAdvisor advisor =
         new DefaultPointcutAdvisor(
-            new AnnotationMatchingPointcut(null, RunOnce.class, true),
-            new RunOnceInterceptor(methods, requests, resolvers));
+            RunOnceInterceptor.GUARDED, new RunOnceInterceptor(methods, requests, resolvers));
     advisor.setOrder(ORDER);
     return advisor;
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static BeanPostProcessor runOnceWitness() {
+    return new Witness();
   }
 
   /** Asks for proxies as Boot does, since a slice or {@code spring.aop.auto} may leave them off. */

@@ -1,24 +1,31 @@
 package once.spring.runonce;
 
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import once.Requests;
+import once.spring.RunOnce;
 import once.spring.RunOnceException;
 import once.spring.UnknownRequestResolver;
 import once.spring.support.UnknownRequests;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Pointcut;
+import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.support.annotation.AnnotationMatchingPointcut;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
 
 /** Lets the first call with a key through, and ends it when its future and transaction have. */
 final class RunOnceInterceptor implements MethodInterceptor {
+  static final Pointcut GUARDED = new AnnotationMatchingPointcut(null, RunOnce.class, true);
+
   private static final boolean HAS_TRANSACTIONS =
       ClassUtils.isPresent(
           "org.springframework.transaction.support.TransactionSynchronization",
@@ -42,6 +49,19 @@ final class RunOnceInterceptor implements MethodInterceptor {
     this.unknown =
         SingletonSupplier.of(
             () -> new UnknownRequests(requests.getObject(), resolvers.orderedStream().toList()));
+  }
+
+  /** Finds the proxy with this advice, among those that {@code bean} is made of. */
+  static @Nullable Advised proxyIn(Object bean) {
+    for (Object layer = bean;
+        layer instanceof Advised proxy;
+        layer = AopProxyUtils.getSingletonTarget(layer)) {
+      if (Arrays.stream(proxy.getAdvisors())
+          .anyMatch(advisor -> advisor.getAdvice() instanceof RunOnceInterceptor)) {
+        return proxy;
+      }
+    }
+    return null;
   }
 
   @Override
@@ -69,11 +89,12 @@ final class RunOnceInterceptor implements MethodInterceptor {
       throw e;
     }
 
+    Witness.watch(invocation, call);
     Object returned;
     try {
       returned = invocation.proceed();
     } catch (Throwable e) {
-      call.fail(e);
+      call.threw(e);
       throw e;
     }
     CompletableFuture<Boolean> committed =

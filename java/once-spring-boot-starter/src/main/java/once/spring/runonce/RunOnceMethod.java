@@ -7,11 +7,16 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import once.spring.OnceConfigurationException;
 import once.spring.RunOnce;
 import once.spring.support.AnnotationChecks;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.InitializingBean;
 import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.util.Assert;
+import org.springframework.util.ClassUtils;
 
 /** A method's {@link RunOnce} annotation, parsed and checked. */
 record RunOnceMethod(
@@ -66,5 +71,18 @@ record RunOnceMethod(
     Assert.isTrue(
         obstacle.isEmpty(), () -> "Spring cannot intercept this " + obstacle.get() + " method");
     Assert.isTrue(!Modifier.isFinal(beanClass.getModifiers()), "Spring cannot proxy a final class");
+    Assert.isTrue(
+        !isLifecycleCallback(method, beanClass),
+        "Spring calls it without a proxy when it makes or destroys the bean. For work at the start,"
+            + " listen for ApplicationReadyEvent");
+  }
+
+  private static boolean isLifecycleCallback(Method method, Class<?> beanClass) {
+    MergedAnnotations annotations = MergedAnnotations.from(method);
+    return annotations.isPresent("jakarta.annotation.PostConstruct")
+        || annotations.isPresent("jakarta.annotation.PreDestroy")
+        || Stream.of(InitializingBean.class, DisposableBean.class)
+            .anyMatch(
+                type -> type.isAssignableFrom(beanClass) && ClassUtils.hasMethod(type, method));
   }
 }

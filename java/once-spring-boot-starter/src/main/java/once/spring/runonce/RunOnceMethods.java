@@ -1,7 +1,6 @@
 package once.spring.runonce;
 
 import java.lang.reflect.Method;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,8 +9,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import once.spring.OnceConfigurationException;
 import once.spring.RunOnce;
 import once.spring.support.AnnotationChecks;
-import org.springframework.aop.framework.Advised;
-import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.aop.support.AopUtils;
@@ -88,24 +85,12 @@ final class RunOnceMethods
 
   private void checkIntercepted(String name) {
     Object bean = beans.getSingleton(name);
-    if (bean != null && !isIntercepted(bean)) {
+    if (bean != null && RunOnceInterceptor.proxyIn(bean) == null) {
       throw new OnceConfigurationException(
           "The @RunOnce methods of the bean '" + name + "' would not be intercepted.",
           "Spring made it before it could make proxies. If a BeanPostProcessor or an advisor needs"
               + " it, inject it there with @Lazy.");
     }
-  }
-
-  private static boolean isIntercepted(Object bean) {
-    for (Object layer = bean;
-        layer instanceof Advised proxy;
-        layer = AopProxyUtils.getSingletonTarget(layer)) {
-      if (Arrays.stream(proxy.getAdvisors())
-          .anyMatch(advisor -> advisor.getAdvice() instanceof RunOnceInterceptor)) {
-        return true;
-      }
-    }
-    return false;
   }
 
   private List<RunOnceMethod> methodsOf(Class<?> beanClass) {

@@ -3,6 +3,7 @@ package once.spring.runonce;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import jakarta.annotation.PostConstruct;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
@@ -13,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.beans.factory.InitializingBean;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
@@ -48,6 +50,18 @@ class MisplacedRunOnceTest {
   }
 
   static final class FinalClass extends Sound {}
+
+  static class AtStart {
+    @PostConstruct
+    @RunOnce(key = "'seed'")
+    void seed() {}
+  }
+
+  static class Initializing implements InitializingBean {
+    @Override
+    @RunOnce(key = "'seed'")
+    public void afterPropertiesSet() {}
+  }
 
   static class BadSyntax {
     @RunOnce(key = "#id +")
@@ -121,6 +135,8 @@ class MisplacedRunOnceTest {
         arguments(Static.class, "this static method"),
         arguments(Final.class, "this final method"),
         arguments(FinalClass.class, "a final class"),
+        arguments(AtStart.class, "without a proxy"),
+        arguments(Initializing.class, "without a proxy"),
         arguments(BadSyntax.class, "not valid SpEL"),
         arguments(UnknownParameter.class, "uses #evnt, but its parameters are [event]"),
         arguments(UnknownProperty.class, "the property idd, which Event lacks"),

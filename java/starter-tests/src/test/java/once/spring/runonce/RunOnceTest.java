@@ -263,6 +263,22 @@ class RunOnceTest {
   }
 
   @Test
+  void doesNotTakeTheExceptionOfACommitForAListedOne() {
+    TransactionSynchronization failing =
+        new TransactionSynchronization() {
+          @Override
+          public void afterCommit() {
+            throw new IllegalStateException("the mail server is down");
+          }
+        };
+    Runnable committed = () -> TransactionSynchronizationManager.registerSynchronization(failing);
+    assertThatThrownBy(() -> work.atomic(key, () -> fail(new IllegalStateException("declined"))))
+        .hasMessage("declined");
+    assertThatThrownBy(() -> work.atomic(key, committed)).hasMessage("the mail server is down");
+    assertRefused(Reason.UNKNOWN, () -> work.atomic(key, count));
+  }
+
+  @Test
   void waitsForTheCallersCommitAndSkipsADuplicateInTheSameTransaction() {
     new TransactionTemplate(transactions)
         .executeWithoutResult(

@@ -63,6 +63,12 @@ class Work {
     body.run();
   }
 
+  @Transactional
+  @RunOnce(name = "atomic", key = "#key", nothingHappened = RuntimeException.class)
+  void atomic(String key, Runnable body) {
+    body.run();
+  }
+
   @PreAuthorize("#p1")
   @RunOnce(key = "#key")
   void secured(String key, boolean allowed, Runnable body) {
