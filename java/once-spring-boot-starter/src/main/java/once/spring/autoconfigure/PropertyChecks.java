@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import once.spring.OnceConfigurationException;
+import once.spring.support.AnnotationChecks;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.bind.BindHandler;
@@ -69,13 +70,17 @@ final class PropertyChecks {
   static void checkValues(OnceProperties properties) {
     OnceProperties.Remote remote = properties.getRemote();
     checkResolved("once.token-path", properties.getTokenPath());
-    checkPositive("once.token-ttl", properties.getTokenTtl());
-    checkPositive("once.unknown-request-lifetime", properties.getUnknownRequestLifetime());
-    checkPositive("once.http.lease", properties.getHttp().getLease());
-    checkPositive("once.http.keep", properties.getHttp().getKeep());
+    checkDuration("once.token-ttl", properties.getTokenTtl());
+    checkDuration("once.unknown-request-lifetime", properties.getUnknownRequestLifetime());
+    checkDuration("once.http.lease", properties.getHttp().getLease());
+    checkDuration("once.http.keep", properties.getHttp().getKeep());
     checkSize("once.http.max-request-size", properties.getHttp().getMaxRequestSize(), 1024);
     checkSize("once.http.max-response-size", properties.getHttp().getMaxResponseSize(), 15);
-    checkPositive("once.remote.timeout", remote.getTimeout());
+    require(
+        properties.getHttp().getReplayedHeaders().stream().allMatch(AnnotationChecks::isHeaderName),
+        "once.http.replayed-headers has an item that is not the name of a header.",
+        "Separate the names with commas, as in X-Order,X-Total.");
+    checkDuration("once.remote.timeout", remote.getTimeout());
     require(
         properties.getMaxMemory() == null || properties.getMaxMemory().toMegabytes() >= 1,
         "once.max-memory is under 1MB.",
@@ -147,11 +152,15 @@ final class PropertyChecks {
         "Set the property or the environment variable that it names.");
   }
 
-  private static void checkPositive(String name, @Nullable Duration value) {
+  private static void checkDuration(String name, @Nullable Duration value) {
     require(
         value == null || value.compareTo(Duration.ofMillis(1)) >= 0,
         name + " is under a millisecond.",
         "Set it to a duration such as 30s, 5m or 7d.");
+    require(
+        value == null || value.compareTo(AnnotationChecks.LONGEST) <= 0,
+        name + " is over " + AnnotationChecks.LONGEST.toDays() + " days.",
+        "Set it to a shorter duration.");
   }
 
   private static void checkSize(String name, DataSize value, int mostMegabytes) {

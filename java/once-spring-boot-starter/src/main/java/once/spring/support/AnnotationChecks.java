@@ -12,13 +12,19 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils.MethodFilter;
 
-/** What both annotations check at the start. */
+/** What both annotations check at the start. The properties share some of the checks. */
 public final class AnnotationChecks {
+  /** The longest that anything may last. */
+  public static final Duration LONGEST = Duration.ofDays(36_500);
+
   private AnnotationChecks() {}
 
   /** Returns the methods of a bean's class that have the annotation, private ones included. */
   public static Set<Method> methodsWith(Class<? extends Annotation> annotation, Class<?> type) {
-    if (type.getName().startsWith("org.springframework.") || type.getName().startsWith("java.")) {
+    String name = type.getName();
+    boolean framework =
+        name.startsWith("org.springframework.") && !name.startsWith("org.springframework.samples.");
+    if (framework || name.startsWith("java.")) {
       return Set.of();
     }
     MethodFilter annotated = method -> AnnotatedElementUtils.hasAnnotation(method, annotation);
@@ -39,9 +45,14 @@ public final class AnnotationChecks {
     return visible ? Optional.empty() : Optional.of("inherited package-private");
   }
 
+  /** Returns whether the text can name both a header and a form's field. */
+  public static boolean isHeaderName(String text) {
+    return text.matches("[\\w.-]+");
+  }
+
   /** Parses a lease or a keep. It throws {@link IllegalArgumentException} for a bad one. */
   public static Duration lifetime(String attribute, String text) {
-    return duration(attribute, text, Duration.ofMillis(1), Duration.ofDays(36_500));
+    return duration(attribute, text, Duration.ofMillis(1), LONGEST);
   }
 
   /** Parses a duplicate's wait. It throws {@link IllegalArgumentException} for a bad one. */

@@ -14,7 +14,9 @@ record Attributes(
   /** Throws {@link IllegalArgumentException} for a text that could not work. */
   static Attributes of(Idempotent annotation, UnaryOperator<String> placeholders) {
     String header = placeholders.apply(annotation.header());
-    Assert.isTrue(header.matches("[\\w.-]*"), "its header is not the name of a header");
+    Assert.isTrue(
+        header.isEmpty() || AnnotationChecks.isHeaderName(header),
+        "its header is not the name of a header");
     return new Attributes(
         header,
         given(placeholders.apply(annotation.lease()))

@@ -107,6 +107,8 @@ class OnceAutoConfigurationTest {
           once.in-memory=true once.remote.timeout=1s | but once.url is not
           once.in-memory=true once.max-memory=512 | once.max-memory is under 1MB
           once.in-memory=true once.token-ttl=0s | once.token-ttl is under a millisecond
+          once.in-memory=true once.http.keep=999999d | once.http.keep is over 36500 days
+          once.in-memory=true once.http.replayed-headers=X-A;X-B | not the name of a header
           once.in-memory=true once.token-path=token | does not start with a slash
           once.url=once://127.0.0.1:1 once.max-memory=1GB | the store is on a server
           once.url=once://:hunter2@127.0.0.1:1 once.remote.timeout=50ms | once.url

@@ -13,6 +13,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.http.ResponseEntity;
+import org.springframework.samples.Clinic;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.stereotype.Controller;
 import org.springframework.web.bind.annotation.GetMapping;
@@ -24,6 +25,7 @@ class HandlerChecksTest {
     return Stream.of(
         arguments(NoController.class, "use @RunOnce"),
         arguments(NoMapping.class, "use @RunOnce"),
+        arguments(Clinic.class, "use @RunOnce"),
         arguments(Safe.class, "takes GET"),
         arguments(AnyMethod.class, "takes GET"),
         arguments(Final.class, "final class"),
