@@ -60,11 +60,8 @@ final class Exchange implements AsyncListener {
     return run;
   }
 
-  /** Returns {@code spent} with its body restored. A multipart request needs no wrapper. */
-  HttpServletRequest rereadable(HttpServletRequest spent, HttpServletResponse itsResponse) {
-    return payload.parts().isEmpty()
-        ? new RereadableRequest(spent, payload.body(), itsResponse, this)
-        : spent;
+  byte[] requestBody() {
+    return payload.body();
   }
 
   /** The answer to a request that does not run. */
@@ -150,11 +147,16 @@ final class Exchange implements AsyncListener {
       run.setThrew(true);
       body.clear();
       end(HttpServletResponse.SC_INTERNAL_SERVER_ERROR);
-    } else if (response.errorSent() && errorPageMayFollow) {
+    } else if (response.errorSent() && errorPageMayFollow && !threwServerError()) {
       awaitErrorPage();
     } else {
       end(response.getStatus());
     }
+  }
+
+  /** Its page does not count, since Spring Security may deny the page and so make a 4xx of it. */
+  private boolean threwServerError() {
+    return run.threw() && response.getStatus() >= HttpServletResponse.SC_INTERNAL_SERVER_ERROR;
   }
 
   /** The container may yet skip the page, and nothing in the servlet API would tell of that. */

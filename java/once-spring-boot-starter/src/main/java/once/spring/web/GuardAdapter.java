@@ -60,9 +60,8 @@ final class GuardAdapter implements HandlerAdapter, PriorityOrdered {
       return null;
     }
     Route route = Objects.requireNonNull(routes.of((HandlerMethod) handler));
-    Exchange exchange = new Exchange(route, request, payload, recording);
-    request.setAttribute(Exchange.ATTRIBUTE, exchange);
-    return delegate(exchange.rereadable(request, response), response, handler);
+    request.setAttribute(Exchange.ATTRIBUTE, new Exchange(route, request, payload, recording));
+    return delegate(request, response, handler);
   }
 
   /** Spring 6 asks this only of a GET, and Spring 7 has no such method. */

@@ -12,7 +12,7 @@ import java.io.IOException;
  * The last filter before the servlet. It sees the response before other filters compress or sign
  * it, so they treat a replay like any other response.
  *
- * <p>Which handler will run is not yet known here. So the wrapper does nothing until {@link
+ * <p>Which handler will run is not yet known here. So the wrappers do nothing until {@link
  * GuardAdapter} has found a guarded one.
  */
 final class InnerFilter extends HttpFilter {
@@ -32,10 +32,10 @@ final class InnerFilter extends HttpFilter {
       serve(request, response, chain);
     } else if (RecordingResponse.ofInnerFilter(response) != null) {
       // A forward. The container closes the response when it returns, so the exchange ends here.
-      Exchange exchange = Exchange.of(request);
-      serve(exchange == null ? request : exchange.rereadable(request, response), response, chain);
+      serve(request, response, chain);
     } else {
-      serve(request, new RecordingResponse(response, InnerFilter.class), chain);
+      RecordingResponse recording = new RecordingResponse(response, InnerFilter.class);
+      serve(new RereadableRequest(request, recording), recording, chain);
     }
   }
 

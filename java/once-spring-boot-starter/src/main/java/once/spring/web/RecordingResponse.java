@@ -52,8 +52,9 @@ final class RecordingResponse extends HttpServletResponseWrapper {
         to.addHeader(header.name(), header.value());
       }
     }
+    // An aspect that catches the refusal may have set the length of a body of its own.
+    to.setContentLength(from.body().length);
     if (from.body().length > 0) {
-      to.setContentLength(from.body().length);
       to.getOutputStream().write(from.body());
     }
   }

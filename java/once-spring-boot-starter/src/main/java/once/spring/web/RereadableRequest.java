@@ -17,32 +17,41 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.util.WebUtils;
 
-/** A request that gives the handler the body which the guard has read. */
+/**
+ * A request that gives the handler the body which the guard has read. It changes nothing until the
+ * request has an exchange. It is made before the servlet, so that an injected request has it too.
+ */
 final class RereadableRequest extends HttpServletRequestWrapper {
-  private final Body body;
   private final ServletResponse response;
-  private final Exchange exchange;
+  private @Nullable Body body;
   private @Nullable BufferedReader reader;
 
-  RereadableRequest(
-      HttpServletRequest request, byte[] body, ServletResponse response, Exchange exchange) {
+  RereadableRequest(HttpServletRequest request, ServletResponse response) {
     super(request);
-    this.body = new Body(body);
     this.response = response;
-    this.exchange = exchange;
   }
 
   @Override
-  public ServletInputStream getInputStream() {
+  public ServletInputStream getInputStream() throws IOException {
+    if (body == null) {
+      Exchange exchange = Exchange.of(this);
+      if (exchange == null) {
+        return super.getInputStream();
+      }
+      body = new Body(exchange.requestBody());
+    }
     return body;
   }
 
   @Override
   public BufferedReader getReader() throws IOException {
     if (reader == null) {
+      if (Exchange.of(this) == null) {
+        return super.getReader();
+      }
       String charset =
           Objects.requireNonNullElse(getCharacterEncoding(), WebUtils.DEFAULT_CHARACTER_ENCODING);
-      reader = new BufferedReader(new InputStreamReader(body, charset));
+      reader = new BufferedReader(new InputStreamReader(getInputStream(), charset));
     }
     return reader;
   }
@@ -53,6 +62,10 @@ final class RereadableRequest extends HttpServletRequestWrapper {
    */
   @Override
   public AsyncContext startAsync() {
+    Exchange exchange = Exchange.of(this);
+    if (exchange == null) {
+      return super.startAsync();
+    }
     AsyncContext context = startAsync(this, response);
     InvocationHandler endingFirst =
         (proxy, method, arguments) -> {

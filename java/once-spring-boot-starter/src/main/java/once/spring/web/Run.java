@@ -50,6 +50,10 @@ final class Run implements Attempt {
     return returned;
   }
 
+  boolean threw() {
+    return threw;
+  }
+
   /** Calls the method. An advice that retries may do so again, and the method may call another. */
   @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
     if (inMethod) {

@@ -6,7 +6,7 @@
  *
  * <ol>
  *   <li>{@code OuterFilter} records a response that other filters or an error page make.
- *   <li>{@code InnerFilter} wraps the response, and usually ends the exchange.
+ *   <li>{@code InnerFilter} wraps the request and the response, and usually ends the exchange.
  *   <li>{@code GuardAdapter} sees the annotation, reads the body and starts the recording.
  *   <li>The advice of {@code IdempotentPostProcessor} begins the request. It comes after any advice
  *       that may authorize, so a replay passes all the authorization that the first request did.

@@ -128,6 +128,32 @@ class IdempotentTest {
     assertThat(state.runs).hasValue(1);
   }
 
+  @Test
+  void aDeniedErrorPageDoesNotHideAFailure() {
+    var first = send(keyed("ann", "/throw/503").header("Forbid-Error-Page", "1").POST(text("")));
+    assertThat(first.statusCode()).isEqualTo(403);
+    assertProblem(post("/throw/503", ""), 409, "unknown");
+  }
+
+  @Test
+  void anAspectThatCatchesEverythingDoesNotSpoilAReplay() {
+    assertReplays(post("/caught", ""), post("/caught", ""));
+  }
+
+  @Test
+  void anInjectedRequestHasTheBody() {
+    assertThat(post("/injected", "cake").body()).isEqualTo("run 1 cake");
+  }
+
+  @Test
+  void anUploadMayUseTheServletsOwnAsynchronousMode() {
+    var request =
+        keyed("ann", "/servlet-async")
+            .header("Content-Type", "multipart/form-data; boundary=x")
+            .POST(text(parts("x", "", "cake")));
+    assertReplays(send(request), send(request));
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"/throw/listed", "/callable/listed"})
   void aListedExceptionFreesTheKey(String path) {

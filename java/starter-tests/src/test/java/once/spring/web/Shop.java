@@ -3,6 +3,7 @@ package once.spring.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import jakarta.servlet.AsyncContext;
+import jakarta.servlet.DispatcherType;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpSession;
@@ -23,6 +24,7 @@ import once.spring.UnknownRequestResolver;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.support.NameMatchMethodPointcutAdvisor;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.annotation.Bean;
@@ -130,6 +132,13 @@ class Shop {
   SecurityFilterChain security(HttpSecurity http) throws Exception {
     return http.csrf(csrf -> csrf.disable())
         .httpBasic(Customizer.withDefaults())
+        .authorizeHttpRequests(
+            requests ->
+                requests
+                    .requestMatchers(Shop::isForbiddenErrorPage)
+                    .denyAll()
+                    .anyRequest()
+                    .permitAll())
         .exceptionHandling(
             handling ->
                 handling.accessDeniedHandler(
@@ -138,6 +147,28 @@ class Shop {
                       response.getWriter().append("denied " + System.nanoTime()).close();
                     }))
         .build();
+  }
+
+  private static boolean isForbiddenErrorPage(HttpServletRequest request) {
+    return request.getDispatcherType() == DispatcherType.ERROR
+        && request.getHeader("Forbid-Error-Page") != null;
+  }
+
+  /** Makes a response of any exception, as some applications do for all their handlers. */
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Advisor catchAll() {
+    MethodInterceptor apology =
+        call -> {
+          try {
+            return call.proceed();
+          } catch (RuntimeException e) {
+            return "sorry";
+          }
+        };
+    var advisor = new NameMatchMethodPointcutAdvisor(apology);
+    advisor.setMappedName("underCatchAll");
+    return advisor;
   }
 
   /** Authorizes with no order of its own, as an application's aspect usually does. */
@@ -201,6 +232,13 @@ class Shop {
       return state.run();
     }
 
+    @Idempotent
+    @PostMapping("/caught")
+    public String underCatchAll() {
+      state.run();
+      return "";
+    }
+
     @Idempotent(nothingHappened = SoldOut.class)
     @Transactional
     @PostMapping("/failed-commit")
@@ -235,6 +273,8 @@ class Shop {
   @RestController
   static class Plain {
     private final State state;
+
+    @Autowired private HttpServletRequest injected;
 
     Plain(State state) {
       this.state = state;
@@ -374,6 +414,12 @@ class Shop {
       for (char each : ("\uD83C\uDF70 " + state.run()).toCharArray()) {
         response.getWriter().write(each);
       }
+    }
+
+    @Idempotent
+    @PostMapping("/injected")
+    String injected() throws IOException {
+      return state.run() + " " + injected.getReader().readLine();
     }
 
     @PostMapping("/unguarded")
