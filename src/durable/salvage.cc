@@ -175,24 +175,28 @@ class Salvage {
     return synced.ok() ? (*folder)->Sync() : synced;
   }
 
-  // Leaves out what has expired or been written again since, and tokens, tickets and codes, which
-  // are not claims. A request that was dropped had been released, and so stood for a token.
+  // Whether a dropped entry would still be live, and no later write has replaced all of it.
+  bool IsMissed(const Key& key, Millis dropped_deadline) {
+    Transaction transaction(engine_);
+    transaction.Lock(key);
+    const std::optional<Entry> kept = transaction.Get(key);
+    // A collection has only the members that were written after the damage.
+    return kept ? kept->type() != Type::kString : dropped_deadline >= transaction.now();
+  }
+
+  // Leaves out tokens, tickets and codes, which are not claims. A request that was dropped had been
+  // released, and so stood for a token.
   bool ListDropped(const fs::path& path) {
     std::ofstream out(path);
     for (const std::string& warning : report_.warnings) out << "# " << warning << '\n';
-    ForEachEntry(dropped_, engine_.clock().Now(),
-                 [&](Space space, std::string_view text, const Entry&) {
-                   const Key key = engine_.MakeKey(space, text);
-                   Transaction kept(engine_);
-                   kept.Lock(key);
-                   if (kept.Contains(key)) return;
-                   ++report_.entries_dropped;
-                   if (space == kTokenSpace || space == kRequestSpace || space >= kTicketSpace)
-                     return;
-                   const int database = static_cast<int>(space) - static_cast<int>(Database(0));
-                   out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
-                       << absl::CHexEscape(std::string(text)) << "\"\n";
-                 });
+    ForEachEntry(dropped_, 0, [&](Space space, std::string_view text, const Entry& entry) {
+      if (!IsMissed(engine_.MakeKey(space, text), entry.deadline())) return;
+      ++report_.entries_dropped;
+      if (space == kTokenSpace || space == kRequestSpace || space >= kTicketSpace) return;
+      const int database = static_cast<int>(space) - static_cast<int>(Database(0));
+      out << (database < kDatabases ? absl::StrCat("db", database) : "record") << " \""
+          << absl::CHexEscape(std::string(text)) << "\"\n";
+    });
     return out.flush().good();
   }
 

@@ -15,6 +15,7 @@
 #include <string>
 #include <thread>
 
+#include "engine/transaction.h"
 #include "fixtures.h"
 #include "once/recovery.h"
 
@@ -255,6 +256,31 @@ TEST_F(RealFolder, SalvageDropsWhatMayHaveBeenSpentAndListsTheClaims) {
   EXPECT_TRUE(store.tokens().Consume(tokens[0], "owner").refused());
   EXPECT_TRUE(store.tokens().Consume(tokens[1], "owner").won());
   EXPECT_EQ(store.keys().Get("rewritten").value(), "2");
+}
+
+TEST_F(RealFolder, SalvageListsACollectionThatHasOnlyItsLaterMembers) {
+  {
+    const Store store = Open();
+    Engine& engine = EngineOf(store);
+    const Key key = engine.MakeKey(Database(0), "seen");
+    for (const char* member : {"early", "damaged member", "late"}) {
+      Transaction transaction(engine);
+      transaction.Lock(key);
+      transaction.AddToSet(key, member);
+      Position position = 0;
+      ASSERT_TRUE(transaction.Commit(position).ok());
+      ASSERT_TRUE(LogOf(store).Wait(position).ok());
+    }
+  }
+  const std::string place = Damage("damaged member");
+
+  const SalvageReport report = SalvageStore(folder_.path()).value();
+  EXPECT_NE(report.ToString().find(place), std::string::npos);
+  EXPECT_EQ(report.entries_dropped, 1);
+  EXPECT_NE(ReadFolder(report.evidence).at("dropped.txt").find("\ndb0 \"seen\"\n"),
+            std::string::npos);
+  const Content kept{.value = "", .fields = {{"late", ""}}, .type = Type::kSet};
+  EXPECT_EQ(ContentsOf(Open()).at({Database(0), "seen"}), kept);
 }
 
 TEST_F(RealFolder, SalvageKeepsRequestsUnlessTheyMayRunAgain) {
