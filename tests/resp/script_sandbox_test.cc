@@ -47,6 +47,15 @@ TEST_F(SandboxTest, NothingReachesOutside) {
   });
 }
 
+TEST_F(SandboxTest, TheLastValueOfAReplyCountsTowardsItsLimit) {
+  StartWithTimeLimit(1h, /*reply_bytes=*/100);
+  for (const char* result : {"('x'):rep(200)", "{1, ('x'):rep(200)}"}) {
+    EXPECT_EQ(Run({"EVAL", std::string("redis.call('set', 'k', 'v') return ") + result, "0"}),
+              Error("ERR the reply would be larger than the limit of 100 bytes"));
+    EXPECT_EQ(Run("DBSIZE"), Integer(0));
+  }
+}
+
 TEST_F(SandboxTest, ARefusedScriptDoesNotAffectTheNextToBeCompiled) {
   for (int round = 0; round < 3; ++round) {
     ExpectErrors({{"return 1LL", "malformed number"}, {"return 1LL +", "Error compiling"}});

@@ -133,6 +133,8 @@ void Interpreter::Run(const Function& function, Args keys, Args arguments, bool 
   if (budget_.stopped() && !call.unit.interrupted()) {
     call.unit.Abort(budget_.error() + ". script: " + function.script->sha);
   }
+  // The writing stops only between values, so the last one may have passed the limit.
+  static_cast<void>(call.unit.CheckSize(call.reply));
 }
 
 int Interpreter::Prepare(lua_State* lua) {
