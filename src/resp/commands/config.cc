@@ -63,7 +63,9 @@ struct LiveSetting {
 constexpr LiveSetting kLiveSettings[] = {
     {"maxclients", [](Service& s) { return static_cast<int64_t>(s.max_clients()); }, ReadMaxClients,
      [](Service& s, int64_t count) { s.set_max_clients(static_cast<size_t>(count)); }},
-    {"maxmemory", [](Service& s) { return s.engine().table().max_bytes(); }, ReadMaxMemory,
+    {"maxmemory",
+     [](Service& s) { return static_cast<int64_t>(s.engine().stats().max_memory_bytes); },
+     ReadMaxMemory,
      [](Service& s, int64_t bytes) { s.engine().SetMemoryLimit(static_cast<size_t>(bytes)); }},
     {"slowlog-log-slower-than", [](Service& s) { return s.slow_log().threshold().count(); },
      [](Service&, std::string_view word) { return ReadInteger(word, -1, INT64_MAX); },
