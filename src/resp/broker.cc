@@ -127,32 +127,32 @@ void Subscriber::Reset() {
 
 void Subscriber::Receive(const std::shared_ptr<const Message>& message) {
   const internal::MutexLock lock(mutex_);
-  if (overflowed_) return;
+  if (disconnected_) return;
   const bool first = mailbox_.empty();
   // The shared limit closes only those who lag, not whoever happens to get the next message.
   const bool lagging = waiting_bytes_ >= broker_.limits_.subscriber_bytes / 1024 && !first;
-  if (message == nullptr) return Overflow();
+  if (message == nullptr) return CutOff();
   try {
     mailbox_.push_back(message);
   } catch (const std::bad_alloc&) {
-    return Overflow();
+    return CutOff();
   }
   const size_t own = waiting_bytes_ += message->bytes();
   const size_t all = broker_.waiting_bytes_ += message->bytes();
   if (own > broker_.limits_.subscriber_bytes ||
       (lagging && all > broker_.limits_.all_subscribers_bytes)) {
-    return Overflow();
+    return CutOff();
   }
   if (first) wake_();
 }
 
 void Subscriber::Disconnect() {
   const internal::MutexLock lock(mutex_);
-  Overflow();
+  CutOff();
 }
 
-void Subscriber::Overflow() {
-  overflowed_ = true;
+void Subscriber::CutOff() {
+  disconnected_ = true;
   DropMessages();
   wake_();
 }

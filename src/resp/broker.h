@@ -47,7 +47,7 @@ class Broker {
   std::unique_lock<std::mutex> TakeTurn() { return std::unique_lock(turn_); }
 
   // No subscriber may be sent the message before the journal has synced `position`. It does not
-  // throw: a subscriber whose copy cannot be allocated overflows.
+  // throw: a subscriber whose copy cannot be allocated is disconnected.
   void Publish(std::string_view channel, std::string_view payload, internal::Position position);
 
   // The number of channels or patterns that have a subscriber.
@@ -104,7 +104,7 @@ class Subscriber {
   // Drops the messages, present and future, and wakes the connection so that it closes.
   void Disconnect();
   // Whether a message was lost or Disconnect was called, so that the connection must be closed.
-  bool overflowed() const { return overflowed_; }
+  bool disconnected() const { return disconnected_; }
 
  private:
   friend class Broker;
@@ -120,7 +120,7 @@ class Subscriber {
 
   // Null stands for a message that there was no memory for.
   void Receive(const std::shared_ptr<const Message>& message);
-  void Overflow() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CutOff() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void DropMessages() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   Broker& broker_;
@@ -133,7 +133,7 @@ class Subscriber {
   std::list<std::shared_ptr<const Message>> mailbox_ ABSL_GUARDED_BY(mutex_);
   // These change only under the mutex, and are read without it.
   std::atomic<size_t> waiting_bytes_ = 0;
-  std::atomic<bool> overflowed_ = false;
+  std::atomic<bool> disconnected_ = false;
 };
 
 }  // namespace once::resp

@@ -60,7 +60,7 @@ class Client {
   const Peer& peer() const { return peer_; }
   int64_t age_seconds() const;
   // Whether it must be closed at once, because of CLIENT KILL or because it has lost a message.
-  bool killed() const { return subscriber.overflowed(); }
+  bool killed() const { return subscriber.disconnected(); }
 
   int database() const { return database_.get(); }
   void set_database(int database) { database_.set(database); }

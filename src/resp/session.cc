@@ -128,9 +128,7 @@ bool Session::has_work() const {
          (stopped_at_budget_ || client_.subscriber.has_messages() || client_.waiter.ended());
 }
 
-bool Session::closing() const { return client_.closing || overflowed(); }
-
-bool Session::overflowed() const { return client_.killed(); }
+bool Session::closing() const { return client_.closing || killed(); }
 
 void Session::Feed(std::string_view input, std::string& output, size_t output_budget, Loan* loan) {
   if (closing() && !client_.waiter.ended()) return;

@@ -57,7 +57,7 @@ class Unread {
 class Session {
  public:
   // `wake` is called from any thread, under a lock, when messages start to wait for this session,
-  // when overflowed() turns true, and when a push ends its wait. It should only arrange for a look
+  // when killed() turns true, and when a push ends its wait. It should only arrange for a look
   // at closing() and has_work() on the worker's thread. It must not throw, and is not called after
   // the destructor has returned.
   Session(Worker& worker, Peer peer, std::function<void()> wake);
@@ -95,7 +95,7 @@ class Session {
   bool closing() const;
   // Whether the client must be closed at once: it is too far behind its messages, or CLIENT KILL
   // chose it.
-  bool overflowed() const;
+  bool killed() const { return client_.killed(); }
 
   bool authenticated() const { return client_.authenticated; }
   bool native() const { return client_.native; }

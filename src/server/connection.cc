@@ -59,7 +59,7 @@ void Connection::Receive(uint32_t events) {
 }
 
 void Connection::Advance() {
-  if (session_.overflowed()) {
+  if (session_.killed()) {
     // An element that was popped for it exists nowhere else, so it is sent if the socket takes it.
     const bool may_have_element = session_.waiting() || holds_end_of_wait_;
     if (!may_have_element || socket_full_) return Abort();

@@ -150,7 +150,7 @@ TEST_F(OutOfMemory, ASubscriberGetsEveryCommittedMessageOrIsClosed) {
     Run("MULTI\r\nSET b 1\r\nPUBLISH c " + kLong);
     const bool refused = Starved("EXEC\r\n") == kOom;
     EXPECT_EQ(Connection(*this).Run("EXISTS b"), Integer(refused ? 0 : 1));
-    if (listener.session().overflowed()) {
+    if (listener.session().killed()) {
       EXPECT_EQ(listener.wakes(), 1);
     } else {
       EXPECT_EQ(listener.Read(), refused ? "" : Array({"message", "c", kLong}));

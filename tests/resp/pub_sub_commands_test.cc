@@ -82,7 +82,7 @@ TEST_F(PubSub, ASubscriberThatNeverReadsIsClosed) {
     Run({"PUBLISH", "c", std::string(1000, 'm')});
     EXPECT_NE(reader.Read(), "");
   }
-  EXPECT_TRUE(deaf.session().overflowed() && deaf.session().closing());
+  EXPECT_TRUE(deaf.session().killed() && deaf.session().closing());
   EXPECT_EQ(deaf.wakes(), 2);
   EXPECT_FALSE(reader.session().closing());
 }
@@ -94,7 +94,7 @@ TEST_F(PubSub, TheLimitOnAllSubscribersClosesOneThatLags) {
   first.Run("SUBSCRIBE c");
   second.Run("SUBSCRIBE c");
   for (int i = 0; i < 8; ++i) Run({"PUBLISH", "c", std::string(1000, 'm')});
-  EXPECT_NE(first.session().overflowed(), second.session().overflowed());
+  EXPECT_NE(first.session().killed(), second.session().killed());
 }
 
 TEST_F(PubSub, SubscriptionsAndChannelsAreLimited) {
