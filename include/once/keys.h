@@ -24,8 +24,8 @@ inline constexpr Ttl kForever = std::nullopt;
 
 // A part of a `Store`. A copy of it keeps the store open. Each call is atomic and safe from
 // any thread. An empty key, a key over 64 KiB, a value over 64 MiB or a TTL of zero or less is
-// `kInvalidArgument`. Reading the value of a key that a RESP client made a hash is
-// `kFailedPrecondition`.
+// `kInvalidArgument`. Reading the value of a key that a RESP client made a hash, a set, a sorted
+// set or a list is `kFailedPrecondition`.
 class Keys : internal::Part {
  public:
   // Creates the key, and wins, only if it is absent. The short form stores the value "1".

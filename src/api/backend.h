@@ -95,7 +95,7 @@ class Backend : public RequestLimits {
   // Runs a rule on one entry, atomically.
   virtual absl::Status Update(Space space, std::string_view key, Rule rule, Position& position) = 0;
 
-  // The same for a rule that wins or is refused. One that `needs` a string is an error on a hash.
+  // The same for a rule that wins or is refused. One that `needs` a string fails on a collection.
   enum class Needs : bool { kAnyType, kString };
   Outcome Decide(Space space, std::string_view key, Needs needs,
                  absl::FunctionRef<Decision(const Current&)> rule, Position& position);
@@ -192,7 +192,7 @@ class Backend : public RequestLimits {
   Tethers tethers_;
 };
 
-// What reading a hash as a string gets.
+// What reading a collection as a string gets.
 absl::Status WrongTypeError();
 
 // What a callback gets when its store closes during a wait, and when the system refuses memory or a
