@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
-import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.SmartInstantiationAwareBeanPostProcessor;
 
 /**
  * Sees how a guarded method itself ends, inside its transaction and its retries. The exception of a
@@ -15,12 +15,18 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
  * <p>A transaction's advice has the last order, so no advisor would be sure to follow it. This
  * post-processor has no order, and so runs after those that make proxies.
  */
-final class Witness implements BeanPostProcessor, MethodInterceptor {
+final class Witness implements SmartInstantiationAwareBeanPostProcessor, MethodInterceptor {
   private static final String CALL = Witness.class.getName();
 
   /** Has {@code call} told of each time that the invocation reaches the method. */
   static void watch(MethodInvocation invocation, Call call) {
     ((ProxyMethodInvocation) invocation).setUserAttribute(CALL, call);
+  }
+
+  /** A bean in a circular reference gets its proxy here, and not after its initialization. */
+  @Override
+  public Object getEarlyBeanReference(Object bean, String name) {
+    return postProcessAfterInitialization(bean, name);
   }
 
   @Override

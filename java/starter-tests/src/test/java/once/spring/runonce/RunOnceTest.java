@@ -16,9 +16,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import once.RequestInfo;
 import once.Requests;
 import once.spring.Resolution;
+import once.spring.RunOnce;
 import once.spring.RunOnceException;
 import once.spring.RunOnceException.Reason;
 import once.spring.UnknownRequestResolver;
@@ -31,6 +33,7 @@ import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -41,6 +44,7 @@ import org.springframework.security.access.AccessDeniedException;
 import org.springframework.security.config.annotation.method.configuration.EnableMethodSecurity;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.annotation.EnableTransactionManagement;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -264,6 +268,29 @@ class RunOnceTest {
 
   @Test
   void doesNotTakeTheExceptionOfACommitForAListedOne() {
+    assertUnknownAfterFailedCommit(work::atomic);
+  }
+
+  @Test
+  void norDoesABeanInACircularReference() {
+    new ApplicationContextRunner()
+        .withAllowCircularReferences(true)
+        .withPropertyValues("once.in-memory=true")
+        .withUserConfiguration(Application.class, Circular.class)
+        .run(context -> assertUnknownAfterFailedCommit(context.getBean(Circular.class)::atomic));
+  }
+
+  static class Circular {
+    @Autowired Circular self;
+
+    @Transactional
+    @RunOnce(key = "#key", nothingHappened = RuntimeException.class)
+    void atomic(String key, Runnable body) {
+      body.run();
+    }
+  }
+
+  private void assertUnknownAfterFailedCommit(BiConsumer<String, Runnable> atomic) {
     TransactionSynchronization failing =
         new TransactionSynchronization() {
           @Override
@@ -272,10 +299,10 @@ class RunOnceTest {
           }
         };
     Runnable committed = () -> TransactionSynchronizationManager.registerSynchronization(failing);
-    assertThatThrownBy(() -> work.atomic(key, () -> fail(new IllegalStateException("declined"))))
+    assertThatThrownBy(() -> atomic.accept(key, () -> fail(new IllegalStateException("declined"))))
         .hasMessage("declined");
-    assertThatThrownBy(() -> work.atomic(key, committed)).hasMessage("the mail server is down");
-    assertRefused(Reason.UNKNOWN, () -> work.atomic(key, count));
+    assertThatThrownBy(() -> atomic.accept(key, committed)).hasMessage("the mail server is down");
+    assertRefused(Reason.UNKNOWN, () -> atomic.accept(key, count));
   }
 
   @Test
