@@ -10,8 +10,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import once.testing.TestStore;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -67,5 +70,23 @@ class TestStoreTest {
     assertTrue(test.store().stats().recovered());
     test.close();
     assertFails(FAILED_PRECONDITION, () -> test.store().stats());
+  }
+
+  @Test
+  void closingEndsTheWaitOfAnotherThread() {
+    Store store = test.store();
+    try (Acquisition held = store.locks().acquire("l", MINUTE)) {
+      assertTrue(held.won());
+      var wait = new FutureTask<>(() -> store.locks().acquire("l", MINUTE, MINUTE));
+      var waiter = new Thread(wait);
+      waiter.setDaemon(true);
+      waiter.start();
+      while (Arrays.stream(waiter.getStackTrace()).noneMatch(StackTraceElement::isNativeMethod)) {
+        Thread.yield();
+      }
+      test.close();
+      assertThat(assertThrows(ExecutionException.class, wait::get))
+          .hasCauseInstanceOf(OnceException.class);
+    }
   }
 }

@@ -155,14 +155,18 @@ public final class Call<T extends @Nullable Object> {
 
   /** Makes the call, and blocks until it has the result. */
   public T get() {
-    if (!waits && pace != Pace.BLOCKING) {
-      return read(invoke(0));
-    }
-    if (!Threads.isVirtual() && (!waits || pace == Pace.SIMULATED)) {
+    if (mayStayInNativeCode()) {
       return read(invoke(0));
     }
     return read(
         operation.deferrable() ? start().join() : Threads.onPlatformThread(() -> invoke(0)));
+  }
+
+  private boolean mayStayInNativeCode() {
+    if (waits) {
+      return target != null && target.clockMover == Thread.currentThread();
+    }
+    return pace != Pace.BLOCKING || !Threads.isVirtual();
   }
 
   /** Starts the call. What depends on the future never runs on a thread that a store needs. */

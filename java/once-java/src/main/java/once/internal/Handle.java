@@ -14,6 +14,10 @@ public final class Handle {
 
   final Cell cell;
   final Pace pace;
+
+  /** The platform thread that made a test's store. Its waits move the clock, and take no time. */
+  final @Nullable Thread clockMover;
+
   // While a guard is in use, its store must not be collected.
   private final @Nullable Handle parent;
   private final Cleaner.Cleanable cleanable;
@@ -22,6 +26,11 @@ public final class Handle {
     this.cell = cell;
     this.pace = pace;
     this.parent = parent;
+    if (parent != null) {
+      clockMover = parent.clockMover;
+    } else {
+      clockMover = pace == Pace.SIMULATED && !Threads.isVirtual() ? Thread.currentThread() : null;
+    }
     this.cleanable = CLEANER.register(this, cell);
   }
 
