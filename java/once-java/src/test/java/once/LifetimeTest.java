@@ -189,6 +189,10 @@ class LifetimeTest {
         .allMatch(line -> line.contains("linux-riscv64") && line.contains("./dev install-java"));
     assertThat(runJvm(Elsewhere.class, "-Donce.native.tmpdir=" + dir.resolve("missing")))
         .contains("-Donce.native.tmpdir=FOLDER");
+    assertThat(runJvm(Elsewhere.class, "-Dos.name=FreeBSD")).contains("freebsd", "container");
+    assertThat(runJvm(Elsewhere.class, "-Donce.native.library=" + dir.resolve("missing")))
+        .contains("-Donce.native.library")
+        .doesNotContain("glibc");
   }
 
   private boolean folderIsFree() {

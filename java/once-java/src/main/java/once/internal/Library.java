@@ -32,10 +32,12 @@ final class Library {
       return;
     }
     String file = System.getProperty(FILE_PROPERTY);
-    if (file != null) {
+    if (file == null) {
+      linkCopy(System.getProperty("os.name"), System.getProperty("os.arch"));
+    } else if (Files.isRegularFile(Path.of(file))) {
       link(Path.of(file));
     } else {
-      linkCopy(System.getProperty("os.name"), System.getProperty("os.arch"));
+      throw failure("-D" + FILE_PROPERTY + " names " + file + ", which is not a file.", null);
     }
     Native.prepare(Call.class);
     loaded = true;
@@ -104,7 +106,10 @@ final class Library {
     if (message.contains("Error loading shared library") || message.contains("Error relocating")) {
       return "This system seems to have musl, as Alpine does. " + ELSEWHERE;
     }
-    return "It needs a glibc and a libstdc++ as new as those that it was built with. " + ELSEWHERE;
+    if (message.contains("another classloader")) {
+      return "Leave out -D" + FILE_PROPERTY + ", so that each class loader makes its own copy.";
+    }
+    return "It needs libgcc, and a glibc as new as the one that it was built with. " + ELSEWHERE;
   }
 
   private static OnceException failure(String why, @Nullable Throwable cause) {

@@ -14,6 +14,8 @@ class LibraryTest {
     assertThat(Library.advice("Error loading shared library ld-linux-x86-64.so.2"))
         .contains("musl");
     assertThat(Library.advice("libc.so.6: version `GLIBC_2.34' not found")).contains("glibc");
+    assertThat(Library.advice("Native Library /l.so already loaded in another classloader"))
+        .contains("-Donce.native.library");
   }
 
   @Test
