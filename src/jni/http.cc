@@ -23,7 +23,7 @@ using std::string_view;
 
 static void Read(Arguments& in, Policy& policy) {
   in.Override(policy.header, policy.field, policy.token_ttl, policy.lease, policy.keep, policy.wait,
-              policy.max_body_bytes, policy.on_failure);
+              policy.max_body_bytes, policy.on_failure, policy.replayed_headers);
   in(policy.renew);
   for (std::string& name : in.Next<std::vector<std::string>>()) {
     policy.replayed_headers.push_back(std::move(name));
@@ -45,7 +45,8 @@ static void Read(Arguments& in, ChosenPolicy& chosen) {
 }
 
 static void Write(Reply& out, const http::Failure& failure) {
-  out(failure.step, Cause{failure.cause}, failure.ToString());
+  out(failure.step, Cause{failure.cause}, failure.caller, failure.key, failure.route,
+      failure.ToString());
 }
 
 static void Read(Arguments& in, http::Part& part) {

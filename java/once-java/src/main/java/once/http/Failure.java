@@ -8,9 +8,13 @@ import once.internal.Reply;
  *
  * @param step what could not be done
  * @param cause why. {@code ABORTED} means that the request was taken over, resolved or forgotten.
+ * @param caller who called
+ * @param key the key, or an empty string if it is an issued token
+ * @param route the method and the path, without the query, or an empty string for {@code ISSUE}
  * @param line one line for a log, with the client's texts escaped, and with no token or query
  */
-public record Failure(Step step, OnceException cause, String line) {
+public record Failure(
+    Step step, OnceException cause, String caller, String key, String route, String line) {
   /** What could not be done. */
   public enum Step {
     /** The client got no token. */
@@ -26,6 +30,18 @@ public record Failure(Step step, OnceException cause, String line) {
   }
 
   static Failure read(Reply reply) {
-    return new Failure(reply.choice(Step.values()), reply.cause().orElseThrow(), reply.text());
+    return new Failure(
+        reply.choice(Step.values()),
+        reply.cause().orElseThrow(),
+        reply.text(),
+        reply.text(),
+        reply.text(),
+        reply.text());
+  }
+
+  /** Returns {@link #line}, since the other texts are the client's and are not escaped. */
+  @Override
+  public String toString() {
+    return line;
   }
 }

@@ -28,6 +28,7 @@ public final class Policy {
   private @Nullable Long maxBodyBytes;
   private @Nullable Consumer<Failure> onFailure;
   private boolean renew;
+  private @Nullable List<String> replayedHeaders;
   private List<String> alsoReplayed = List.of();
 
   private Policy(Kind kind) {
@@ -96,6 +97,11 @@ public final class Policy {
     return with(copy -> copy.maxBodyBytes = maxBodyBytes);
   }
 
+  /** Sets the headers that a replay repeats in place of the usual ones. */
+  public Policy withReplayedHeaders(List<String> headers) {
+    return with(copy -> copy.replayedHeaders = List.copyOf(headers));
+  }
+
   /** Sets the headers that a replay repeats besides the usual ones, such as {@code Location}. */
   public Policy withAlsoReplayed(List<String> headers) {
     return with(copy -> copy.alsoReplayed = List.copyOf(headers));
@@ -125,6 +131,7 @@ public final class Policy {
         .optional(policy.wait, Call::millis)
         .optional(policy.maxBodyBytes, Call::count)
         .optional(listener, Call::listener)
+        .optional(policy.replayedHeaders, (out, names) -> out.list(names, Call::text))
         .bool(policy.renew)
         .list(policy.alsoReplayed, Call::text);
   }
@@ -140,6 +147,7 @@ public final class Policy {
     copy.maxBodyBytes = maxBodyBytes;
     copy.onFailure = onFailure;
     copy.renew = renew;
+    copy.replayedHeaders = replayedHeaders;
     copy.alsoReplayed = alsoReplayed;
     change.accept(copy);
     return copy;

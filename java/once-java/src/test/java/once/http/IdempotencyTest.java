@@ -102,6 +102,10 @@ class IdempotencyTest {
       Failure failure = heard.get(30, TimeUnit.SECONDS);
       assertEquals(Failure.Step.BEGIN, failure.step());
       assertEquals(OnceException.Code.UNAVAILABLE, failure.cause().code());
+      assertEquals(
+          List.of(CALLER, "k", "POST /pay"),
+          List.of(failure.caller(), failure.key(), failure.route()));
+      assertEquals(failure.line(), failure.toString());
       assertFalse(failure.line().contains("pin"));
     }
   }
@@ -112,6 +116,37 @@ class IdempotencyTest {
     try (Gate gate = idempotency.begin(pay("k", ""))) {
       store.close();
       assertThrows(OnceException.class, () -> idempotency.finish(gate, PAID));
+    }
+  }
+
+  @Test
+  void thePolicyChoosesTheHeadersOfAReplay() {
+    Policy policy =
+        Policy.keys().withReplayedHeaders(List.of("X-A")).withAlsoReplayed(List.of("X-B"));
+    List<Header> headers =
+        List.of(new Header("Location", "/7"), new Header("X-A", "a"), new Header("X-B", "b"));
+    byte[] stored = new Idempotency(store, policy).encode(new Response(201, headers, new byte[0]));
+    assertEquals("201\r\nX-A: a\r\nX-B: b\r\n\r\n", new String(stored, UTF_8));
+  }
+
+  @Test
+  void noToStringShowsACookieAKeyOrAQuery() {
+    String shown = List.of(PAID, pay("secret", "")).toString();
+    for (String secret : List.of("a=b", "secret", "pin")) {
+      assertFalse(shown.contains(secret), shown);
+    }
+  }
+
+  @Test
+  void closingTheStoreAnswersAWaitingDuplicateAndFreesTheFolder(@TempDir Path folder) {
+    Store durable = Store.open(folder);
+    var idempotency = new Idempotency(durable, Policy.keys().withWait(Duration.ofMinutes(1)));
+    try (Gate first = idempotency.begin(pay("k", ""))) {
+      assertTrue(first.refusal().isEmpty());
+      CompletableFuture<Gate> duplicate = idempotency.beginAsync(pay("k", ""));
+      durable.close();
+      Store.open(folder).close();
+      assertEquals(503, statusOf(duplicate.join()));
     }
   }
 }
