@@ -122,16 +122,14 @@ class ThreadsTest {
     Store store =
         Store.inMemory(
             Options.defaults()
-                .withMaxMemoryBytes(1)
+                .withMaxMemoryBytes(1 << 20)
                 .withOnEvent(
                     event -> {
-                      if (opened.isDone()) {
-                        opened.join().close();
-                        closed.complete(event);
-                      }
+                      opened.join().close();
+                      closed.complete(event);
                     }));
     opened.complete(store);
-    assertThrows(OnceException.class, () -> store.keys().claim("k", MINUTE));
+    assertThrows(OnceException.class, () -> store.keys().put("k", new byte[2 << 20], MINUTE));
     assertThat(closed.join().cause().orElseThrow().code()).isEqualTo(RESOURCE_EXHAUSTED);
     assertFails(FAILED_PRECONDITION, store::stats);
   }
