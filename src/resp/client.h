@@ -59,7 +59,7 @@ class Client {
   uint64_t id() const { return id_; }
   const Peer& peer() const { return peer_; }
   int64_t age_seconds() const;
-  // Whether it must be closed at once, because of CLIENT KILL or because it has lost a message.
+  // Whether it must be closed, because of CLIENT KILL or because it has lost a message.
   bool killed() const { return subscriber.disconnected(); }
 
   int database() const { return database_.get(); }

@@ -93,8 +93,8 @@ class Session {
 
   // Whether to send the output so far and then close. Feed does nothing more.
   bool closing() const;
-  // Whether the client must be closed at once: it is too far behind its messages, or CLIENT KILL
-  // chose it.
+  // Whether to close without waiting for the client to read: it is too far behind its messages, or
+  // CLIENT KILL chose it.
   bool killed() const { return client_.killed(); }
 
   bool authenticated() const { return client_.authenticated; }

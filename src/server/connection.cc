@@ -59,11 +59,6 @@ void Connection::Receive(uint32_t events) {
 }
 
 void Connection::Advance() {
-  if (session_.killed()) {
-    // An element that was popped for it exists nowhere else, so it is sent if the socket takes it.
-    const bool may_have_element = session_.waiting() || holds_end_of_wait_;
-    if (!may_have_element || socket_full_) return Abort();
-  }
   HeedJournal();
   if (runnable()) Run({});
   if (state_ > State::kFlushing) return;
@@ -75,6 +70,9 @@ void Connection::Advance() {
     if (session_.native()) outbox_.Add(std::string(kGoodbye), session_.position());
   }
   Flush();
+  // A killed client is still sent the replies to what it has done, since one may hold an element
+  // that exists nowhere else. The server waits for their sync, but not for a client that is behind.
+  if (session_.killed() && socket_full_) return Abort();
   if (state_ == State::kFlushing && outbox_.bytes() == 0) EndOutput();
 }
 
@@ -172,7 +170,6 @@ void Connection::Run(std::string_view input) {
   // The next connection gets the buffer empty, even if the outbox throws.
   const absl::Cleanup clear = [&] { resp::ClearForReuse(output, 4 * kTurnBytes); };
   resp::Loan loan;
-  holds_end_of_wait_ = holds_end_of_wait_ || session_.waiting();
   session_.Feed(input, output, kTurnBytes, &loan);
   if (loan.owner != nullptr) {
     outbox_.Add(output, std::move(loan), session_.position());
@@ -202,7 +199,6 @@ void Connection::Flush() {
     outbox_.Consume(write.bytes);
     sent += write.bytes;
   }
-  if (outbox_.bytes() == 0) holds_end_of_wait_ = false;
 }
 
 void Connection::EndOutput() {

@@ -100,8 +100,7 @@ class Connection {
   internal::Position paused_until_ = 0;  // See HeedJournal.
   bool has_logged_in_ = false;
   bool socket_full_ = false;
-  bool holds_end_of_wait_ = false;  // The outbox may have the reply to a blocking pop that waited.
-  int undelivered_ = 0;             // As CheckTimeouts last saw it.
+  int undelivered_ = 0;  // As CheckTimeouts last saw it.
   std::chrono::seconds opened_;
   std::chrono::seconds last_read_;
   std::chrono::seconds last_write_;  // When the output last made progress.

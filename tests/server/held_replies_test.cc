@@ -153,6 +153,21 @@ TEST_F(HeldReplies, AWaitersElementWaitsForTheOneSyncOfItsPushAndPop) {
   EXPECT_TRUE(waiter.ReadUpTo("job"));
 }
 
+TEST_F(HeldReplies, AKilledClientStillGetsWhatItHadPopped) {
+  TestClient victim(*server);
+  TestClient killer(*server);
+  killer.Send("RPUSH queue job");
+  log->AwaitAppends(1);
+  victim.Send("BLPOP queue 0");
+  log->AwaitAppends(2);
+  killer.Send("CLIENT KILL TYPE normal");
+  LetTheLoopCatchUp();
+  EXPECT_FALSE(victim.has_input());
+
+  log->Sync(2);
+  EXPECT_TRUE(victim.ReadUpTo("job"));
+}
+
 TEST_F(HeldReplies, AConnectionGoesOnWorkingAndIsAnsweredSyncBySync) {
   TestClient client(*server);
   for (const Position count : {1, 2}) {
