@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/out_of_memory.h"
 #include "engine/transaction.h"
 #include "engine/writing.h"
 
@@ -19,8 +20,13 @@ Slot MakeIndexed(Codec& codec, const Key& key, const Packed& packed, const Membe
                  Millis deadline) {
   const Slot entry = codec.PackIndexed(key, packed.type(), deadline);
   absl::Cleanup discard = [&] { codec.Delete(entry.box()); };
+  Indexed& indexed = *entry.indexed();
   const auto add = [&](const Member& added) {
-    Indexed::Keep(codec.heap(), entry.indexed()->Set(codec.heap(), added));
+    if (const std::size_t capacity = indexed.CapacityToSet(added.name);
+        capacity != indexed.capacity()) {
+      Indexed::Keep(codec.heap(), indexed.Resize(codec.heap(), capacity));
+    }
+    Indexed::Keep(codec.heap(), indexed.Set(codec.heap(), added));
     return true;
   };
   Collection(packed).VisitAll(add);
@@ -61,6 +67,11 @@ void Transaction::Repack(Slot* slot, const Key& key, const Packed& packed, Milli
   codec.Delete(copy.box());
 }
 
+inline void Transaction::NoteGrowth(const Slot& slot, std::int64_t bytes) {
+  grown_bytes_ += bytes;
+  table_.NoteBoxResized(slot, bytes);
+}
+
 const Indexed::Edit& Transaction::EditIndexed(const Slot& slot, auto edit) {
   ReserveOne(edits_);
   if (undos_.empty() || undos_.back().kind != Undo::Kind::kEdits ||
@@ -69,11 +80,37 @@ const Indexed::Edit& Transaction::EditIndexed(const Slot& slot, auto edit) {
   }
   Indexed& indexed = *slot.indexed();
   const std::int64_t before = indexed.bytes();
-  edits_.push_back(edit(indexed, table_.codec().heap()));
+  edits_.push_back(edit(indexed));
   ++undos_.back().count;
-  grown_bytes_ += indexed.bytes() - before;
-  table_.NoteBoxResized(slot, indexed.bytes() - before);
+  NoteGrowth(slot, indexed.bytes() - before);
   return edits_.back();
+}
+
+void Transaction::ResizeIndexed(const Slot& slot, std::size_t capacity) {
+  ReserveOne(undos_);
+  ReserveOne(resizings_);
+  Undo undo{.after = slot, .kind = Undo::Kind::kResize};
+  NoteBefore(undo, slot);
+  Indexed& indexed = *slot.indexed();
+  const std::int64_t before = indexed.bytes();
+  resizings_.push_back(indexed.Resize(table_.codec().heap(), capacity));
+  undos_.push_back(undo);
+  NoteGrowth(slot, indexed.bytes() - before);
+}
+
+inline bool Transaction::MakeRoomFor(const Slot& slot, std::string_view name) {
+  const Indexed& indexed = *slot.indexed();
+  const std::size_t capacity = indexed.CapacityToSet(name);
+  if (capacity == indexed.capacity()) return true;
+  // A large array must fit before it is made, or each refused write would fill one. The old array
+  // stays until the commit, and may pass the limit only by a part of the bound on resident memory.
+  constexpr std::int64_t kLargeBytes = 1 << 20;
+  const std::int64_t bytes = indexed.BytesOfArray(capacity);
+  const std::int64_t excused =
+      std::min(indexed.BytesOfArray(indexed.capacity()), table_.max_bytes() / 8);
+  if (bytes > kLargeBytes && !RequireRoom(bytes - excused)) return false;
+  ResizeIndexed(slot, capacity);
+  return true;
 }
 
 bool Transaction::SetMemberAt(Slot* slot, bool exists, const Key& key, Type type,
@@ -87,7 +124,8 @@ bool Transaction::SetMemberAt(Slot* slot, bool exists, const Key& key, Type type
     bool added = false;
     if (exists && slot->indexed() != nullptr) {
       if (type == Type::kSet && slot->indexed()->Find(member.name)) return false;
-      const auto set = [&](Indexed& indexed, Heap& heap) { return indexed.Set(heap, member); };
+      if (!MakeRoomFor(*slot, member.name)) return false;
+      const auto set = [&](Indexed& indexed) { return indexed.Set(table_.codec().heap(), member); };
       added = EditIndexed(*slot, set).kind == Indexed::Edit::Kind::kAdded;
     } else {
       const Packed packed = exists ? slot->packed() : Packed(type);
@@ -155,12 +193,18 @@ void Transaction::EraseRanksAt(Slot& slot, const Key& key, std::size_t first, st
     } else {
       // An erasure keeps the lower ranks as they are. A list is quickest at its ends.
       const bool from_front = first == 0 && slot.type() == Type::kList;
+      if (count > edits_.size()) edits_.reserve(edits_.size() + count);
       while (count-- > 0) {
-        const auto erase = [&](Indexed& indexed, Heap& heap) {
-          return indexed.Erase(heap, indexed.PlaceOfRank(from_front ? 0 : first + count));
+        const auto erase = [&](Indexed& indexed) {
+          return indexed.Erase(indexed.PlaceOfRank(from_front ? 0 : first + count));
         };
         const Item& erased = EditIndexed(slot, erase).old;
         if (logged()) effects_.EraseMember(key, erased.name());
+      }
+      // Shrinking is optional. If it fails for lack of memory, the next erasure tries again.
+      if (const std::size_t capacity = slot.indexed()->CapacityAfterErasing();
+          capacity != slot.indexed()->capacity()) {
+        WithinMemory([&] { ResizeIndexed(slot, capacity); });
       }
     }
     grown_bytes_ = std::min(grown_bytes_, grown_before);

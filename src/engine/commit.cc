@@ -117,6 +117,9 @@ void Transaction::FreeAndPack() {
     if (undo.kind == Undo::Kind::kEntry) DeleteBox(undo.before, undo.after);
   }
   for (const Indexed::Edit& edit : edits_) Indexed::Keep(table_.codec().heap(), edit);
+  for (; !resizings_.empty(); resizings_.pop_back()) {
+    Indexed::Keep(table_.codec().heap(), resizings_.back());
+  }
   const bool may_have_allocated = !essential_ || grown_bytes_ > 0;
   if (freeing_) [[unlikely]] {
     flushes_.clear();
@@ -126,16 +129,20 @@ void Transaction::FreeAndPack() {
   Finish();
 }
 
-inline bool Transaction::FindRoom() {
+bool Transaction::RequireRoom(std::int64_t extra_bytes) {
   // The entries of this transaction's own flush must stay, in case it is undone.
-  return table_.HasRoom(0) || ignore_memory_limit_ ||
-         (flushes_.empty() && table_.FreeFlushedForRoom(held_));
+  if (table_.HasRoom(extra_bytes) || ignore_memory_limit_ ||
+      (flushes_.empty() && table_.FreeFlushedForRoom(held_, extra_bytes))) {
+    return true;
+  }
+  CountNow(Event::kRefusedForSpace);
+  failure_.Update(MemoryFullError());
+  return false;
 }
 
 absl::Status Transaction::CommitWithoutUpkeep(Position& position) {
-  if (grown_bytes_ > 0 && !FindRoom()) [[unlikely]] {
-    CountNow(Event::kRefusedForSpace);
-    failure_.Update(MemoryFullError());
+  if (grown_bytes_ > 0 && !table_.HasRoom(0)) [[unlikely]] {
+    RequireRoom(0);
   }
   try {
     if (logged() && failure_.ok()) failure_ = Journal(position);
@@ -178,11 +185,16 @@ void Transaction::Revert(const Undo& undo) {
   switch (undo.kind) {
     case Undo::Kind::kEntry:
       return RevertEntry(undo);
-    case Undo::Kind::kEdits: {
+    case Undo::Kind::kEdits:
+    case Undo::Kind::kResize: {
       Indexed& indexed = *undo.before.indexed();
       const std::int64_t before = indexed.bytes();
       for (std::uint32_t left = undo.count; left > 0; --left, edits_.pop_back()) {
         indexed.Undo(table_.codec().heap(), edits_.back());
+      }
+      if (undo.kind == Undo::Kind::kResize) {
+        indexed.Undo(table_.codec().heap(), resizings_.back());
+        resizings_.pop_back();
       }
       return table_.NoteBoxResized(undo.before, indexed.bytes() - before);
     }

@@ -178,6 +178,7 @@ class Transaction {
     enum class Kind : std::uint8_t {
       kEntry,   // `after` took the place of `before`.
       kEdits,   // The entry's `Indexed` had `count` edits, which are in `edits_`.
+      kResize,  // The entry's `Indexed` moved to a new array, and `resizings_` has the old one.
       kAppend,  // The entry's string grew by `count` bytes in its box.
       kSwap,    // Two entries exchanged their `Indexed`.
       kFlush,   // The details are in `flushes_`.
@@ -223,6 +224,10 @@ class Transaction {
   // The record of the write that made this packed collection. It may miss one of the first few.
   Undo* UndoThatMade(const Slot& slot);
   const Indexed::Edit& EditIndexed(const Slot& slot, auto edit);
+  void ResizeIndexed(const Slot& slot, std::size_t capacity);
+  // Grows the array if setting this member needs that. False if the store has no room for it.
+  bool MakeRoomFor(const Slot& slot, std::string_view name);
+  void NoteGrowth(const Slot& slot, std::int64_t bytes);
   void SwapIndexed(const Slot& one, const Slot& other);
   void RenameCollection(Slot from_entry, const Key& from, const Key& to);
   bool Admit(std::size_t key_bytes, std::size_t value_bytes);
@@ -236,8 +241,9 @@ class Transaction {
   // Each does nothing unless the entry is an open request.
   void AddMark(Undo& undo);
   void RemoveMark(const Slot& slot);
-  // Whether the store may grow by this transaction. It frees flushed entries if that helps.
-  bool FindRoom();
+  // Fails the transaction, and returns false, unless the store may hold what it has written and
+  // `extra_bytes` more. It frees flushed entries if that helps.
+  bool RequireRoom(std::int64_t extra_bytes);
   void FreeAndPack();
   void Revert(const Undo& undo);
   void RevertEntry(const Undo& undo);
@@ -264,6 +270,7 @@ class Transaction {
   absl::InlinedVector<Undo, 2> undos_;
   absl::InlinedVector<Event, 8> events_;
   std::vector<Indexed::Edit> edits_;
+  std::vector<Indexed::Resizing> resizings_;
   absl::flat_hash_map<std::uint64_t, std::size_t> repackings_;  // From a key's hash into `undos_`.
   std::vector<Table::Flushed> flushes_;
   Effects effects_;

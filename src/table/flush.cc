@@ -72,10 +72,10 @@ void Table::FreeFlushed() {
   codec_.FreeDiscarded();
 }
 
-bool Table::FreeFlushedForRoom(std::span<const std::uint32_t> held) {
-  const auto free_in = [this](Shard& shard) {
+bool Table::FreeFlushedForRoom(std::span<const std::uint32_t> held, std::int64_t extra_bytes) {
+  const auto free_in = [&](Shard& shard) {
     shard.lock.AssertHeld();
-    for (std::uint32_t index = 0; shard.flushed.get() > 0 && !HasRoom(0);) {
+    for (std::uint32_t index = 0; shard.flushed.get() > 0 && !HasRoom(extra_bytes);) {
       index = FreeSomeFlushed(shard, index);
     }
   };
@@ -87,9 +87,9 @@ bool Table::FreeFlushedForRoom(std::span<const std::uint32_t> held) {
       free_in(shard);
       shard.lock.Release();
     }
-    if (HasRoom(0)) return true;
+    if (HasRoom(extra_bytes)) return true;
   }
-  return HasRoom(0);
+  return HasRoom(extra_bytes);
 }
 
 }  // namespace once::internal

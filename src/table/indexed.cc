@@ -174,66 +174,48 @@ Item Indexed::Replace(std::uint32_t place, const Item& item) {
   return old;
 }
 
+std::int64_t Indexed::BytesOfArray(std::size_t capacity) const {
+  return Footprint(ArrayBytes(type_, capacity));
+}
+
 void Indexed::SetItems(const Ring& items) {
-  bytes_ += Footprint(ArrayBytes(type_, items.capacity())) -
-            Footprint(ArrayBytes(type_, items_.capacity()));
+  bytes_ += BytesOfArray(items.capacity()) - BytesOfArray(capacity());
   items_ = items;
 }
 
-void Indexed::Resize(Heap& heap, std::uint32_t capacity, Edit& edit) {
-  Ring items(static_cast<Item*>(heap.Allocate(ArrayBytes(type_, capacity))), capacity);
+Indexed::Resizing Indexed::Resize(Heap& heap, std::size_t capacity) {
+  if (capacity > kMostCapacity) throw std::bad_alloc();
+  Ring items(static_cast<Item*>(heap.Allocate(ArrayBytes(type_, capacity))),
+             static_cast<std::uint32_t>(capacity));
   for (std::uint32_t place = 0; place < items_.size(); ++place) items.Insert(place, items_[place]);
-  edit.resized = true;
-  edit.old_root = root_;
-  edit.old_items = items_;
   const Indexed old = *this;
   SetItems(items);
   if (type_ != Type::kList) names().CopyFrom(old.names());
   if (type_ == Type::kSortedSet) std::copy_n(old.nodes(), size(), nodes());
+  return {type_, old.root_, old.items_};
 }
 
 Indexed::Edit Indexed::Set(Heap& heap, const Member& member) {
   const auto [place, found] = LookUp(member.name);
-  Edit edit{.type = type_, .place = place};
+  ONCE_ASSERT(found || size() < capacity());
   Item item{.name_size = static_cast<std::uint32_t>(member.name.size()),
             .value_size = static_cast<std::uint32_t>(member.value.size())};
   item.text = static_cast<char*>(heap.Allocate(item.block_size()));
   member.value.copy(item.text + member.name.copy(item.text, item.name_size), item.value_size);
-  if (found) {
-    edit.kind = Edit::Kind::kReplaced;
-    edit.old = Replace(place, item);
-    return edit;
-  }
-  // A list keeps some room, so that its gap seldom has to be opened or closed.
-  const std::uint32_t capacity = items_.capacity();
-  try {
-    if (size() >= capacity - (type_ == Type::kList ? capacity / 8 : 0)) {
-      if (capacity == kMostCapacity) throw std::bad_alloc();
-      Resize(heap, std::max(2 * capacity, 2U), edit);
-    }
-  } catch (const std::bad_alloc&) {
-    Free(heap, item);
-    throw;
-  }
+  if (found) return {Edit::Kind::kReplaced, place, Replace(place, item)};
   Insert(place, item);
-  return edit;
+  return {Edit::Kind::kAdded, place};
 }
 
-Indexed::Edit Indexed::Erase(Heap& heap, std::uint32_t place) {
+Indexed::Edit Indexed::Erase(std::uint32_t place) {
   ONCE_ASSERT(place < size());
-  Edit edit{.kind = Edit::Kind::kErased, .type = type_, .place = place};
-  // Shrinking is optional. If it fails for lack of memory, the next erasure tries again.
-  WithinMemory([&] {
-    const std::uint32_t capacity = items_.capacity();
-    if (capacity > 4 && size() - 1 <= capacity / 4) Resize(heap, capacity / 2, edit);
-  });
-  edit.old = Remove(place);
-  return edit;
+  return {Edit::Kind::kErased, place, Remove(place)};
 }
 
-void Indexed::Keep(Heap& heap, const Edit& edit) {
-  Free(heap, edit.old);
-  Free(heap, edit.type, edit.old_items);
+void Indexed::Keep(Heap& heap, const Edit& edit) { Free(heap, edit.old); }
+
+void Indexed::Keep(Heap& heap, const Resizing& resizing) {
+  Free(heap, resizing.type, resizing.old_items);
 }
 
 void Indexed::Undo(Heap& heap, const Edit& edit) {
@@ -248,10 +230,12 @@ void Indexed::Undo(Heap& heap, const Edit& edit) {
       Insert(edit.place, edit.old);
       break;
   }
-  if (!edit.resized) return;
+}
+
+void Indexed::Undo(Heap& heap, const Resizing& resizing) {
   Free(heap, type_, items_);
-  SetItems(edit.old_items);
-  root_ = edit.old_root;
+  SetItems(resizing.old_items);
+  root_ = resizing.old_root;
 }
 
 void Indexed::Destroy(Heap& heap) {
@@ -269,7 +253,7 @@ void Indexed::Rescue(Heap& heap) {
 }
 
 void Indexed::Check() const {
-  std::int64_t bytes = Footprint(ArrayBytes(type_, items_.capacity()));
+  std::int64_t bytes = BytesOfArray(capacity());
   for (std::uint32_t place = 0; place < items_.size(); ++place) {
     const Member member = items_[place].member();
     bytes += Footprint(items_[place].block_size());

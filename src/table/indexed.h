@@ -3,6 +3,7 @@
 #ifndef ONCE_TABLE_INDEXED_H_
 #define ONCE_TABLE_INDEXED_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -24,18 +25,19 @@ namespace once::internal {
 // erasure moves items only towards the front, and undoing one puts each where it was.
 class Indexed {
  public:
-  // A change, which still owns the memory that it displaced. Pass each to `Keep` or `Undo`.
+  // Each of these two is a change that still owns the memory that it displaced. Pass it to `Keep`
+  // or `Undo`. An erasure of a range holds an edit for each member, so an edit is small.
   struct Edit {
     enum class Kind : std::uint8_t { kAdded, kReplaced, kErased };
 
     Kind kind = Kind::kAdded;
-    Type type = Type::kHash;
-    bool resized = false;
     std::uint32_t place = 0;
     Item old{};
-    // These two are as they were, if the edit resized the array.
-    std::uint32_t old_root = kNowhere;
-    Ring old_items{};
+  };
+  struct Resizing {
+    Type type;
+    std::uint32_t old_root;
+    Ring old_items;
   };
 
   explicit Indexed(Type type) : type_(type) {}
@@ -63,12 +65,32 @@ class Indexed {
   [[nodiscard]] std::uint32_t PlaceOf(std::string_view name) const;
   [[nodiscard]] std::uint32_t PlaceOfRank(std::size_t rank) const;
 
-  // Throws `std::bad_alloc`, having changed nothing. Nothing else that changes the members throws.
+  // The array's room, in items. Each of the next two is the capacity that it should now have.
+  [[nodiscard]] std::size_t capacity() const { return items_.capacity(); }
+  [[nodiscard]] std::size_t CapacityToSet(std::string_view name) const {
+    // A list keeps some room, so that its gap seldom has to be opened or closed.
+    const bool full = size() >= capacity() - (type_ == Type::kList ? capacity() / 8 : 0);
+    return full && PlaceOf(name) == kNowhere ? std::max<std::size_t>(2 * capacity(), 2)
+                                             : capacity();
+  }
+  [[nodiscard]] std::size_t CapacityAfterErasing() const {
+    std::size_t enough = capacity();
+    while (enough > 4 && size() <= enough / 4) enough /= 2;
+    return enough;
+  }
+  // The heap memory that an array of this capacity takes.
+  [[nodiscard]] std::int64_t BytesOfArray(std::size_t capacity) const;
+
+  // The first two may throw `std::bad_alloc`, having changed nothing. The others never throw.
+  Resizing Resize(Heap& heap, std::size_t capacity);
+  // The array has `CapacityToSet` for the member.
   Edit Set(Heap& heap, const Member& member);
-  Edit Erase(Heap& heap, std::uint32_t place);
+  Edit Erase(std::uint32_t place);
   static void Keep(Heap& heap, const Edit& edit);
-  // Only for the latest edit that has not been undone.
+  static void Keep(Heap& heap, const Resizing& resizing);
+  // Only for the latest change that has not been undone.
   void Undo(Heap& heap, const Edit& edit);
+  void Undo(Heap& heap, const Resizing& resizing);
 
   // Frees everything.
   void Destroy(Heap& heap);
@@ -101,8 +123,6 @@ class Indexed {
   Item Replace(std::uint32_t place, const Item& item);
   // Outside a list, moves an item to a vacant place.
   void Move(std::uint32_t from, std::uint32_t to);
-  // Moves to a new array, and leaves the old one as it is, in `edit`.
-  void Resize(Heap& heap, std::uint32_t capacity, Edit& edit);
   void SetItems(const Ring& items);
 
   Ring items_;

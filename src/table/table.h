@@ -286,9 +286,9 @@ class Table {
   // Frees the flushed entries, holding one lock at a time for a bounded step. The caller holds
   // none.
   void FreeFlushed();
-  // Frees flushed entries until the table is within its limit, and returns whether it is. The
-  // caller holds the shards in `held`, which is sorted. It skips those that other threads hold.
-  bool FreeFlushedForRoom(std::span<const std::uint32_t> held);
+  // Frees flushed entries until `HasRoom(extra_bytes)`, and returns whether it does. The caller
+  // holds the shards in `held`, which is sorted. It skips those that other threads hold.
+  bool FreeFlushedForRoom(std::span<const std::uint32_t> held, std::int64_t extra_bytes);
 
   // Asserts that the shard's counts, summaries and schedule agree with its entries.
   void Check(const Shard& shard) ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.lock);

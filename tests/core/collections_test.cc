@@ -349,6 +349,37 @@ TEST_F(CollectionTest, AFullStoreRefusesGrowthAndTakesErasures) {
   }
 }
 
+TEST_F(CollectionTest, ALargeArrayThatWouldNotFitIsNeverMade) {
+  constexpr std::size_t kMembers = 1 << 15;  // They fill an array of 1 MiB.
+  Fill(key_, Type::kSet, kMembers);
+  ASSERT_EQ(Commit(), absl::OkStatus());
+  Table& table = engine_.table();
+  const std::size_t before = HeapBytes();
+  table.SetBallast(table.max_bytes() - table.used_bytes() - (1 << 19));
+  const std::int64_t used = table.used_bytes();
+  transaction_.AddToSet(key_, "one more");
+  EXPECT_EQ(table.used_bytes(), used);
+  EXPECT_EQ(HeapBytes(), before);
+  EXPECT_TRUE(absl::IsResourceExhausted(Commit()));
+  EXPECT_EQ(engine_.stats().refused_for_space, 1U);
+
+  table.SetBallast(0);
+  EXPECT_TRUE(transaction_.AddToSet(key_, "one more"));
+  EXPECT_EQ(Commit(), absl::OkStatus());
+}
+
+TEST_F(CollectionTest, ErasingMostOfALargeOneShrinksItsArrayAndCanBeUndone) {
+  for (const Type type : kCollectionTypes) {
+    Fill(key_, type, 5000);
+    ASSERT_EQ(Commit(), absl::OkStatus());
+    const Pairs before = All();
+    transaction_.EraseRanks(key_, 1, 4998);
+    EXPECT_LT(transaction_.BytesOf(key_), 1000);
+    RollBackWithNoMemory();
+    EXPECT_EQ(All(), before);
+  }
+}
+
 TEST_F(CollectionTest, AppendingMovesAStringOnlyNowAndThen) {
   std::string expected;
   int moves = 0;
