@@ -7,12 +7,14 @@ import once.Acquisition;
 import once.Admission;
 import once.Answer;
 import once.CodeOptions;
+import once.Lease;
 import once.Outcome;
 import once.Report;
 import once.Request;
 import once.StateMachine;
 import once.Store;
 import once.Token;
+import once.UnknownRequests;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.BenchmarkMode;
 import org.openjdk.jmh.annotations.Fork;
@@ -46,6 +48,8 @@ public class Calls {
 
   private Store store;
   private String ticket;
+  private String token;
+  private Lease lease;
   private long version;
   private long requests;
 
@@ -56,6 +60,8 @@ public class Calls {
     store.requests().run(DONE, fence -> Report.done(VALUE));
     version = store.records().create("record", SWITCH, VALUE, TTL).value();
     ticket = store.tickets().issue("refresh", USER, TTL);
+    token = store.tokens().issue(USER, TTL).text();
+    lease = store.locks().acquire("held", TTL).value();
   }
 
   @TearDown
@@ -81,6 +87,16 @@ public class Calls {
   }
 
   @Benchmark
+  public void tokenIssueAndRevoke() {
+    expect(store.tokens().revoke(store.tokens().issue(USER, TTL)));
+  }
+
+  @Benchmark
+  public String tokenParseAndText() {
+    return Token.parse(token).orElseThrow().text();
+  }
+
+  @Benchmark
   public void keyClaimAndErase() {
     expect(store.keys().claim("order:1234567", TTL));
     expect(store.keys().erase("order:1234567"));
@@ -94,6 +110,33 @@ public class Calls {
   @Benchmark
   public void keyCompareAndSwap() {
     expect(store.keys().compareAndSwap("present", VALUE, VALUE));
+  }
+
+  @Benchmark
+  public void keyPutAndGetAndDelete() {
+    store.keys().put("passing", VALUE, TTL);
+    expect(store.keys().getAndDelete("passing"));
+  }
+
+  @Benchmark
+  public void keyClaimAndCompareAndDelete() {
+    expect(store.keys().claim("passing", VALUE, TTL));
+    expect(store.keys().compareAndDelete("passing", VALUE));
+  }
+
+  @Benchmark
+  public void keyExpire() {
+    expect(store.keys().expire("present", TTL));
+  }
+
+  @Benchmark
+  public void recordCreateAndErase() {
+    expect(store.records().erase("passing", store.records().create("passing", VALUE, TTL).value()));
+  }
+
+  @Benchmark
+  public Object recordGet() {
+    return store.records().get("record").orElseThrow();
   }
 
   @Benchmark
@@ -115,6 +158,11 @@ public class Calls {
   }
 
   @Benchmark
+  public void lockRenew() {
+    expect(lease.renew(TTL));
+  }
+
+  @Benchmark
   public void requestRun() {
     Answer answer = store.requests().run(newRequest(), fence -> Report.done(VALUE));
     expect(Outcome.wonIf(answer.kind() == Answer.Kind.RAN));
@@ -133,6 +181,24 @@ public class Calls {
   }
 
   @Benchmark
+  public void requestAbandonAndResolve() {
+    try (Admission admission = store.requests().begin(Request.of(USER, "lost", "digest"))) {
+      expect(admission.guard().abandon());
+      expect(store.requests().resolveAsRetry(USER, "lost", admission.guard().fence()));
+    }
+  }
+
+  @Benchmark
+  public Object requestInspect() {
+    return store.requests().inspect(USER, "done").orElseThrow();
+  }
+
+  @Benchmark
+  public Object requestListUnknown() {
+    return store.requests().listUnknown(UnknownRequests.FIRST);
+  }
+
+  @Benchmark
   public void ticketIssueAndRedeem() {
     expect(store.tickets().redeem("reset", store.tickets().issue("reset", USER, TTL)));
   }
@@ -143,11 +209,32 @@ public class Calls {
   }
 
   @Benchmark
+  public Object ticketPeek() {
+    return store.tickets().peek("refresh", ticket).orElseThrow();
+  }
+
+  @Benchmark
+  public void ticketIssueAndRevoke() {
+    store.tickets().issue("reset", USER, TTL);
+    store.tickets().revoke("reset", USER);
+  }
+
+  @Benchmark
   public void codeIssueAndVerify() {
     expect(
         store
             .codes()
             .verify("sign-in", USER, store.codes().issue("sign-in", USER, NO_WAIT).value()));
+  }
+
+  @Benchmark
+  public Object health() {
+    return store.health();
+  }
+
+  @Benchmark
+  public String prometheusText() {
+    return store.prometheusText();
   }
 
   @Benchmark

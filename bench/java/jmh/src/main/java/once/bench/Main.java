@@ -1,5 +1,6 @@
 package once.bench;
 
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import org.openjdk.jmh.results.Result;
@@ -11,53 +12,87 @@ import org.openjdk.jmh.runner.options.CommandLineOptions;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Runs JMH with its usual arguments, and prints medians. It exits with 1 if a target is missed. */
+/**
+ * Runs JMH with its usual arguments, and prints medians. It exits with 1 if a target is missed, and
+ * with 2 if a benchmark could not run.
+ */
 public final class Main {
-  private static final Map<String, Double> TARGETS =
-      Map.of("ConcurrentHashMap", 2.0, "Caffeine", 4.0);
+  // In bytes for each live token. One reference would take four.
+  private static final double MOST_HEAP = 0.1;
+
+  /** The median time of {@link Consume} on each side. */
+  private final Map<String, Double> consumeNanos = new HashMap<>();
+
+  private double heapPerToken;
+  private boolean missed;
 
   private Main() {}
 
-  public static void main(String[] arguments) throws CommandLineOptionException {
-    var given = new CommandLineOptions(arguments);
+  public static void main(String[] arguments) {
+    var main = new Main();
+    try {
+      main.run(new CommandLineOptions(arguments));
+    } catch (CommandLineOptionException | IOException | RunnerException | RuntimeException e) {
+      e.printStackTrace();
+      System.exit(2);
+    }
+    System.exit(main.missed ? 1 : 0);
+  }
+
+  private void run(CommandLineOptions given) throws IOException, RunnerException {
+    if (given.shouldHelp()) {
+      given.showHelp();
+      return;
+    }
+    if (given.shouldList()) {
+      new Runner(given).list();
+      return;
+    }
     var options =
         new OptionsBuilder()
             .parent(given)
             .shouldFailOnError(true)
             .verbosity(given.verbosity().orElse(VerboseMode.SILENT));
-    var consume = new HashMap<String, Double>();
-    try {
-      for (RunResult run : new Runner(options.build()).run()) {
-        double nanos = print(run);
-        consume.put(run.getParams().getParam("side"), nanos);
-      }
-    } catch (RunnerException e) {
-      e.printStackTrace();
-      System.exit(2);
+    System.out.printf("Java %s; the figures come at the end.%n", Runtime.version());
+    new Runner(options.build()).run().forEach(this::print);
+    if (consumeNanos.containsKey("once")) {
+      compare("ConcurrentHashMap", 2);
+      compare("Caffeine", 4);
+      judge(
+          "once keeps %.2f bytes of Java heap a token; the target is none".formatted(heapPerToken),
+          heapPerToken <= MOST_HEAP);
     }
-    boolean missed = false;
-    for (var target : TARGETS.entrySet()) {
-      if (consume.containsKey("once") && consume.containsKey(target.getKey())) {
-        double ratio = consume.get(target.getKey()) / consume.get("once");
-        System.out.printf(
-            "once is %.2fx %s; the target is %.0fx%n", ratio, target.getKey(), target.getValue());
-        missed |= ratio < target.getValue();
-      }
-    }
-    System.exit(missed ? 1 : 0);
   }
 
-  private static double print(RunResult run) {
+  private void print(RunResult run) {
     var name = new StringBuilder(run.getParams().getBenchmark().replace("once.bench.", ""));
-    run.getParams()
-        .getParamsKeys()
-        .forEach(key -> name.append(' ').append(run.getParams().getParam(key)));
-    double nanos = median(run.getPrimaryResult());
-    System.out.printf("%-40s %12.0f ns", name, nanos);
+    for (String key : run.getParams().getParamsKeys()) {
+      name.append(' ').append(run.getParams().getParam(key));
+    }
+    Result<?> result = run.getPrimaryResult();
+    System.out.printf("%-40s %12.0f %s", name, median(result), result.getScoreUnit());
     Result<?> heap = run.getSecondaryResults().get("bytesPerToken");
-    System.out.printf(
-        heap == null ? "%n" : " %6.1f bytes of heap a token%n", heap == null ? 0 : median(heap));
-    return nanos;
+    if (heap != null) {
+      System.out.printf(" %6.1f bytes of heap a token", median(heap));
+      String side = run.getParams().getParam("side");
+      consumeNanos.put(side, median(result));
+      if (side.equals("once")) {
+        heapPerToken = median(heap);
+      }
+    }
+    System.out.println();
+  }
+
+  private void compare(String peer, int target) {
+    if (consumeNanos.containsKey(peer)) {
+      double ratio = consumeNanos.get(peer) / consumeNanos.get("once");
+      judge("once is %.2fx %s; the target is %dx".formatted(ratio, peer, target), ratio >= target);
+    }
+  }
+
+  private void judge(String finding, boolean met) {
+    System.out.println(finding + (met ? ": met" : ": MISSED"));
+    missed |= !met;
   }
 
   private static double median(Result<?> result) {
