@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "absl/cleanup/cleanup.h"
 #include "base/out_of_memory.h"
 
 namespace once::internal {
@@ -29,6 +30,14 @@ absl::StatusOr<Compactor::Rest> Compactor::Step() {
   running_ = dump_.has_value();
   disk_bytes_ = files_.disk_bytes();
   return rest;
+}
+
+void Compactor::WithLogFreed(absl::FunctionRef<void()> wait) {
+  files_.FreeLog();
+  const absl::Cleanup limit = [this] {
+    if (dump_) KeepUp();
+  };
+  wait();
 }
 
 void Compactor::Close() {

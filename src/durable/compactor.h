@@ -19,6 +19,7 @@
 #include <limits>
 #include <optional>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "base/mutex.h"
 #include "durable/dump.h"
@@ -28,7 +29,7 @@
 
 namespace once::internal {
 
-// One thread at a time calls Step and Close. Any thread may call the other methods.
+// One thread at a time calls Step, WithLogFreed and Close. Any thread may call the other methods.
 class Compactor {
  public:
   using Rest = Worker::Rest;
@@ -39,6 +40,10 @@ class Compactor {
   // Does a little work, if there is any, and says how long to rest. It never throws. After an
   // error, the compaction is tried again from the beginning.
   absl::StatusOr<Rest> Step();
+
+  // Runs `wait`, in which the thread of the steps waits for the log. Meanwhile the log is not
+  // slowed, since that would only hold up the compaction that it is slowed for.
+  void WithLogFreed(absl::FunctionRef<void()> wait);
 
   // Has a compaction begin, needed or not, once any that is under way has ended.
   void Request() { requested_ = true; }

@@ -193,11 +193,10 @@ Worker::Rest DurableLog::Upkeep() {
   const bool stepped = std::abs(clock.WallOffset() - anchored_wall_offset_) >= kLeastWallStepMs;
   const bool due = stepped || clock.Now() - anchored_at_.value_or(0) >=
                                   (idle ? kAnchorWhenIdleMs : kAnchorAfterWritesMs);
-  // A slowed log is waiting for this thread's compaction, so this thread must not wait for the log.
+  // A slowed log is waiting for this thread's compaction, so an anchor waits for a later step.
   // The journal and the compactor keep their errors, and `Describe` reports them.
-  if (due && !journal_->paced() && !WithinMemory([this] { WriteAnchor().IgnoreError(); })) {
-    return kAfterAnError;
-  }
+  const auto anchor = [this] { compactor_->WithLogFreed([this] { WriteAnchor().IgnoreError(); }); };
+  if (due && !journal_->paced() && !WithinMemory(anchor)) return kAfterAnError;
   return compactor_->Step().value_or(kAfterAnError);
 }
 

@@ -203,6 +203,27 @@ TEST_F(DurableStore, ASlowedLogGoesOnAsSoonAsTheCompactionHasMadeProgress) {
   store_.reset();
 }
 
+TEST_F(DurableStore, TheCompactionsOwnThreadIsNeverSlowed) {
+  std::size_t pauses = 0;
+  durability_.journal.pause = [&] { ++pauses; };
+  durability_.journal.max_unsynced_bytes = 2 * durability_.slack_bytes;
+  Reopen();
+  Compactor& compactor = LogOf(*store_).compactor();
+  compactor.Request();
+  ASSERT_TRUE(compactor.Step().ok());
+  // An anchor falls due behind a write that takes more than the log's whole allowance.
+  keys().Put("k", std::string(durability_.slack_bytes, 'v'), 1h, [](const absl::Status&) {});
+  time_.Advance(2s);
+  LogOf(*store_).Upkeep();
+  EXPECT_EQ(LogOf(*store_).synced(), LogOf(*store_).journal().appended());
+  EXPECT_EQ(pauses, 0);
+
+  ASSERT_TRUE(compactor.running());
+  ASSERT_TRUE(keys().Put("k", "v").ok());
+  EXPECT_GT(pauses, 0);
+  store_.reset();
+}
+
 TEST_F(DurableStore, SlowsTheLogOnlyWhileACompactionIsFarBehind) {
   std::size_t pauses = 0;
   durability_.journal.pause = [&] { ++pauses; };
