@@ -115,6 +115,9 @@ COLLECTIONS = [
     *["LPUSH list_key members", "RPUSH list_key members"] * 2,
     "LPOP list_key [count]",
     "RPOP list_key [count]",
+    # Inside a script these never wait. test_blocking_pops.py compares the pops that do.
+    "EVAL relay 0 BLPOP list_key [list_key] 0",
+    "EVAL relay 0 BRPOP list_key [list_key] 0",
     "LLEN list_key",
     "LINDEX list_key index",
     "LRANGE list_key index index",
@@ -206,7 +209,7 @@ class Commands:
         if not fragile and self.random.random() < 0.08:
             words = self._damage(words)
         if group is COLLECTIONS and words[0] != "EVAL" and self.random.random() < 0.2:
-            return ["EVAL", self.random.choice(RELAYS), "0", *words]
+            return ["EVAL", self.relay(), "0", *words]
         return words
 
     def watched(self) -> list[list[str]]:
@@ -252,6 +255,9 @@ class Commands:
         # Multiplying by a prime shuffles the steps, so that GT and LT go both ways.
         steps = next(self._steps) * 7919 % 100_003
         return self._mostly(steps * TTL_STEP_SECONDS * unit, ["0", "-1", *EXTREMES, *NOT_NUMBERS])
+
+    def relay(self) -> str:
+        return self.random.choice(RELAYS)
 
     def seconds(self) -> str:
         return self._ttl(1)
