@@ -111,6 +111,9 @@ def test_no_read_refusal_or_replay_is_answered_before_the_replica_has_it(full):
             keys = sorted(call(primary, "KEYS", "*"))
             return [(k, call(primary, "GET", k), call(primary, "PEXPIRETIME", k)) for k in keys]
 
+        # The worker repeats its completion in the background, which changes the request.
+        [order] = call(primary, "KEYS", "*:order")
+        wait_until(lambda: call(primary, "GET", order).endswith(b"paid"))
         call(primary, "PERSIST", *call(primary, "KEYS", f"*{kept}"))
         before = contents()
         if full:
