@@ -131,6 +131,7 @@ TEST_F(SandboxTest, TheTimeLimitCannotBeCaught) {
 TEST_F(SandboxTest, TheTimeLimitHoldsInsideLibraryFunctions) {
   StartWithTimeLimit(20ms);
   const std::string slow = "local s, p = ('a'):rep(100), ('a*'):rep(30) .. 'b' ";
+  const std::string zeros = "local s, t = ('0'):rep(4e6), {} for i = 1, 5000 do t[i] = s end ";
   ExpectStopped("ran past its time limit",
                 {
                     slow + "s:find(p)",
@@ -141,8 +142,7 @@ TEST_F(SandboxTest, TheTimeLimitHoldsInsideLibraryFunctions) {
                     "('('):rep(1e6):find('%b()')",
                     "('a'):rep(1e6):gsub('(b?)', ('%1'):rep(1e5))",
                     "local f = (' '):rep(3e7) struct.size(f) struct.pack(f) struct.unpack(f, '')",
-                    "local s, t = ('0'):rep(4e6), {} for i = 1, 5000 do t[i] = s end "
-                    "struct.pack(('b'):rep(5000), unpack(t))",
+                    zeros + "struct.pack(('b'):rep(5000), unpack(t))",
                     "table.insert({}, -2^31, 1)",
                     "local s, t = ('a'):rep(1e6), {} for i = 1, 1e5 do t[i] = s end table.sort(t)",
                     "local s = ('a'):rep(4e6) while true do s:upper() end",
