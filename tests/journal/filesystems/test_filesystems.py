@@ -56,14 +56,19 @@ def fill_with_keys(client, command=lambda key: ("SET", key, VALUE)):
     """Returns how many keys it tried. It stops once writes have been refused for a second."""
     keys = itertools.count()
     accepted_at = time.monotonic()
-    while time.monotonic() < accepted_at + 1:
+    while True:
         client.socket.sendall(b"".join(encode(*command(next(keys))) for _ in range(200)))
-        if sum(not isinstance(client.read(), Error) for _ in range(200)) > 0:
+        replies = [client.read() for _ in range(200)]
+        if not all(isinstance(reply, Error) for reply in replies):
             accepted_at = time.monotonic()
-        else:
+        elif time.monotonic() < accepted_at + 1:
             time.sleep(0.05)
-    assert "No space left" in client.info()["once_write_status"]
-    return next(keys)
+        # A slow compaction may have made room since those replies.
+        elif (status := client.info()["once_write_status"]) != "ok":
+            assert "No space left" in status
+            return next(keys)
+        else:
+            assert time.monotonic() < accepted_at + PATIENCE_SECONDS, replies[-1]
 
 
 def wait_for_writes(server):
