@@ -1,6 +1,7 @@
 """once-import, from a real Redis to a durable once-server."""
 
 import os
+import signal
 import subprocess
 import threading
 
@@ -148,6 +149,24 @@ def test_a_killed_import_leaves_no_part_of_a_collection_under_its_name(old, new)
     wait_until(lambda: new.info()["connected_clients"] == "1")
     (key,) = new.call("KEYS", "*")
     assert key.startswith(b"once-import:partial:") or new.call("LLEN", "queue") == 400_000
+
+
+def test_connections_that_the_old_server_closes_as_idle_are_opened_again(old, tmp_path):
+    old.call("SELECT", 3)
+    fill(old, "list", "queue", 400_000, width=100)
+    old.call("CONFIG", "SET", "timeout", 1)
+    with serving(once_server(), tmp_path) as server, server.connect() as new:
+        new.call("SELECT", 3)
+        command = [once_server().with_name("once-import"), old.address, f"127.0.0.1:{server.port}"]
+        with subprocess.Popen(command) as process:
+            wait_until(lambda: old.call("PING") and new.call("DBSIZE") > 0)
+            server.process.send_signal(signal.SIGSTOP)
+            try:
+                wait_until(lambda: old.info()["connected_clients"] == "1")
+                assert process.poll() is None
+            finally:
+                server.process.send_signal(signal.SIGCONT)
+        assert (process.returncode, new.call("LLEN", "queue")) == (0, 400_000)
 
 
 def test_collections_that_expire_between_their_pages_are_no_failure(old, new):

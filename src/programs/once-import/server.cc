@@ -52,18 +52,29 @@ Piece CutPiece(std::span<const Entry::Member>& rest, size_t words_per_member) {
 
 Server::Server(std::string name, const remote::Address& address, const remote::Settings& settings)
     : name_(std::move(name)), address_(address), settings_(settings) {
-  auto connection = remote::Connection::Open(address, settings);
+  run_id_ = Connect();
+}
+
+std::string Server::Connect() {
+  auto connection = remote::Connection::Open(address_, settings_);
   // With TLS at one end only, there is silence or a closed connection, perhaps not until a command.
-  const absl::Status status =
-      connection.ok() ? (*connection)->Call({"INFO", "server"}).status() : connection.status();
-  if (absl::IsUnavailable(status)) {
+  const absl::StatusOr<remote::Reply> info =
+      connection.ok() ? (*connection)->Call({"INFO", "server"}) : connection.status();
+  if (absl::IsUnavailable(info.status())) {
     const char* const hint =
-        settings.url.tls ? "that the port uses TLS, and whether the server wants --tls-cert-file"
-                         : "and if the port uses TLS, start it with rediss://";
-    Fail(absl::StrCat(name_, ": ", status.message(), ". Check the address, ", hint));
+        settings_.url.tls ? "that the port uses TLS, and whether the server wants --tls-cert-file"
+                          : "and if the port uses TLS, start it with rediss://";
+    Fail(absl::StrCat(name_, ": ", info.status().message(), ". Check the address, ", hint));
   }
-  Check(status);
+  Check(info.status());
   connection_ = *std::move(connection);
+  return remote::ParseInfo(Text(*info))["run_id"];
+}
+
+void Server::ReconnectIfClosed() {
+  if (connection_->Usable()) return;
+  if (Connect() != run_id_) Fail(name_ + ": the server has restarted or failed over. Start again");
+  if (database_ != 0) Select(database_);
 }
 
 void Server::Check(const absl::Status& status) const {
@@ -79,6 +90,7 @@ remote::Reply Server::Receive() {
 }
 
 remote::Reply Server::Call(std::initializer_list<std::string_view> words) {
+  ReconnectIfClosed();
   connection_->Queue(words);
   Check(connection_->Flush());
   return Receive();
@@ -142,6 +154,7 @@ void Server::Scan(const std::function<void(Keys)>& visit) {
 }
 
 std::vector<std::string> Server::Types(Keys keys) {
+  ReconnectIfClosed();
   for (const std::string& key : keys) connection_->Queue({"TYPE", key});
   Check(connection_->Flush());
   std::vector<std::string> types(keys.size());
@@ -190,6 +203,7 @@ std::string Server::TakePage(const remote::ReplyView& page, size_t count, Entry&
 }
 
 void Server::ReadOtherPages(const std::string& key, std::string cursor, Entry& entry) {
+  ReconnectIfClosed();
   for (size_t count = kFirstPage; cursor != "0";) {
     const size_t members_before = entry.members.size();
     batch_bytes_read_ = 0;
@@ -226,6 +240,7 @@ Entry Server::NextEntry() {
 
 void Server::Write(const std::string& key, const Entry& entry) {
   CheckSize(entry.value);
+  if (queued_writes_ == 0) ReconnectIfClosed();
   if (entry.type != Entry::Type::kString) {
     WriteCollection(key, entry);
   } else if (entry.ttl_ms == Entry::kNoTtl) {

@@ -59,6 +59,11 @@ class Server {
   void FinishWriting();
 
  private:
+  // Returns the id of the server's process, if INFO has one.
+  std::string Connect();
+  // A server with a `timeout` closes a connection that waits while another one does the work. No
+  // reply may be outstanding.
+  void ReconnectIfClosed();
   void Check(const absl::Status& status) const;
   remote::Reply Call(std::initializer_list<std::string_view> words);
   // Takes WRONGTYPE as an answer, and any other error as a failure.
@@ -77,6 +82,7 @@ class Server {
   remote::Address address_;
   std::unique_ptr<remote::Connection> connection_;
   remote::Settings settings_;
+  std::string run_id_;
   int database_ = 0;
   // Reads the later pages of a collection, while the replies for other keys wait on `connection_`.
   std::unique_ptr<Server> pager_;
