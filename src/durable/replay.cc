@@ -93,6 +93,9 @@ absl::Status Replay::ApplyOne(const Effect& effect, const Key& key) {
     case EffectKind::kAppend:
       Append(effect, key);
       break;
+    case EffectKind::kEraseRange:
+      EraseRange(effect, key);
+      break;
     case EffectKind::kSetMembers:
     case EffectKind::kEraseMembers:
       return ApplyMembers(effect, key);
@@ -152,6 +155,20 @@ void Replay::Append(const Effect& effect, const Key& key) {
   if (!entry || entry->type() != Type::kString || entry->value().size() != effect.offset) return;
   bytes_until_check_ -= std::ssize(effect.value);
   transaction_.Append(key, effect.value);
+}
+
+void Replay::EraseRange(const Effect& effect, const Key& key) {
+  const std::optional<Entry> entry = transaction_.Get(key);
+  if (!entry || entry->type() != effect.type) return;
+  const auto before = [&effect](const Member& one, const Member& other) {
+    return effect.type == Type::kList ? one.position() < other.position() : one.SortsBefore(other);
+  };
+  const Collection collection = entry->collection();
+  const std::size_t first =
+      collection.CountWhile([&](const Member& member) { return before(member, effect.first); });
+  const std::size_t end =
+      collection.CountWhile([&](const Member& member) { return !before(effect.last, member); });
+  if (first < end) transaction_.EraseRanks(key, first, end - first);
 }
 
 // Nearly every effect is a put. It has nothing to undo and nobody to tell, so it needs no

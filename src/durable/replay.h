@@ -59,6 +59,7 @@ class Replay {
   absl::Status Put(const Effect& effect, const Key& key);
   absl::Status ApplyMembers(const Effect& effect, const Key& key);
   void Append(const Effect& effect, const Key& key);
+  void EraseRange(const Effect& effect, const Key& key);
   void Begin();
   absl::Status Commit();
   void Clear(Space space);

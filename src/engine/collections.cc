@@ -35,36 +35,33 @@ Slot MakeIndexed(Codec& codec, const Key& key, const Packed& packed, const Membe
   return entry;
 }
 
-}  // namespace
-
-Transaction::Undo* Transaction::UndoThatMade(const Slot& slot) {
-  if (undos_.empty() || !slot.boxed()) return nullptr;
-  const auto made = [&slot](const Undo& undo) {
-    return undo.kind == Undo::Kind::kEntry && undo.after.boxed() && undo.after.box() == slot.box();
-  };
-  if (made(undos_.back())) return &undos_.back();
-  const auto found = repackings_.find(slot.hash);
-  return found != repackings_.end() && made(undos_[found->second]) ? &undos_[found->second]
-                                                                   : nullptr;
+// A range of a sorted set or a list is logged by its ends, so that erasing it needs little memory
+// and fits the room that a full disk has kept.
+void LogErasure(Effects& effects, const Key& key, const Slot& slot, std::size_t first,
+                std::size_t count) {
+  const Collection collection = slot.collection();
+  if (count <= 2 || !IsOrdered(slot.type())) {
+    return collection.Visit(first, count, End::kFront, [&](const Member& member) {
+      effects.EraseMember(key, member.name);
+      return true;
+    });
+  }
+  collection.Visit(first, 1, End::kFront, [&](const Member& front) {
+    collection.Visit(first + count - 1, 1, End::kFront, [&](const Member& back) {
+      effects.EraseRange(key, slot.type(), front, back);
+      return true;
+    });
+    return true;
+  });
 }
 
+}  // namespace
+
 void Transaction::Repack(Slot* slot, const Key& key, const Packed& packed, Millis deadline) {
-  Codec& codec = table_.codec();
-  const auto make = [&] { return codec.Pack(key, packed.bytes(), deadline, packed.type()); };
-  Undo* const undo = slot != nullptr && slot->type() != Type::kString && slot->indexed() == nullptr
-                         ? UndoThatMade(*slot)
-                         : nullptr;
-  if (undo == nullptr) {
-    constexpr std::size_t kFewUndos = 16;
-    Write(slot, make);
-    if (undos_.size() > kFewUndos) repackings_[key.hash] = undos_.size() - 1;
-    return;
-  }
-  // Nobody else has seen the copy that this transaction made, so it need not be kept.
-  const Slot copy = std::exchange(undo->after, make());
-  grown_bytes_ += Table::BytesOf(undo->after) - Table::BytesOf(copy);
-  table_.Replace(*slot, undo->after);
-  codec.Delete(copy.box());
+  const bool was_packed =
+      slot != nullptr && slot->type() != Type::kString && slot->indexed() == nullptr;
+  Recopy(slot, was_packed ? UndoThatMade(*slot) : nullptr,
+         [&] { return table_.codec().Pack(key, packed.bytes(), deadline, packed.type()); });
 }
 
 inline void Transaction::NoteGrowth(const Slot& slot, std::int64_t bytes) {
@@ -170,8 +167,7 @@ void Transaction::SetElement(const Key& key, std::size_t rank, std::string_view 
 }
 
 void Transaction::EraseRanksAt(Slot& slot, const Key& key, std::size_t first, std::size_t count) {
-  const Collection collection = slot.collection();
-  const std::size_t size = collection.size();
+  const std::size_t size = slot.collection().size();
   ONCE_ASSERT(count > 0 && first + count <= size);
   if (count == size) {
     EraseAt(&slot, key);
@@ -180,13 +176,8 @@ void Transaction::EraseRanksAt(Slot& slot, const Key& key, std::size_t first, st
   Guarded([&] {
     // A full store must take any erasure, even one whose copy is a byte longer.
     const std::int64_t grown_before = grown_bytes_;
+    if (logged()) LogErasure(effects_, key, slot, first, count);
     if (slot.indexed() == nullptr) {
-      if (logged()) {
-        collection.Visit(first, count, End::kFront, [&](const Member& member) {
-          effects_.EraseMember(key, member.name);
-          return true;
-        });
-      }
       Draft draft;
       draft.EraseRanks(slot.packed(), first, count);
       Repack(&slot, key, Packed(slot.type(), draft.bytes()), slot.deadline());
@@ -198,8 +189,7 @@ void Transaction::EraseRanksAt(Slot& slot, const Key& key, std::size_t first, st
         const auto erase = [&](Indexed& indexed) {
           return indexed.Erase(indexed.PlaceOfRank(from_front ? 0 : first + count));
         };
-        const Item& erased = EditIndexed(slot, erase).old;
-        if (logged()) effects_.EraseMember(key, erased.name());
+        EditIndexed(slot, erase);
       }
       // Shrinking is optional. If it fails for lack of memory, the next erasure tries again.
       if (const std::size_t capacity = slot.indexed()->CapacityAfterErasing();

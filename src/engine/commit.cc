@@ -254,7 +254,7 @@ void Transaction::Finish() {
   Reset(undos_);
   Reset(events_);
   Reset(edits_);
-  if (!repackings_.empty()) repackings_.clear();
+  if (!copies_.empty()) copies_.clear();
   effects_.Reset();
   engine_.NoteUse();
 }

@@ -32,6 +32,7 @@ constexpr Space kFullAnchor{1};
 // not have, whose space is in the next byte. From 1 to 4 they set the members of that `Type`.
 constexpr unsigned kEraseMembersForm = 5;
 constexpr unsigned kAppendForm = 6;
+constexpr unsigned kEraseRangeForm = 7;
 static_assert(static_cast<unsigned>(Type::kList) + 1 == kEraseMembersForm);
 
 // One of these follows each member.
@@ -114,13 +115,21 @@ class Reader {
   // Reads the rest of an effect that format 1 did not have.
   void LaterEffect(unsigned form, Effect& effect) {
     const auto space = Plain<std::uint8_t>();
-    ok_ = ok_ && space < kSpaces && form <= kAppendForm;
+    ok_ = ok_ && space < kSpaces && form <= kEraseRangeForm;
     effect.space = static_cast<Space>(space);
     effect.key = KeyText(effect.key_text);
     if (form == kAppendForm) {
       effect.kind = EffectKind::kAppend;
       effect.offset = Number();
       effect.value = Value();
+      return;
+    }
+    if (form == kEraseRangeForm) {
+      effect.kind = EffectKind::kEraseRange;
+      effect.type = static_cast<Type>(Plain<std::uint8_t>());
+      ok_ = ok_ && IsOrdered(effect.type);
+      effect.first = MemberOf(effect);
+      effect.last = MemberOf(effect);
       return;
     }
     effect.kind = form == kEraseMembersForm ? EffectKind::kEraseMembers : EffectKind::kSetMembers;
@@ -285,6 +294,14 @@ void Effects::Append(const Key& key, std::size_t offset, std::string_view bytes)
   writer.EndMember();
 }
 
+void Effects::EraseRange(const Key& key, Type type, const Member& first, const Member& last) {
+  Writer writer(*this, kEraseRangeForm, key, first.name.size() + last.name.size());
+  writer.Plain(type);
+  for (const Member& end : {first, last}) {
+    writer.Value(end.name).Value(type == Type::kList ? std::string_view() : end.value);
+  }
+}
+
 void Effects::Clear(Space space) { const Writer writer(*this, EffectKind::kClear, space, 0); }
 
 void Effects::Fence(std::uint64_t number) {
@@ -336,6 +353,7 @@ void Effects::Note(const Anchor& anchor) {
     case EffectKind::kErase:
     case EffectKind::kClear:
     case EffectKind::kAppend:
+    case EffectKind::kEraseRange:
       break;
   }
   return reader.ok();

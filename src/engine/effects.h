@@ -28,6 +28,7 @@ enum class EffectKind : std::uint8_t {
   kFence,
   kAnchor,
   kAppend,
+  kEraseRange,
 };
 
 // What a durable store keeps beside its entries, above all what time it was.
@@ -65,6 +66,9 @@ class Effects {
   void SetMember(const Key& key, Type type, const Member& member, Millis deadline);
   // Erasing the last member erases the key.
   void EraseMember(const Key& key, std::string_view name);
+  // Erases the members of a sorted set or a list from `first` to `last` in its order. Replay may
+  // thus erase a member that came into the range later, but the effect that put it there follows.
+  void EraseRange(const Key& key, Type type, const Member& first, const Member& last);
   void Clear(Space space);
   // No later fencing number may be this low.
   void Fence(std::uint64_t number);
@@ -101,6 +105,8 @@ struct Effect {
   std::string_view value;
   Type type = Type::kHash;
   std::string_view members;  // Still encoded.
+  Member first;              // Of a range.
+  Member last;
   std::string_view key_uuid;
   std::uint64_t offset = 0;
   Millis deadline = kNever;
@@ -109,7 +115,7 @@ struct Effect {
   std::string key_text;
 
   [[nodiscard]] bool has_key() const {
-    return kind < EffectKind::kClear || kind == EffectKind::kAppend;
+    return kind < EffectKind::kClear || kind > EffectKind::kAnchor;
   }
   // The members of `kEraseMembers` have only names.
   void VisitMembers(MemberVisitor visit) const;

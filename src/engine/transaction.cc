@@ -121,6 +121,7 @@ bool Transaction::SetDeadline(const Key& key, Millis deadline) {
       // The box stays, so the cost does not depend on the value's size. It holds a far deadline, so
       // the entry leaves the table while that changes.
       const Slot after = slot->WithDeadline(deadline);
+      if (!copies_.empty()) copies_.erase(key.hash);  // Two records will have the box.
       NoteBefore(undos_.emplace_back(Undo{.after = after}), *slot);
       table_.Remove(*slot);
       after.box()->set_far_deadline(deadline);
@@ -145,19 +146,26 @@ std::size_t Transaction::Append(const Key& key, std::string_view bytes) {
   const Entry entry = table_.codec().Unpack(*slot);
   const std::size_t offset = entry.value().size();
   Guarded([&] {
-    // The old bytes count towards the transaction's size only if they are copied.
+    Undo* const maker = UndoThatMade(*slot);
     const bool in_place = slot->boxed() && slot->box()->CanAppend(bytes.size());
+    // The old bytes count towards the transaction's size only if it must keep two copies of them.
     const bool too_long = offset + bytes.size() > kMaxValueBytes;
-    if (!Admit(key.text.size(), (in_place && !too_long ? 0 : offset) + bytes.size())) return;
+    const bool keeps_both = !in_place && maker == nullptr;
+    if (!Admit(key.text.size(), (keeps_both || too_long ? offset : 0) + bytes.size())) return;
+    Codec& codec = table_.codec();
     if (in_place) {
-      NoteBefore(undos_.emplace_back(Undo{.after = *slot,
-                                          .count = static_cast<std::uint32_t>(bytes.size()),
-                                          .kind = Undo::Kind::kAppend}),
-                 *slot);
+      if (maker == nullptr) {
+        NoteBefore(undos_.emplace_back(Undo{.after = *slot,
+                                            .count = static_cast<std::uint32_t>(bytes.size()),
+                                            .kind = Undo::Kind::kAppend}),
+                   *slot);
+      }
       slot->box()->Append(bytes);
+    } else if (slot->boxed()) {
+      Recopy(slot, maker, [&] { return slot->WithBox(slot->box()->Joined(codec.heap(), bytes)); });
     } else {
       const std::string whole = std::string(entry.value()).append(bytes);
-      Write(slot, [&] { return table_.codec().Pack(key, whole, entry.deadline()); });
+      Write(slot, [&] { return codec.Pack(key, whole, entry.deadline()); });
     }
     if (logged()) effects_.Append(key, offset, bytes);
     essential_ = false;

@@ -64,8 +64,8 @@ class Transaction {
   // marks no requests; see `Engine::MarkRequests`.
   void FreezeAt(Millis now) { now_ = now; }
 
-  // Reading. An expired entry is absent. A string's `Entry` is valid until the transaction ends,
-  // though it may show a later `Append`. A collection's is valid until its key is next written.
+  // Reading. An expired entry is absent. A string's `Entry` is valid until the transaction ends or
+  // appends to its key. A collection's is valid until its key is next written.
   std::optional<Entry> Get(const Key& key);
   bool Contains(const Key& key) { return FindLive(key) != nullptr; }
   // What the entry counts for against the memory limit, or 0 if it is absent. It takes O(1).
@@ -219,10 +219,13 @@ class Transaction {
   // `exists` says whether `slot` is a live collection of this type.
   bool SetMemberAt(Slot* slot, bool exists, const Key& key, Type type, const Member& member);
   void EraseRanksAt(Slot& slot, const Key& key, std::size_t first, std::size_t count);
-  // Writes a packed collection. Many writes to one key keep only the original and the last copy.
   void Repack(Slot* slot, const Key& key, const Packed& packed, Millis deadline);
-  // The record of the write that made this packed collection. It may miss one of the first few.
+  // The record of the write that made the box of this string or packed collection, if no other
+  // record has that box. It may miss one, and then it never finds that one again.
   Undo* UndoThatMade(const Slot& slot);
+  // As `Write`, for a changed copy of an entry. Given the entry's `UndoThatMade`, it frees the
+  // entry, so many writes to one key keep only the original and the last copy.
+  void Recopy(Slot* slot, Undo* maker, auto make_entry);
   const Indexed::Edit& EditIndexed(const Slot& slot, auto edit);
   void ResizeIndexed(const Slot& slot, std::size_t capacity);
   // Grows the array if setting this member needs that. False if the store has no room for it.
@@ -271,7 +274,7 @@ class Transaction {
   absl::InlinedVector<Event, 8> events_;
   std::vector<Indexed::Edit> edits_;
   std::vector<Indexed::Resizing> resizings_;
-  absl::flat_hash_map<std::uint64_t, std::size_t> repackings_;  // From a key's hash into `undos_`.
+  absl::flat_hash_map<std::uint64_t, std::size_t> copies_;  // From a key's hash into `undos_`.
   std::vector<Table::Flushed> flushes_;
   Effects effects_;
 };

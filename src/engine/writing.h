@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "engine/transaction.h"
 
@@ -73,6 +74,33 @@ inline void Transaction::AddMark(Undo& undo) {
     entry.empty() ? table_.Remove(*slot) : table_.Replace(*slot, entry);
   }
   AddMark(undo);
+}
+
+inline Transaction::Undo* Transaction::UndoThatMade(const Slot& slot) {
+  if (undos_.empty() || !slot.boxed()) return nullptr;
+  const auto has_box = [&slot](const Slot& other) {
+    return other.boxed() && other.box() == slot.box();
+  };
+  const auto made = [&](const Undo& undo) {
+    return undo.kind == Undo::Kind::kEntry && has_box(undo.after) && !has_box(undo.before);
+  };
+  if (made(undos_.back())) return &undos_.back();
+  const auto found = copies_.find(slot.hash);
+  return found != copies_.end() && made(undos_[found->second]) ? &undos_[found->second] : nullptr;
+}
+
+void Transaction::Recopy(Slot* slot, Undo* maker, auto make_entry) {
+  if (maker == nullptr) {
+    constexpr std::size_t kFewUndos = 16;
+    Write(slot, make_entry);
+    if (undos_.size() > kFewUndos) copies_[undos_.back().after.hash] = undos_.size() - 1;
+    return;
+  }
+  // Nobody else has seen the copy that this transaction made, so it need not be kept.
+  const Slot copy = std::exchange(maker->after, make_entry());
+  grown_bytes_ += Table::BytesOf(maker->after) - Table::BytesOf(copy);
+  table_.Replace(*slot, maker->after);
+  table_.codec().Delete(copy.box());
 }
 
 }  // namespace once::internal

@@ -42,6 +42,15 @@ Box* Box::NewIndexed(Heap& heap, std::string_view key, Type type, Millis far_dea
   return box;
 }
 
+Box* Box::Joined(Heap& heap, std::string_view bytes) const {
+  Box header = *this;
+  header.value_size_ += bytes.size();
+  Box* const box = Make(heap, header, key());
+  char* const text = const_cast<char*>(box->value().data());
+  bytes.copy(text + value().copy(text, value_size_), bytes.size());
+  return box;
+}
+
 void Box::Delete(Heap& heap, Box* box) {
   if (box->is_indexed_) box->indexed()->Destroy(heap);
   heap.Free(box, box->size());

@@ -59,6 +59,8 @@ class Box {
   void Append(std::string_view bytes) {
     value_size_ += bytes.copy(const_cast<char*>(value().end()), bytes.size());
   }
+  // A new box, whose string is this one's followed by `bytes`.
+  [[nodiscard]] Box* Joined(Heap& heap, std::string_view bytes) const;
   void Unappend(std::size_t bytes) { value_size_ -= bytes; }
 
   // For a list of boxes that are no longer in the table. Not for a narrow box.

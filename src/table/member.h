@@ -35,6 +35,9 @@ class Word {
   Bytes bytes_;
 };
 
+// Whether the members alone decide the order, so that two of them can bound a range.
+constexpr bool IsOrdered(Type type) { return type == Type::kSortedSet || type == Type::kList; }
+
 struct Member {
   [[nodiscard]] double score() const { return Load<double>(value.data()); }
   [[nodiscard]] std::int64_t position() const { return Load<std::int64_t>(name.data()); }

@@ -51,6 +51,9 @@ struct Slot {
     return Make(hash, hi, space(), key_form(), value_form(), value, deadline)
         .InGeneration(generation());
   }
+  [[nodiscard]] Slot WithBox(const Box* other) const {
+    return {hash, hi, meta, std::bit_cast<std::uint64_t>(other)};
+  }
   // For a slot that `Make` gave.
   [[nodiscard]] Slot InGeneration(std::uint64_t number) const {
     return {hash, hi, meta | number % kGenerations << 17, value};

@@ -400,5 +400,31 @@ TEST_F(CollectionTest, AppendingMovesAStringOnlyNowAndThen) {
   EXPECT_LT(moves, 200);
 }
 
+TEST_F(CollectionTest, ManyAppendsInOneTransactionKeepFewCopiesAndCanBeUndone) {
+  const std::string piece(100, 'x');
+  for (const bool commits : {false, true}) {
+    transaction_.Put(key_, "the original", kNever - 1);
+    ASSERT_EQ(Commit(), absl::OkStatus());
+    const std::size_t before = HeapBytes();
+    std::string expected = "the original";
+    for (int i = 0; i < 20'000; ++i) {
+      transaction_.Append(key_, piece);
+      transaction_.Append(other_, piece);
+      if (i == 100) transaction_.SetDeadline(other_, kNever);
+      expected += piece;
+    }
+    EXPECT_LT(HeapBytes() - before, 3 * expected.size());
+    if (commits) {
+      ASSERT_EQ(Commit(), absl::OkStatus());
+    } else {
+      RollBackWithNoMemory();
+      EXPECT_EQ(HeapBytes(), before);
+    }
+    EXPECT_EQ(transaction_.Get(key_)->value(), commits ? expected : "the original");
+    EXPECT_EQ(transaction_.Get(key_)->deadline(), kNever - 1);
+    EXPECT_EQ(transaction_.Contains(other_), commits);
+  }
+}
+
 }  // namespace
 }  // namespace once::internal

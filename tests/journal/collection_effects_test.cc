@@ -36,10 +36,13 @@ TEST(CollectionEffects, HaveTheDocumentedBytes) {
   effects.EraseMember(key, "x");
   effects.EraseMember(key, "y");
   effects.Append(key, 3, "x");
+  effects.EraseRange(key, Type::kList, {Word(std::int64_t{1}).view(), "v"},
+                     {Word(std::int64_t{5}).view(), "w"});
   EXPECT_EQ(effects.bytes(), Encoded(1, "\x64\2f\2v\0"s) + Encoded(2, "\0\2x\1\2y\0"s) +
                                  Encoded(3, "\0\2x\x09\0\0\0\0\0\0\0\x40\0"s) +
                                  Encoded(4, "\0\x09\xfe\xff\xff\xff\xff\xff\xff\xff\2v\0"s) +
-                                 Encoded(5, "\2x\1\2y\0"s) + Encoded(6, "\3\2x"));
+                                 Encoded(5, "\2x\1\2y\0"s) + Encoded(6, "\3\2x") +
+                                 Encoded(7, "\4\x09\1\0\0\0\0\0\0\0\1\x09\5\0\0\0\0\0\0\0\1"s));
 }
 
 TEST(CollectionEffects, ThatAreMalformedAreRefused) {
@@ -48,7 +51,9 @@ TEST(CollectionEffects, ThatAreMalformedAreRefused) {
   for (const std::string& bytes :
        {Encoded(2, "\0\2x"s), Encoded(2, "\0\2x\1"s), Encoded(2, "\0\2x\2"s),
         Encoded(3, "\0\2x\2v\0"s), Encoded(3, "\0\2x\x09"s + nan + '\0'), Encoded(4, "\0\2x\2v\0"s),
-        Encoded(4, "\0\x09"s + far + "\2v\0"s), Encoded(7, "\2x\0"s), "\xc5\x20\x05k\2x\0"s}) {
+        Encoded(4, "\0\x09"s + far + "\2v\0"s), Encoded(7, "\2\2x\2y"s),
+        Encoded(7, "\3\2x\2v\2y\2v"s), Encoded(7, "\4\2x\1\2y\1"s), Encoded(8, "\2x\0"s),
+        "\xc5\x20\x05k\2x\0"s}) {
     Engine engine({.shards = 1});
     EXPECT_TRUE(absl::IsDataLoss(Replay(engine).Apply(bytes))) << ::testing::PrintToString(bytes);
   }

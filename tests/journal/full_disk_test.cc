@@ -131,6 +131,27 @@ TEST_F(FullOfKeys, GetsOutByClearing) {
   ExpectToBeOut();
 }
 
+TEST_F(FullOfKeys, ErasesARangeWhoseNamesWouldNotFitTheKeptRoom) {
+  const auto change = [&](auto write) {
+    Transaction transaction(EngineOf(*store_));
+    transaction.LockAll();
+    write(transaction, EngineOf(*store_).MakeKey(Database(0), "scores"));
+    Position position = 0;
+    const absl::Status status = transaction.Commit(position);
+    return status.ok() ? LogOf(*store_).Wait(position) : status;
+  };
+  int members = 0;
+  const auto add = [&](Transaction& transaction, const Key& key) {
+    transaction.SetScore(key, std::string(3'000, 'm') + std::to_string(members), members);
+  };
+  for (LetThreadsRun(); change(add).ok(); LetThreadsRun()) ++members;
+  ASSERT_TRUE(Mentions(store_->stats().write_status, "No space left"));
+  ASSERT_EQ(change([&](Transaction& t, const Key& key) { t.EraseRanks(key, 1, members - 1); }),
+            absl::OkStatus());
+  Reopen();
+  EXPECT_EQ(ContentsOf(*store_).at({Database(0), "scores"}).fields.size(), 1);
+}
+
 TEST_F(FullOfKeys, GetsOutBySingleDeletes) {
   Fill();
   EraseOneByOne();

@@ -23,6 +23,7 @@ struct Write {
   enum class Kind {
     kSetMembers,
     kEraseMembers,
+    kEraseRange,
     kPush,
     kPop,
     kRename,
@@ -43,6 +44,12 @@ struct Write {
         break;
       case Kind::kEraseMembers:
         for (const auto& [member, text] : members) transaction.EraseMember(key, member);
+        break;
+      case Kind::kEraseRange:
+        if (const auto entry = transaction.Get(key); entry && IsOrdered(entry->type())) {
+          const auto [first, count] = RangeOf(entry->collection().size());
+          transaction.EraseRanks(key, first, count);
+        }
         break;
       case Kind::kPush:
         for (int i = 0; i < kRun; ++i) transaction.Push(key, end, value);
@@ -97,6 +104,14 @@ struct Write {
         for (const auto& [member, text] : members) found->second.fields.erase(member);
         if (found->second.fields.empty()) contents.erase(found);
         break;
+      case Kind::kEraseRange: {
+        if (!is(Type::kSortedSet) && !is(Type::kList)) break;
+        Members& all = found->second.fields;
+        const std::vector<std::string> names = NamesInOrder(all, found->second.type);
+        const auto [first, count] = RangeOf(names.size());
+        for (std::size_t rank = first; rank < first + count; ++rank) all.erase(names[rank]);
+        break;
+      }
       case Kind::kPush: {
         Members& list = as(Type::kList).fields;
         for (int i = 0; i < kRun; ++i) PushTo(list, end, value);
@@ -131,6 +146,11 @@ struct Write {
     }
   }
 
+  // The first rank and the count. It never takes the first member.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> RangeOf(std::size_t size) const {
+    const std::size_t first = 1 + value.size() % size;
+    return {first, std::min(size - first, 3 + size / 16)};
+  }
   [[nodiscard]] Space new_space() const { return Database(name.first == Database(1) ? 2 : 1); }
 
   static constexpr int kRun = 2;  // Of pushes or pops.
@@ -155,6 +175,7 @@ Write::Kind AnyKind(Type type, std::mt19937_64& random) {
   using Kind = Write::Kind;
   const std::uint64_t choice = random() % 100;
   if (choice < 40 && type == Type::kList) return choice < 20 ? Kind::kPush : Kind::kPop;
+  if (choice >= 66 && choice < 78 && IsOrdered(type)) return Kind::kEraseRange;
   if (choice < 78) return choice % 2 == 0 ? Kind::kSetMembers : Kind::kEraseMembers;
   if (choice < 81) return Kind::kRename;
   if (choice < 85) return Kind::kAppend;

@@ -43,6 +43,17 @@ inline std::vector<std::int64_t> PositionsIn(const Members& list) {
   return positions;
 }
 
+// For a sorted set or a list.
+inline std::vector<std::string> NamesInOrder(const Members& members, Type type) {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : members) names.push_back(name);
+  std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+    const Member member{name, members.at(name)};
+    return type == Type::kList ? static_cast<double>(member.position()) : member.score();
+  });
+  return names;
+}
+
 inline void PushTo(Members& list, End end, std::string_view element) {
   const std::vector<std::int64_t> positions = PositionsIn(list);
   const std::int64_t position = list.empty()         ? 0
