@@ -8,8 +8,8 @@ import once.internal.Operation;
 import once.internal.Reply;
 
 /**
- * The hold on a lock, and the only way to renew or release it. Any thread may use it. If it is
- * collected, its lock is released.
+ * The hold on a lock, and the only way to renew or release it. Any thread may use it, and a call
+ * waits for any that another thread is making on it. If it is collected, its lock is released.
  */
 public final class Lease implements AutoCloseable {
   private static final Operation<Outcome> RENEW = Operation.named("lease.renew", Outcome::read);

@@ -11,6 +11,7 @@ public final class OnceException extends RuntimeException {
 
   /** The kinds of error, which are those of {@code absl::StatusCode}, in its order. */
   public enum Code {
+    /** The store closed while the call waited for a lock or a duplicate. */
     CANCELLED,
     UNKNOWN,
     /** The call broke a stated limit, and changed nothing. */

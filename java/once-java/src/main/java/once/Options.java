@@ -74,9 +74,9 @@ public final class Options {
   }
 
   /**
-   * Sets what is called for each event, one at a time. The events of opening are handled before the
-   * store is returned. The listener never runs on a thread of the store, so it may call or close
-   * the store.
+   * Sets what is called for each event, one at a time. The thread that opens the store handles the
+   * events of opening, before it returns. The listener never runs on a thread of the store, so it
+   * may call or close the store.
    */
   public Options withOnEvent(Consumer<StoreEvent> onEvent) {
     Options copy = copy();

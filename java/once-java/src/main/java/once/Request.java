@@ -111,6 +111,10 @@ public final class Request {
     return "Request[scope=" + scope + "]";
   }
 
+  boolean takesOver() {
+    return takeover;
+  }
+
   static void write(Call<?> call, Request request) {
     call.text(request.scope)
         .text(request.key)

@@ -9,8 +9,9 @@ import once.internal.Reply;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The right to run a request. Any thread may use it. If it is closed or collected with neither
- * {@link #complete} nor {@link #release}, the request becomes unknown.
+ * The right to run a request. Any thread may use it, and a call waits for any that another thread
+ * is making on it. If it is closed or collected with neither {@link #complete} nor {@link
+ * #release}, the request becomes unknown.
  *
  * <p>Each call is refused if the request has been taken over or resolved. You may repeat a call
  * after an error.

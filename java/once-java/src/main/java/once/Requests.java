@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 public final class Requests {
   private static final Operation<Admission> BEGIN =
       Operation.named("requests.begin", Admission::new).ifUnclaimed(Admission::giveBack);
+  // An earlier attempt may have taken effect, so the request goes back to being unknown.
+  private static final Operation<Admission> TAKE_OVER = BEGIN.ifUnclaimed(Admission::close);
   private static final Operation<Optional<RequestInfo>> INSPECT =
       Operation.named("requests.inspect", reply -> reply.optional(RequestInfo::new));
   private static final Operation<UnknownRequests> LIST_UNKNOWN =
@@ -101,7 +103,7 @@ public final class Requests {
   }
 
   private Call<Admission> beginCall(Request request) {
-    return BEGIN.on(store).with(request, Request::write);
+    return (request.takesOver() ? TAKE_OVER : BEGIN).on(store).with(request, Request::write);
   }
 
   /** Returns the request, or nothing if its key is free. */

@@ -27,7 +27,8 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Every call is safe from any thread. Entries live outside the Java heap. A store that is never
- * closed loses nothing: it closes when it and its parts are collected, or when the process ends.
+ * closed loses nothing: it closes when it and its parts are collected, or when the process ends. A
+ * store that its own listener refers to is never collected.
  */
 public final class Store implements AutoCloseable {
   /** The media type of {@link #prometheusText}. */
@@ -143,10 +144,7 @@ public final class Store implements AutoCloseable {
   }
 
   private static Store start(Call<Store> call, Options options) {
-    List<Listener> listeners = options.write(call);
-    Store store = call.get();
-    listeners.forEach(Listener::flush);
-    return store;
+    return Listener.during(options.write(call), call.pace(), call::get);
   }
 
   private static Function<Reply, Store> reader(Pace pace) {

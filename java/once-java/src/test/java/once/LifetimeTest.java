@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.lang.ref.WeakReference;
+import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -16,11 +17,13 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.Function;
+import once.testing.TestStore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -171,6 +174,68 @@ class LifetimeTest {
           .isEmpty();
     }
     assertThat(temporary).isEmptyDirectory();
+  }
+
+  /** Its listeners cannot run on another thread until the class is initialized. */
+  static final class Initializing {
+    private static final List<String> threads = new ArrayList<>();
+
+    static {
+      Options options =
+          Options.defaults()
+              .withOnEvent(event -> threads.add(Thread.currentThread().getName()))
+              .withOnRecoveryProgress((read, all) -> threads.add(Thread.currentThread().getName()));
+      Path dir = Path.of(System.getProperty("dir"));
+      Store.open(dir).close();
+      Store.share(dir, options);
+      new TestStore(options);
+    }
+
+    public static void main(String[] arguments) {
+      System.out.println(Set.copyOf(threads));
+    }
+  }
+
+  @Test
+  void aStaticInitializerHandlesTheEventsOfOpening() throws Exception {
+    assertThat(runJvm(Initializing.class, "-Ddir=" + dir)).isEqualTo("[main]");
+  }
+
+  /** Has an answer on its way while the heap is full. */
+  static final class FullHeap {
+    private static Object[] ballast;
+
+    public static void main(String[] arguments) throws Exception {
+      try (Store store = Store.inMemory();
+          Acquisition held = store.locks().acquire("l", MINUTE)) {
+        var refused = store.locks().acquireAsync("l", MINUTE, Duration.ofMillis(700));
+        Thread.sleep(1);
+        for (int size = 1 << 16; size > 0; ) {
+          try {
+            Object[] more = new Object[size];
+            more[0] = ballast;
+            ballast = more;
+          } catch (OutOfMemoryError full) {
+            size /= 4;
+          }
+        }
+        Thread.sleep(1000);
+        ballast = null;
+        System.out.println(held.won() + " " + refused.join().won());
+      }
+    }
+  }
+
+  @Test
+  void answersGoOnAfterTheHeapWasFull() throws Exception {
+    assertThat(runJvm(FullHeap.class, "-Xmx16m")).isEqualTo("true false");
+  }
+
+  @Test
+  void aFolderWhoseNameIsNotTextInThisLocaleIsTheOneOpened() throws Exception {
+    Path folder = Files.createDirectory(Path.of(URI.create(dir.toUri() + "donn%E9es+%25")));
+    Store.open(folder).close();
+    assertThat(folder.resolve("lock")).exists();
   }
 
   /** Prints why the library does not load, each time that it is asked. */

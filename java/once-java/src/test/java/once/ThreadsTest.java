@@ -95,6 +95,20 @@ class ThreadsTest {
   }
 
   @Test
+  void aTakeoverThatNobodyReceivesLeavesTheRequestUnknown() throws InterruptedException {
+    try (Store store = Store.open(dir)) {
+      Request request = Request.of("ann", "k", "").withWait(MINUTE);
+      RequestGuard first = store.requests().begin(request).guard();
+      store.requests().beginAsync(request.withTakeover(true)).cancel(false);
+      first.abandon();
+      while (store.requests().inspect("ann", "k").orElseThrow().fence() == first.fence()) {
+        Thread.sleep(5);
+      }
+      assertThat(store.requests().begin(request).answer().kind()).isEqualTo(Answer.Kind.UNKNOWN);
+    }
+  }
+
+  @Test
   void aLeaseIsRenewedUntilTheGuardIsAbandoned() throws InterruptedException {
     Request request = Request.of("ann", "k", "").withRenew(true).withLease(Duration.ofMillis(600));
     try (Store store = Store.inMemory();

@@ -51,11 +51,11 @@ public final class Idempotency {
   /** Guards requests in {@code store}. Make one for each policy, and not for each request. */
   public Idempotency(Store store, Policy policy) {
     Handle parent = Access.get().handleOf(store);
-    handle =
+    Call<Handle> create =
         Operation.named("http.create", reply -> Handle.shared(reply, "store", parent.pace()))
             .on(parent)
-            .with(policy, Policy::write)
-            .get();
+            .with(policy, Policy::write);
+    handle = parent.whileOpen(create::get);
     header = HEADER.on(handle).get();
     wait = policy.waitTime();
   }

@@ -34,10 +34,11 @@ public record Incoming(
     this(caller, method, target, keys, body, "", List.of(), null, null);
   }
 
-  /** Leaves out the query and the keys, which may be secret. */
+  /** Leaves out the query and the keys, which may be secret, and any control character. */
   @Override
   public String toString() {
-    return "Incoming[" + method + " " + target.split("\\?", 2)[0] + "]";
+    String line = method + " " + target.split("\\?", 2)[0];
+    return "Incoming[" + line.replaceAll("\\p{Cc}", "?") + "]";
   }
 
   static void write(Call<?> call, Incoming request) {

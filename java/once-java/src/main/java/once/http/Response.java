@@ -8,7 +8,7 @@ import once.internal.Reply;
  * A response to store, or to send.
  *
  * @param status the HTTP status
- * @param headers the headers, of which a replay repeats only some, and never {@code Set-Cookie}
+ * @param headers the headers, of which a replay repeats only those that the policy lists
  * @param body the body, which is not copied
  * @param streamed whether the real body is not in {@code body}, and so cannot be kept
  * @param threw whether the server made this response of the handler's exception. A 4xx is then

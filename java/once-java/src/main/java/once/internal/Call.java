@@ -1,6 +1,9 @@
 package once.internal;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.lang.ref.Reference;
+import java.net.URLDecoder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -37,6 +40,10 @@ public final class Call<T extends @Nullable Object> {
   Call(Operation<T> operation, Pace pace) {
     this.operation = operation;
     this.pace = pace;
+  }
+
+  public Pace pace() {
+    return pace;
   }
 
   /** Adds the object of a handle. A call takes at most two, of which one may be exclusive. */
@@ -109,8 +116,16 @@ public final class Call<T extends @Nullable Object> {
     return bytes(Bytes.encode(value));
   }
 
+  /**
+   * Adds a path's own bytes. Outside ASCII its text depends on the locale, but its URI does not.
+   */
   public Call<T> path(Path value) {
-    return text(value.toFile().getPath());
+    String text = value.toFile().getPath();
+    if (text.chars().allMatch(c -> c < 0x80)) {
+      return text(text);
+    }
+    String escaped = value.toUri().getRawPath().replace("+", "%2B");
+    return bytes(URLDecoder.decode(escaped, ISO_8859_1).getBytes(ISO_8859_1));
   }
 
   /** Adds a {@code std::optional}, or a setting for {@code Arguments::Override}. */

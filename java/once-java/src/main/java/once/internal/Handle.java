@@ -3,6 +3,7 @@ package once.internal;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,6 +58,16 @@ public final class Handle {
   public static Handle exclusive(Reply reply, String name) {
     Handle parent = Objects.requireNonNull(reply.target);
     return new Handle(new Cell.Exclusive(reply.number(), name), parent.pace, parent);
+  }
+
+  /** Runs {@code action} as one call, so that closing also waits for a child that it makes. */
+  public <T> T whileOpen(Supplier<T> action) {
+    cell.enter();
+    try {
+      return action.get();
+    } finally {
+      cell.leave();
+    }
   }
 
   public Pace pace() {

@@ -18,6 +18,11 @@ final class Inbox {
   private static final AtomicLong lastNumber = new AtomicLong();
   private static final AtomicBoolean running = new AtomicBoolean();
 
+  static {
+    // The first use of a class allocates, so it must not be left until the heap is full.
+    LockSupport.parkNanos(0);
+  }
+
   private Inbox() {}
 
   static long newNumber() {

@@ -31,8 +31,17 @@ final class Threads {
 
   /** Parks while a new thread makes a rare call that blocks in native code. */
   static <T> T onPlatformThread(Supplier<T> call) {
+    return join(CompletableFuture.supplyAsync(call, Threads::start));
+  }
+
+  static void start(Runnable call) {
+    daemon("once-call", call).start();
+  }
+
+  /** Waits for a call's result, and throws what the call threw. */
+  static <T> T join(CompletableFuture<T> result) {
     try {
-      return CompletableFuture.supplyAsync(call, task -> daemon("once-call", task).start()).join();
+      return result.join();
     } catch (CompletionException e) {
       if (e.getCause() instanceof RuntimeException cause) {
         throw cause;

@@ -65,9 +65,8 @@ public final class TestStore implements AutoCloseable {
   public TestStore(Options options) {
     Call<Handle> create = CREATE.call(Pace.SIMULATED);
     listeners = Access.get().write(create, options);
-    handle = create.get();
-    store = STORE.on(handle).get();
-    listeners.forEach(Listener::flush);
+    handle = Listener.during(listeners, Pace.SIMULATED, create::get);
+    store = Listener.during(listeners, Pace.SIMULATED, STORE.on(handle)::get);
   }
 
   /**
