@@ -95,7 +95,7 @@ struct Policy {
 
   // A longer body is not kept. Its replay has the status and `Idempotent-Body-Omitted: true`.
   std::size_t max_body_bytes = std::size_t{1} << 20;
-  // A replay repeats only these headers, so it never repeats an old `Set-Cookie`.
+  // A replay repeats only these headers. `Set-Cookie` would bring back an old session.
   std::vector<std::string> replayed_headers = {
       // What the body is, and how it may be used.
       "Content-Type", "Content-Encoding", "Content-Language", "Content-Disposition",
