@@ -47,6 +47,7 @@ enum Flag : uint16_t {
   kNamesToken = 1 << 9,      // args[1] is a token, worth prefetching.
   kNamesRequest = 1 << 10,   // The same for args[1] and args[2], a scope and a key.
   kSteers = 1 << 11,         // Changes what the connection's later commands do. See Unit::Run.
+  kBlocks = 1 << 12,         // May wait for another client. Only COMMAND INFO uses it.
 };
 
 // For a command whose effect could not be undone with a transaction or a script.

@@ -65,6 +65,7 @@ TEST_F(ServerCommand, CommandDescribesTheTable) {
   EXPECT_EQ(Run("COMMAND INFO MSET get|x"), "*2\r\n*10\r\n" + Bulk("mset") + Integer(-3) +
                                                 "*1\r\n+write\r\n" + Integer(1) + Integer(-1) +
                                                 Integer(2) + "*0\r\n*0\r\n*0\r\n*0\r\n" + kNil);
+  EXPECT_NE(Run("COMMAND INFO blpop").find("+write\r\n+blocking\r\n"), std::string::npos);
   EXPECT_EQ(Bulks(Run("COMMAND DOCS nosuch client|id")).at(2), "Gives the connection's number.");
 }
 

@@ -57,9 +57,9 @@ void BlockingPop(Call& call) {
 constexpr KeyRange kKeysBeforeTimeout{1, -2, 1};
 
 constexpr Command kCommands[] = {
-    {"blpop", -3, kWrite, kKeysBeforeTimeout, BlockingPop<End::kFront>,
+    {"blpop", -3, kWrite | kBlocks, kKeysBeforeTimeout, BlockingPop<End::kFront>,
      "Takes the first element of a list, and waits for one if need be."},
-    {"brpop", -3, kWrite, kKeysBeforeTimeout, BlockingPop<End::kBack>,
+    {"brpop", -3, kWrite | kBlocks, kKeysBeforeTimeout, BlockingPop<End::kBack>,
      "Takes the last element of a list, and waits for one if need be."},
 };
 

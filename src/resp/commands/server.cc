@@ -46,13 +46,10 @@ const Command* FindByName(const CommandTable& table, std::string_view name) {
 }
 
 void WriteInfo(const Command& command, Reply& reply) {
-  static constexpr std::pair<Flag, std::string_view> kFlagNames[] = {{kWrite, "write"},
-                                                                     {kReadOnly, "readonly"},
-                                                                     {kPublishes, "pubsub"},
-                                                                     {kNoScript, "noscript"},
-                                                                     {kNoAuth, "no_auth"},
-                                                                     {kNoMulti, "no_multi"},
-                                                                     {kCountedKeys, "movablekeys"}};
+  static constexpr std::pair<Flag, std::string_view> kFlagNames[] = {
+      {kWrite, "write"},       {kReadOnly, "readonly"},      {kPublishes, "pubsub"},
+      {kNoScript, "noscript"}, {kBlocks, "blocking"},        {kNoAuth, "no_auth"},
+      {kNoMulti, "no_multi"},  {kCountedKeys, "movablekeys"}};
   reply.Array(10);
   reply.Bulk(command.name);
   reply.Integer(command.arity);
