@@ -241,8 +241,9 @@ class LifetimeTest {
   /** Prints why the library does not load, each time that it is asked. */
   static final class Elsewhere {
     public static void main(String[] arguments) {
-      for (int i = 0; i < 2; i++) {
-        System.out.println(assertThrows(OnceException.class, Store::inMemory).getMessage());
+      for (Options options : List.of(Options.defaults().withOnEvent(e -> {}), Options.defaults())) {
+        System.out.println(
+            assertThrows(OnceException.class, () -> Store.inMemory(options)).getMessage());
       }
     }
   }

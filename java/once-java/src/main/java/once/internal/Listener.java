@@ -50,7 +50,7 @@ public final class Listener {
     for (ready.acquireUninterruptibly(); !tasks.isEmpty(); ready.acquireUninterruptibly()) {
       tasks.remove().run();
     }
-    handled.join();
+    Threads.join(handled);
     return Threads.join(result);
   }
 
