@@ -4,15 +4,27 @@
 #include <utility>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_format.h"
 #include "api/backend.h"
+#include "base/random.h"
 #include "resp/worker.h"
 
 namespace once::resp {
+namespace {
+
+// It has 40 hexadecimal digits, as Redis's does.
+std::string NewRunId() {
+  const internal::Bits bits = internal::RandomBits();
+  return absl::StrFormat("%024x%016x", bits.hi, bits.lo);
+}
+
+}  // namespace
 
 Service::Service(Store& store, Settings settings)
     : store_(store),
       engine_(*store.backend().engine()),
       settings_(std::move(settings)),
+      run_id_(NewRunId()),
       broker_(settings_.limits) {}
 
 std::chrono::seconds Service::uptime() const {

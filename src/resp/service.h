@@ -70,6 +70,8 @@ class Service {
   // Also has the counts of connections and commands.
   ClientList& clients() { return clients_; }
   std::chrono::seconds uptime() const;
+  // It is random, so that a client can tell that the server has restarted.
+  const std::string& run_id() const { return run_id_; }
   SlowLog& slow_log() { return slow_log_; }
   Pulse& pulse() { return pulse_; }
 
@@ -105,6 +107,7 @@ class Service {
   const Settings settings_;
   const CommandTable commands_{settings_.more_commands, settings_.renames};
   const std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  const std::string run_id_;
   Broker broker_;
   Waiters waiters_;
   ClientList clients_;

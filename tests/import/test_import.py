@@ -169,6 +169,33 @@ def test_connections_that_the_old_server_closes_as_idle_are_opened_again(old, tm
         assert (process.returncode, new.call("LLEN", "queue")) == (0, 400_000)
 
 
+def pause_while_paging(old, port):
+    """Starts an import of strings and a long list, and holds it up in the middle of the list."""
+    fill(old, "list", "queue", 600_000, width=100)
+    old.call("MSET", *range(6_000))
+    command = [once_server().with_name("once-import"), old.address, f"127.0.0.1:{port}"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: b"cmdstat_lrange" in old.call("INFO", "commandstats"))
+    old.call("CLIENT", "PAUSE", 3_000)
+    return process
+
+
+def test_writes_do_not_wait_on_a_connection_that_the_new_server_closes_as_idle(old, tmp_path):
+    with serving(once_server(), tmp_path, ["--timeout", 1]) as server:
+        with pause_while_paging(old, server.port) as process:
+            assert process.wait() == 0, process.stderr.read()
+        with server.connect() as new:
+            assert (new.call("DBSIZE"), new.call("LLEN", "queue")) == (3_001, 600_000)
+
+
+def test_a_new_server_that_restarts_is_noticed(old, tmp_path):
+    with serving(once_server(), tmp_path, MEMORY_ONLY) as server:
+        process = pause_while_paging(old, server.port)
+    with serving(once_server(), tmp_path, MEMORY_ONLY, port=server.port), process:
+        assert process.wait() != 0
+        assert "TO: the server has restarted" in process.stderr.read()
+
+
 def test_collections_that_expire_between_their_pages_are_no_failure(old, new):
     for i in range(40):
         fill(old, "list", i, 10_000)

@@ -162,17 +162,27 @@ std::vector<std::string> Server::Types(Keys keys) {
   return types;
 }
 
-void Server::StartReading(Keys keys) {
+// Every reply is read at once, since a server with a `timeout` drops those that wait too long.
+std::vector<Reading> Server::StartReading(Keys keys) {
   const std::vector<std::string> types = Types(keys);
-  unread_keys_ = keys;
+  std::vector<Reading> readings(keys.size());
   for (size_t i = 0; i < keys.size(); ++i) {
-    const Entry::Type type = unread_.emplace_back(Entry::TypeNamed(types[i]));
-    if (!Entry::Copyable(type)) continue;
-    QueueRead(keys[i], type, "0", kFirstPage);
+    Entry& entry = readings[i].entry;
+    entry.type = Entry::TypeNamed(types[i]);
+    if (!entry.copyable()) continue;
+    QueueRead(keys[i], entry.type, "0", kFirstPage);
     connection_->Queue({"PTTL", keys[i]});
     batch_bytes_read_ += keys[i].size();
   }
   Check(connection_->Flush());
+  for (auto& [entry, cursor] : readings) {
+    if (!entry.copyable()) continue;
+    const remote::Reply page = Receive();
+    cursor = TakePage(page, kFirstPage, entry);
+    entry.ttl_ms = Receive().integer().value_or(-2);
+    if (entry.type == Entry::Type::kString && !page.text()) entry.type = Entry::Type::kAbsent;
+  }
+  return readings;
 }
 
 void Server::QueueRead(const std::string& key, Entry::Type type, const std::string& cursor,
@@ -206,36 +216,27 @@ void Server::ReadOtherPages(const std::string& key, std::string cursor, Entry& e
   ReconnectIfClosed();
   for (size_t count = kFirstPage; cursor != "0";) {
     const size_t members_before = entry.members.size();
-    batch_bytes_read_ = 0;
+    const size_t bytes_before = batch_bytes_read_;
     QueueRead(key, entry.type, cursor, count);
     Check(connection_->Flush());
     cursor = TakePage(Receive(), count, entry);
-    const size_t fitting =
-        (entry.members.size() - members_before) * kPieceBytes / (batch_bytes_read_ + 1);
+    const size_t page_bytes = batch_bytes_read_ - bytes_before;
+    const size_t fitting = (entry.members.size() - members_before) * kPieceBytes / (page_bytes + 1);
     count = std::clamp<size_t>(fitting, 1, std::min(4 * count, kLargestPage));
   }
   // If it has expired meanwhile, the pages are only a part of it.
   entry.ttl_ms = Call({"PTTL", key}).integer().value_or(-2);
 }
 
-Entry Server::NextEntry() {
-  const std::string& key = unread_keys_[unread_keys_.size() - unread_.size()];
-  Entry entry;
-  entry.type = unread_.front();
-  unread_.pop_front();
-  if (!entry.copyable()) return entry;
-
-  const remote::Reply contents = Receive();
-  entry.ttl_ms = Receive().integer().value_or(-2);
-  if (std::string cursor = TakePage(contents, kFirstPage, entry); cursor != "0") {
-    if (pager_ == nullptr) pager_ = std::make_unique<Server>(name_, address_, settings_);
-    if (pager_->database_ != database_) pager_->Select(database_);
-    pager_->ReadOtherPages(key, std::move(cursor), entry);
-  }
+Entry Server::FinishReading(const std::string& key, Reading reading) {
+  Entry& entry = reading.entry;
+  if (!entry.copyable()) return std::move(entry);
+  if (!reading.whole()) ReadOtherPages(key, std::move(reading.cursor), entry);
   // It has expired or changed since TYPE.
-  if (entry.ttl_ms < Entry::kNoTtl || (!contents.text() && entry.members.empty())) return {};
+  const bool emptied = entry.type != Entry::Type::kString && entry.members.empty();
+  if (entry.ttl_ms < Entry::kNoTtl || emptied) return {};
   entry.Settle();
-  return entry;
+  return std::move(entry);
 }
 
 void Server::Write(const std::string& key, const Entry& entry) {

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <initializer_list>
 #include <map>
@@ -23,6 +22,14 @@
 namespace once::importer {
 
 using Keys = std::span<const std::string>;
+
+// A key that has been read as far as `cursor`.
+struct Reading {
+  [[nodiscard]] bool whole() const { return cursor == "0"; }
+
+  Entry entry;
+  std::string cursor = "0";
+};
 
 class Server {
  public:
@@ -44,14 +51,13 @@ class Server {
   // The rest are about the selected database.
 
   // A key may be visited more than once. The more bytes the visits read, the fewer keys they get,
-  // since the server holds the replies to a whole batch at once.
+  // since a whole batch is in memory at once.
   void Scan(const std::function<void(Keys)>& visit);
   std::vector<std::string> Types(Keys keys);
 
-  // Call NextEntry once for each key, and nothing else on this server meanwhile. The keys must
-  // last until then.
-  void StartReading(Keys keys);
-  Entry NextEntry();
+  // Reads the first page of each key, which for most keys is all of it.
+  std::vector<Reading> StartReading(Keys keys);
+  Entry FinishReading(const std::string& key, Reading reading);
 
   // Replaces the key with a copyable entry, all at once or not at all. Call FinishWriting before
   // anything else.
@@ -61,7 +67,7 @@ class Server {
  private:
   // Returns the id of the server's process, if INFO has one.
   std::string Connect();
-  // A server with a `timeout` closes a connection that waits while another one does the work. No
+  // A server with a `timeout` closes a connection that waits while the other end does the work. No
   // reply may be outstanding.
   void ReconnectIfClosed();
   void Check(const absl::Status& status) const;
@@ -84,10 +90,6 @@ class Server {
   remote::Settings settings_;
   std::string run_id_;
   int database_ = 0;
-  // Reads the later pages of a collection, while the replies for other keys wait on `connection_`.
-  std::unique_ptr<Server> pager_;
-  Keys unread_keys_;
-  std::deque<Entry::Type> unread_;
   std::string partial_key_;  // Where a large collection is being put together, if one is.
   size_t batch_bytes_read_ = 0;
   int queued_writes_ = 0;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rules/spaces.h"
@@ -60,11 +61,13 @@ int64_t Transfer::Copy() {
   return WalkFrom("copying", [&](Server& from, Keys keys) {
     const Clock::time_point start = Clock::now();
     int64_t copied = 0;
-    from.StartReading(keys);
-    for (const std::string& key : keys) {
-      const Entry entry = from.NextEntry();
+    std::vector<Reading> readings = from.StartReading(keys);
+    for (size_t i = 0; i < keys.size(); ++i) {
+      // Writes that waited through a long read might find their connection closed as idle.
+      if (!readings[i].whole()) to_.FinishWriting();
+      const Entry entry = from.FinishReading(keys[i], std::move(readings[i]));
       if (!entry.copyable()) continue;
-      to_.Write(key, entry);
+      to_.Write(keys[i], entry);
       ++copied;
     }
     to_.FinishWriting();
@@ -91,12 +94,12 @@ int64_t Transfer::VerifyKeysOfTo() {
 
 int64_t Transfer::Compare(Server& from, Keys keys) {
   const Clock::time_point start = Clock::now();
-  to_.StartReading(keys);
-  from.StartReading(keys);
+  std::vector<Reading> copies = to_.StartReading(keys);
+  std::vector<Reading> originals = from.StartReading(keys);
   int64_t differences = 0;
   for (size_t i = 0; i < keys.size(); ++i) {
-    const Entry copy = to_.NextEntry();
-    const Entry original = from.NextEntry();
+    const Entry copy = to_.FinishReading(keys[i], std::move(copies[i]));
+    const Entry original = from.FinishReading(keys[i], std::move(originals[i]));
     const int64_t slack_ms = kClockSlackMs + longest_journey_ms_ + MillisSince(start);
     differences += !Same(original, copy, slack_ms);
   }

@@ -54,6 +54,7 @@ void Server(Report& report) {
   report.Add("redis_mode", "standalone");
   report.Add("arch_bits", 8 * sizeof(void*));
   report.Add("process_id", getpid());
+  report.Add("run_id", report.service.run_id());
   report.Add("tcp_port", report.service.settings().port);
   report.Add("uptime_in_seconds", uptime);
   report.Add("uptime_in_days", uptime / 86400);
