@@ -47,9 +47,10 @@ inline std::vector<std::int64_t> PositionsIn(const Members& list) {
 inline std::vector<std::string> NamesInOrder(const Members& members, Type type) {
   std::vector<std::string> names;
   for (const auto& [name, value] : members) names.push_back(name);
-  std::ranges::stable_sort(names, {}, [&](const std::string& name) {
+  std::ranges::sort(names, {}, [&](const std::string& name) {
     const Member member{name, members.at(name)};
-    return type == Type::kList ? static_cast<double>(member.position()) : member.score();
+    return std::pair(type == Type::kList ? static_cast<double>(member.position()) : member.score(),
+                     std::string_view(name));
   });
   return names;
 }
