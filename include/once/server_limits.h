@@ -14,7 +14,8 @@ struct ServerLimits {
   // Further connections get an error. Lowered, with a log line, to fit the limit on open files.
   size_t clients = 10'000;
 
-  // One word of a command, and one whole command. Past either, the connection is closed.
+  // One word of a command, and one whole command or all that waits behind a blocking pop. Past
+  // either, the connection is closed.
   size_t word_bytes = size_t{64} << 20;
   size_t input_bytes = size_t{128} << 20;
   // What one connection queues with MULTI and WATCH. Past it, the transaction is aborted.

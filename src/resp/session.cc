@@ -151,13 +151,27 @@ inline void Session::Answer(std::string_view input, Reply& reply, size_t output_
   }
 
   if (waiting()) [[unlikely]] {
-    unread_.Append(input);
+    KeepBehindWait(input, reply);
   } else if (unread_.bytes().empty()) {
     unread_.Append(input.substr(RunCommands(input, reply, output_budget)));
   } else {
     unread_.Append(input);
     unread_.DropFront(RunCommands(unread_.bytes(), reply, output_budget));
   }
+}
+
+// Pausing a waiter's input would hide the end of it, and a push would then pop for a client that
+// has gone. So a waiter that sends too much is closed.
+void Session::KeepBehindWait(std::string_view input, Reply& reply) {
+  if (unread_.bytes().size() + input.size() <= worker_.service().settings().limits.command_bytes) {
+    return unread_.Append(input);
+  }
+  client_.closing = true;
+  unread_.DropFront(unread_.bytes().size());
+  StopWaiting();
+  if (client_.waiter.ended()) return;  // A push came first, and the next Feed writes its element.
+  reply.Error(
+      "ERR Protocol error: the input behind a blocking pop is past client-query-buffer-limit");
 }
 
 // A command's reply is written before it commits, so no command that lacks one has had an effect.

@@ -107,6 +107,7 @@ class Session {
 
  private:
   void Answer(std::string_view input, Reply& reply, size_t output_budget);
+  void KeepBehindWait(std::string_view input, Reply& reply);
   void CloseForMemory(Reply& reply);
   // Returns how much of `input` it used.
   size_t RunCommands(std::string_view input, Reply& reply, size_t output_budget);

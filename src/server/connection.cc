@@ -157,8 +157,6 @@ bool Connection::has_room() const {
 }
 
 bool Connection::may_read() const {
-  // The end of a waiter's input shows only once all that came before it has been taken.
-  if (session_.waiting() && session_.input_bytes() >= workspace_.limits.input_bytes) return false;
   // Left-over commands run first, so that input cannot pile up behind them. A stream of messages
   // must not keep out an UNSUBSCRIBE, though.
   return state_ == State::kOpen && has_room() &&

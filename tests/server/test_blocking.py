@@ -78,16 +78,23 @@ def test_a_waiter_that_leaves_just_before_a_push_takes_nothing(server, link, lea
     assert link.call("DBSIZE") == 0
 
 
-@pytest.mark.parametrize(
-    ("flags", "pings"), [((), 500_000), (("--client-query-buffer-limit", "1mb"), 78_000)]
-)
-def test_a_waiter_is_seen_to_leave_behind_a_long_pipeline(start, flags, pings):
-    server = start(*MEMORY_ONLY, *flags)
-    link = server.connect()
+def test_a_waiter_is_seen_to_leave_behind_a_long_pipeline(server, link):
     client = waiter(server, link)
-    client.socket.sendall(encode("PING") * pings)
+    client.socket.sendall(encode("PING") * 500_000)
     client.close()
     wait_until(lambda: blocked(link) == 0)
+
+
+def test_a_waiter_is_closed_once_its_pipeline_is_past_the_input_limit(start):
+    server = start(*MEMORY_ONLY, "--client-query-buffer-limit", "1mb")
+    link = server.connect()
+    within, past = waiter(server, link), waiter(server, link)
+    fitting = encode("PING") * (2**20 // len(encode("PING")))
+    within.socket.sendall(fitting)
+    past.socket.sendall(fitting + encode("PING"))
+    assert b"past client-query-buffer-limit" in past.read_to_end()
+    link.call("RPUSH", "q", "x", "y")
+    assert [within.read(), within.read(), link.call("LPOP", "q")] == [[b"q", b"x"], "PONG", b"y"]
 
 
 def test_a_killed_waiter_takes_nothing(server, link):
