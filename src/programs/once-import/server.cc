@@ -205,7 +205,9 @@ std::string Server::TakePage(const remote::ReplyView& page, size_t count, Entry&
   }
   if (page.size() == 0) return "0";
   const bool scanned = entry.type == Entry::Type::kSet;
+  const size_t members_before = entry.members.size();
   batch_bytes_read_ += scanned ? entry.AddMembers(page[1]) : entry.AddMembers(page);
+  batch_bytes_read_ += (entry.members.size() - members_before) * sizeof(Entry::Member);
   if (scanned) return Text(page[0]);
   const bool last =
       entry.type == Entry::Type::kHash || page.size() < count * entry.words_per_member();
