@@ -1,4 +1,5 @@
-"""Checks that the includes of src/ point one way, and that only the engine reaches the table."""
+"""Checks that the includes of src/ point one way, that only the engine reaches the table, and that
+nothing uses a hash table of Abseil's."""
 
 import os
 import re
@@ -29,6 +30,7 @@ MAY_CALL_TABLE = ("table", "engine", "durable")
 HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 TABLE_CALL = re.compile(r"\btable\(\)")
+ABSEIL_TABLE = re.compile(r"\babsl::(flat|node)_hash_")
 
 
 def home(path: Path) -> tuple[str, ...]:
@@ -47,7 +49,10 @@ def included_home(src: Path, file: Path, name: str) -> tuple[str, ...] | None:
 
 def faults_of_line(src: Path, file: Path, line: str) -> Iterator[str]:
     ours = home(file.relative_to(src)) if file.is_relative_to(src) else None
-    if TABLE_CALL.search(line.partition("//")[0]) and not (ours and ours[0] in MAY_CALL_TABLE):
+    code = line.partition("//")[0]
+    if ABSEIL_TABLE.search(code):
+        yield "use a standard container, since Abseil's is corrupt once it has failed to grow"
+    if TABLE_CALL.search(code) and not (ours and ours[0] in MAY_CALL_TABLE):
         yield f"only {', '.join(MAY_CALL_TABLE)} may call table()"
     include = INCLUDE.match(line)
     theirs = included_home(src, file, include[1]) if include else None

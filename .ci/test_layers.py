@@ -39,6 +39,7 @@ def test_what_the_layers_allow_passes(tmp_path, path, line):
         ("src/programs/one/b.cc", '#include "programs/two/a.h"', "from programs/two"),
         ("include/once/b.h", '#include "base/a.h"', "a public header"),
         ("src/resp/b.cc", "engine->table().shards();", "may call table()"),
+        ("src/engine/b.h", "absl::flat_hash_map<int, int> a;", "use a standard container"),
         ("src/new/b.cc", "", "needs a place in LAYERS"),
     ],
 )

@@ -214,7 +214,7 @@ static_abseil() (
       "${apt[@]}" source --only-source "abseil=$version" &&
         cmake -S abseil-*/ -B build -G Ninja -DCMAKE_CXX_COMPILER="$1" -DCMAKE_CXX_STANDARD=17 \
           -DCMAKE_CXX_FLAGS="-O2 -DNDEBUG -fPIC" -DCMAKE_ARCHIVE_OUTPUT_DIRECTORY="$root" &&
-        cmake --build build --target hash raw_hash_set statusor time
+        cmake --build build --target hash statusor time
     } &>>log || die "could not build it; is libabsl-dev up to date? $(tail -20 log)"
     touch "$root/.complete"
   fi

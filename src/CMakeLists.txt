@@ -1,7 +1,7 @@
 once_library(once
   SOURCES base/*.cc table/*.cc journal/*.cc rules/*.cc engine/*.cc durable/*.cc api/*.cc
-  LINK absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::str_format
-       absl::strings absl::time OpenSSL::Crypto Threads::Threads
+  LINK absl::cleanup absl::hash absl::inlined_vector absl::str_format absl::strings absl::time
+       OpenSSL::Crypto Threads::Threads
   PUBLIC absl::any_invocable absl::function_ref absl::status absl::statusor)
 target_include_directories(once PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -29,7 +29,7 @@ function(once_target target)
   if(ONCE_PRECOMPILE AND count GREATER 3)
     target_precompile_headers(${target} PRIVATE
       <algorithm> <chrono> <condition_variable> <filesystem> <functional> <map> <thread>
-      <absl/container/flat_hash_map.h> <absl/functional/any_invocable.h> <absl/status/statusor.h>
+      <absl/functional/any_invocable.h> <absl/hash/hash.h> <absl/status/statusor.h>
       <absl/strings/str_cat.h> ${arg_PRECOMPILE})
   endif()
 endfunction()

@@ -13,12 +13,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -274,7 +274,7 @@ class Transaction {
   absl::InlinedVector<Event, 8> events_;
   std::vector<Indexed::Edit> edits_;
   std::vector<Indexed::Resizing> resizings_;
-  absl::flat_hash_map<std::uint64_t, std::size_t> copies_;  // From a key's hash into `undos_`.
+  std::map<std::uint64_t, std::size_t> copies_;  // From a key's hash into `undos_`.
   std::vector<Table::Flushed> flushes_;
   Effects effects_;
 };

@@ -107,6 +107,28 @@ TEST_F(OutOfMemory, ATransactionHappensWholeOrIsRefused) {
                      Array({"EXEC"}));
 }
 
+TEST_F(OutOfMemory, ATransactionThatCopiesManyCollectionsHappensWholeOrIsRefused) {
+  std::string sets;
+  std::string queued = "MULTI\r\nDEL a";
+  for (int key = 0; key < 24; ++key) {
+    const std::string name = "set" + std::to_string(key);
+    sets += Array({"DEL", name}) + Array({"SADD", name, "first", "second"});
+    queued += "\r\nSADD " + name + " third";
+  }
+  ExpectAllOrNothing(sets + queued, Array({"EXEC"}));
+}
+
+TEST_F(OutOfMemory, APageOfTopIsAnsweredWholeOrIsRefused) {
+  ForEachFailure([&] {
+    for (int database = 0; database < 16; ++database) {
+      Run("SELECT " + std::to_string(database) + "\r\nSET a 1");
+    }
+    const std::string output = Starved("ONCE.ADMIN TOP 0\r\n");
+    if (output == kOom) return;
+    EXPECT_EQ(output, Connection(*this).Run("ONCE.ADMIN TOP 0"));
+  });
+}
+
 TEST_F(OutOfMemory, AScriptCannotCatchItAndGoOnFromHalfACommand) {
   for (const char* script : {
            "redis.pcall('mset', 'b', ARGV[1], 'c', ARGV[1]) return redis.call('del', 'a')",

@@ -4,10 +4,11 @@
 #include <functional>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "programs/once-admin/commands.h"
@@ -64,12 +65,12 @@ class Ranking {
     const auto median = sizes.begin() + std::ssize(sizes) / 2;
     std::ranges::nth_element(sizes, median);
     error_bytes_ += *median;
-    absl::erase_if(groups_, [&](const auto& item) { return item.second.bytes <= *median; });
+    std::erase_if(groups_, [&](const auto& item) { return item.second.bytes <= *median; });
     held_bytes_ = 0;
     for (const auto& [group, usage] : groups_) held_bytes_ += SizeOf(group);
   }
 
-  absl::flat_hash_map<Group, Usage> groups_;
+  std::unordered_map<Group, Usage, absl::Hash<Group>> groups_;
   std::size_t held_bytes_ = 0;
   std::int64_t error_bytes_ = 0;
 };

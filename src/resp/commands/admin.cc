@@ -9,9 +9,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/hash/hash.h"
 #include "durable/backup.h"
 #include "engine/adoption.h"
 #include "engine/sweeps.h"
@@ -63,8 +64,9 @@ void Top(Call& call) {
     int64_t entries = 0;
     int64_t bytes = 0;
   };
-  absl::flat_hash_map<std::pair<Space, std::string>, Usage> groups;
-  std::pair<Space, std::string> name;
+  using Group = std::pair<Space, std::string>;
+  std::unordered_map<Group, Usage, absl::Hash<Group>> groups;
+  Group name;
   const auto add = [&](Space space, string_view group, int64_t bytes) {
     name.first = space;
     name.second = group;
